@@ -109,9 +109,7 @@ class Account:
             if per_day:
                 self._clock.play(self._arrivals(flow, per_day))
 
-    def add_old_documents(
-        self, count: int, *, oldest: int = 730 * DAY, newest: int = 120 * DAY
-    ) -> list[Document]:
+    def add_old_documents(self, count: int, *, oldest: int = 730 * DAY, newest: int = 120 * DAY) -> list[Document]:
         """Documents of those ages, whose past only the API knows. At the default ages all are over."""
         with self.lock:
             return list(self._old_documents(count, self.now - oldest, self.now - newest))

@@ -121,9 +121,7 @@ class Actions:
         previous = _WAS_OPEN | _was(signer, status="NotCompleted", declineMessage=None)
         return self._record.fire("Declined", signer, previous)
 
-    def reassign(
-        self, to: Person, reason: str = words.REASSIGN_REASONS[0], signer: Signer | None = None
-    ) -> Event:
+    def reassign(self, to: Person, reason: str = words.REASSIGN_REASONS[0], signer: Signer | None = None) -> Event:
         signer, signers = self._active(signer), self.document.signers
         actor = signer.person
         previous = _was(signer, isReassigned=False, reassignMessage=signer.reassign_message)

@@ -21,8 +21,6 @@ def event_stream(*, seed: int = 0, start: int = DEFAULT_START, per_day: float = 
         fresh.clear()
 
 
-def event_bodies(
-    count: int, *, seed: int = 0, start: int = DEFAULT_START, per_day: float = 2_000
-) -> Iterator[bytes]:
+def event_bodies(count: int, *, seed: int = 0, start: int = DEFAULT_START, per_day: float = 2_000) -> Iterator[bytes]:
     """About five bodies a document, with `per_day` new documents in a simulated day."""
     return map(body_of, itertools.islice(event_stream(seed=seed, start=start, per_day=per_day), count))

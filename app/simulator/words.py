@@ -51,9 +51,7 @@ TRADES = _list("""
 AGREEMENTS = {
     "sales": _list("Order form, Master services agreement, Renewal, Statement of work, Reseller agreement"),
     "legal": _list("Mutual NDA, Data processing addendum, Licence agreement, Amendment, 秘密保持契約書"),
-    "people": _list(
-        "Offer letter, Contractor agreement, Equipment loan, Relocation terms, Contrat de travail"
-    ),
+    "people": _list("Offer letter, Contractor agreement, Equipment loan, Relocation terms, Contrat de travail"),
     "finance": _list("Purchase order, Direct debit mandate, Supplier terms, Credit application"),
     "property": _list("Office lease, Lease renewal, Maintenance contract, Mietvertrag für Büroräume"),
 }

@@ -38,9 +38,7 @@ def test_rows_follow_the_switches(api_for, switches, order, status, cursor):
     assert row.keys() & {"cursor", "nextCursor"} == {cursor}
 
 
-@pytest.mark.parametrize(
-    "query", [{}, {"Page": 0}, {"Page": "x"}, {"Page": 1, "PageSize": 101}, {"Page": 1001}]
-)
+@pytest.mark.parametrize("query", [{}, {"Page": 0}, {"Page": "x"}, {"Page": 1, "PageSize": 101}, {"Page": 1001}])
 def test_bad_paging_is_refused(account, api_for, query):
     assert api_for(account)[1]("list", **query).status_code == 400
 

@@ -51,9 +51,7 @@ def test_the_sdk_accepts_either_secret_during_a_roll_and_no_other():
 
 def test_all_33_event_types_occur_and_the_sdk_reads_them(lived_in):
     # The SDK refuses the status "Needs Attention", as it does in BoldSign's own example.
-    bodies = {
-        event.type: body_of(event).replace(b"Needs Attention", b"InProgress") for event in lived_in.events
-    }
+    bodies = {event.type: body_of(event).replace(b"Needs Attention", b"InProgress") for event in lived_in.events}
     assert len(bodies) == 33
     for event_type, body in bodies.items():
         parsed = WebhookUtility.parse_event(body.decode())
@@ -124,9 +122,7 @@ def test_replies_fit_the_openapi_file(lived_in, api_for):
 
     def check(endpoint, status="200", **query):
         content = spec["paths"][f"/v1/document/{endpoint}"]["get"]["responses"][status]["content"]
-        validator = jsonschema.Draft4Validator(
-            content["application/json"]["schema"] | {"components": components}
-        )
+        validator = jsonschema.Draft4Validator(content["application/json"]["schema"] | {"components": components})
         reply = get(endpoint, **query)
         assert reply.status_code == int(status)
         validator.validate(reply.json())

@@ -18,9 +18,7 @@ HOME = "http://127.0.0.1/signwatch"
 
 def verifies(headers, body):
     try:
-        WebhookUtility.validate_signature(
-            body.decode(), headers.get("X-BoldSign-Signature"), "secret", 15 * DAY
-        )
+        WebhookUtility.validate_signature(body.decode(), headers.get("X-BoldSign-Signature"), "secret", 15 * DAY)
     except (BoldSignSignatureException, ValueError):
         return False
     return True

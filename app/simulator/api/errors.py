@@ -7,9 +7,7 @@ from app.simulator.switches import Switches
 
 
 class ApiError(Exception):
-    def __init__(
-        self, status: int, message: str, *, retry_after: int | None = None, body: str | None = None
-    ) -> None:
+    def __init__(self, status: int, message: str, *, retry_after: int | None = None, body: str | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after

@@ -142,9 +142,7 @@ class DocumentsApi:
         document = self._account.documents.get(query["documentId"])
         if document is None or not self.knows(document):
             raise ApiError(self._switches.unknown_document_status, "There is no such document.")
-        if not (
-            document.sender is user or user.oversees(document.sender) or document.is_addressed_to(user.email)
-        ):
+        if not (document.sender is user or user.oversees(document.sender) or document.is_addressed_to(user.email)):
             raise ApiError(self._switches.other_users_document_status, "This document is someone else's.")
         return document
 

@@ -1,0 +1,37 @@
+# Each target does its own set-up. Pass options with ARGS, as in: make run ARGS="--bind 0.0.0.0:8000"
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: run demo test bench pins
+
+run: .venv/.run
+	@exec $(BIN)/signwatch serve $(ARGS)
+
+test: .venv/.dev
+	@bash tests/run.sh $(ARGS)
+
+bench: .venv/.dev
+	@$(BIN)/python -m benchmarks $(ARGS)
+
+# Moves every pin to the newest version that pyproject.toml allows. Needs uv.
+PIN := uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate
+pins:
+	$(PIN) pyproject.toml requirements/build.in --extra dev -o requirements/dev.txt
+	$(PIN) pyproject.toml requirements/build.in --constraint requirements/dev.txt -o requirements/run.txt
+	echo gunicorn-h1c | $(PIN) - -o requirements/fast.txt
+
+.venv/.run: pyproject.toml requirements/run.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "signwatch needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@echo "Installing signwatch into .venv ..." >&2
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
+	@$(PIP) install -r requirements/run.txt
+	@$(PIP) install --no-deps --no-build-isolation --editable .
+	@$(PIP) install -r requirements/fast.txt >/dev/null 2>&1 || echo "Going on without gunicorn's faster HTTP parser, which needs a C compiler." >&2
+	@touch $@
+
+.venv/.dev: .venv/.run requirements/dev.txt
+	@echo "Installing the development tools ..." >&2
+	@$(PIP) install -r requirements/dev.txt
+	@touch $@

@@ -1,0 +1,67 @@
+from datetime import UTC, datetime
+
+from app.api import schemas
+from app.api.base import route
+from app.rules.filters import DocumentFilter
+from app.rules.roles import Role
+from app.rules.sentences import sentence_for
+from app.services import documents
+
+
+@route("/documents", Role.VIEWER, schemas.DocumentList)
+def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
+    """List or search documents."""
+    wanted = DocumentFilter(query.environment, documents.status_named(query.status))
+    page = documents.list_documents(query.q, wanted, cursor=query.cursor, limit=query.limit)
+    items = [
+        schemas.Document(
+            id=row.boldsign_id,
+            title=row.title,
+            status=row.status,
+            environment=row.environment,
+            created_at=row.created_at,
+        )
+        for row in page.items
+    ]
+    return schemas.DocumentList(items=items, next_cursor=page.next_cursor)
+
+
+@route("/documents/<path:document_id>", Role.VIEWER, schemas.DocumentDetail)
+def show_document(document_id: str) -> schemas.DocumentDetail:
+    """One document with its signers, and its timeline oldest first."""
+    document = documents.detail(document_id, now=datetime.now(UTC))
+    state, timeline, signers = document.story
+    return schemas.DocumentDetail(
+        id=document.id,
+        title=state.snapshot.title,
+        status=state.status,
+        environment=state.environment,
+        created_at=datetime.fromtimestamp(state.created_at, UTC),
+        summary=document.summary,
+        signers=[
+            schemas.Signer(
+                name=progress.signer.person.name,
+                email=progress.signer.person.email,
+                status=progress.signer.status,
+                order=progress.signer.person.order,
+                viewed_at=_moment(progress.viewed_at),
+                finished_at=_moment(progress.finished_at),
+            )
+            for progress in signers
+        ],
+        timeline=[
+            schemas.TimelineEntry(
+                type=entry.type,
+                at=datetime.fromtimestamp(entry.at, UTC),
+                actor_email=(entry.actor and entry.actor.email) or None,
+                source=entry.source,
+                sentence=sentence_for(entry),
+                event_ids=entry.event_ids,
+            )
+            for entry in timeline
+        ],
+    )
+
+
+def _moment(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

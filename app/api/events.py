@@ -1,0 +1,35 @@
+from flask import Response
+
+from app.api import schemas
+from app.api.base import route
+from app.rules.roles import Role
+from app.services import events
+
+
+@route("/events", Role.VIEWER, schemas.EventList)
+def list_events(query: schemas.EventQuery) -> schemas.EventList:
+    """List events, the last to arrive first."""
+    wanted = events.event_filter(
+        environment=query.environment, type_name=query.type.strip(), document_id=query.document_id or None
+    )
+    page = events.list_events(wanted, cursor=query.cursor, limit=query.limit)
+    counts = events.delivery_counts(page.items)
+    items = [
+        schemas.Event(
+            id=event.boldsign_id,
+            type=event.type,
+            environment=event.environment,
+            created_at=event.created_at,
+            received_at=event.received_at,
+            document_id=event.document_id,
+            deliveries=counts.get(event.id, 0),
+        )
+        for event in page.items
+    ]
+    return schemas.EventList(items=items, next_cursor=page.next_cursor)
+
+
+@route("/events/<path:event_id>/body", Role.SUPPORT)
+def event_body(event_id: str) -> Response:
+    """The exact bytes that were received. Needs the support role."""
+    return Response(events.body_of(events.find(event_id)), mimetype="application/octet-stream")

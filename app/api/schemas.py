@@ -1,0 +1,116 @@
+"""The shapes of the API's queries and answers."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from app.rules.facts import Environment, Source
+from app.rules.health import State
+from app.rules.rejections import Cause, Evidence
+from app.rules.search import MAX_QUERY
+
+AnyCaseEnvironment = Annotated[Environment | None, BeforeValidator(lambda text: text.strip().title() or None)]
+
+
+class Problem(BaseModel):
+    error: str
+
+
+class ListQuery(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str = Field("", description="`next_cursor` of the page before")
+    environment: AnyCaseEnvironment = Field(None, description="Both, unless given")
+
+
+class EventQuery(ListQuery):
+    document_id: str = ""
+    type: str = ""
+
+
+class DocumentQuery(ListQuery):
+    q: str = Field("", max_length=MAX_QUERY, description="Words that must all occur in the document's details")
+    status: str = ""
+
+
+class Event(BaseModel):
+    id: str
+    type: str
+    environment: Environment
+    created_at: datetime
+    received_at: datetime
+    document_id: str | None
+    deliveries: int
+
+
+class Document(BaseModel):
+    id: str
+    title: str
+    status: str
+    environment: Environment
+    created_at: datetime
+
+
+class Signer(BaseModel):
+    name: str
+    email: str
+    status: str
+    order: int
+    viewed_at: datetime | None
+    finished_at: datetime | None
+
+
+class TimelineEntry(BaseModel):
+    type: str
+    at: datetime
+    actor_email: str | None
+    source: Source
+    sentence: str
+    event_ids: list[str]
+
+
+class DocumentDetail(Document):
+    summary: str
+    signers: list[Signer]
+    timeline: list[TimelineEntry]
+
+
+class Rejection(BaseModel):
+    id: int
+    webhook: str
+    cause: Cause
+    evidence: Evidence
+    environment: Environment
+    attempts: int
+    first_at: datetime
+    last_at: datetime
+    address: str | None
+    event_id: str | None
+    recovered: bool
+
+
+class Webhook(BaseModel):
+    name: str
+    state: State = Field(description="Of Live, unless `environment=Test` is given")
+    last_verified_at: datetime | None
+    retired: bool
+
+
+class _List(BaseModel):
+    next_cursor: str | None
+
+
+class EventList(_List):
+    items: list[Event]
+
+
+class DocumentList(_List):
+    items: list[Document]
+
+
+class RejectionList(_List):
+    items: list[Rejection]
+
+
+class WebhookList(_List):
+    items: list[Webhook]

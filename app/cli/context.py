@@ -1,0 +1,61 @@
+"""What commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import click
+
+
+@contextmanager
+def installation() -> Iterator[datetime]:
+    """Opens and migrates the database, and yields the time."""
+    from flask import Flask
+
+    from app.config import load_settings
+    from app.services.installation import disconnect, install, working_in
+
+    app = Flask("signwatch")
+    install(app, load_settings(), now=datetime.now(UTC))
+    with working_in(app):
+        try:
+            yield datetime.now(UTC)
+        finally:
+            disconnect()
+
+
+def say(message: str) -> None:
+    """Standard output is for a command's result alone."""
+    click.echo(message, err=True)
+
+
+def read_hidden(what: str, *, from_stdin: bool) -> str:
+    """Never from an argument, which other users of the machine could see."""
+    if from_stdin:
+        try:
+            return sys.stdin.buffer.read(64 * 1024).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise click.ClickException(f"The {what} is not UTF-8 text. Save it again as UTF-8.") from None
+    if not sys.stdin.isatty():
+        raise click.UsageError(f"Give --{what}-stdin to read the {what} from standard input.")
+    return str(click.prompt(what.capitalize(), hide_input=True, err=True))
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Yields `report(stage, done, total)`. The bars show only on a terminal."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=total)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield report

@@ -1,0 +1,34 @@
+"""The `signwatch` command. Modules here import the product only when run, so that `--help` is quick and
+`serve` can let gevent patch first."""
+
+import sys
+
+import click
+
+from app.cli import data, people, serve, webhooks
+from app.errors import SignwatchError
+
+
+@click.group(
+    commands=[serve.serve, people.user, people.token, webhooks.webhook, data.rebuild],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
+)
+@click.version_option(package_name="signwatch")
+def cli() -> None:
+    """A self-hosted monitor for BoldSign webhooks. Settings come from the environment or .env."""
+
+
+def main() -> None:
+    try:
+        sys.exit(cli(standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        # Click's own form takes several lines.
+        click.echo(f"Error: {' '.join(error.format_message().split())}", err=True)
+        sys.exit(error.exit_code)
+    except SignwatchError as error:
+        sys.exit(f"Error: {error}")
+    except click.Abort:
+        sys.exit("Stopped.")

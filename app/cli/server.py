@@ -1,0 +1,92 @@
+"""How gunicorn runs signwatch, for `signwatch serve` and `gunicorn wsgi:app` alike."""
+
+import logging
+import socket
+from typing import Any
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.util import parse_address
+
+from app.cli.context import say
+from app.errors import InputError
+
+
+def gunicorn_settings() -> dict[str, Any]:
+    return {
+        # On sync or threaded workers a few idle connections are enough to make BoldSign time out.
+        "worker_class": "gevent",
+        "workers": 2,
+        "worker_connections": 2000,
+        "keepalive": 5,
+        # Long enough for every delivery in flight to get its answer.
+        "graceful_timeout": 12,
+        # SIGNWATCH_TRUSTED_PROXIES alone decides whose forwarded headers are believed.
+        "forwarded_allow_ips": "",
+        "control_socket_disable": True,
+        "proc_name": "signwatch",
+        "post_worker_init": _start_worker,
+        "worker_exit": _stop_worker,
+    }
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, **overrides: Any) -> None:
+        self._app = app
+        self._overrides = overrides
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in (gunicorn_settings() | self._overrides).items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app
+
+
+def checked_bind(bind: str) -> str:
+    """Fails at once with one line, where gunicorn would retry for five seconds."""
+    bind = bind.strip().removeprefix("http://").rstrip("/")
+    bind = f"127.0.0.1:{bind}" if bind.isdecimal() else bind
+    try:
+        address = parse_address(bind)
+        if isinstance(address, tuple):
+            socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET).close()
+    except (OSError, OverflowError, RuntimeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0].rstrip(".")
+        raise InputError(f"Cannot listen on {bind}: {reason}. Choose another address with --bind.") from None
+    return bind
+
+
+def _start_worker(worker: Any) -> None:
+    logging.basicConfig(
+        format="[%(asctime)s] [%(process)d] [%(levelname)s] %(message)s", datefmt="%Y-%m-%d %H:%M:%S %z"
+    )
+    logging.getLogger("app").setLevel(logging.INFO)
+    worker.wsgi.extensions["jobs"].start()
+    if worker.age == 1:
+        _greet(worker.wsgi, worker.sockets[0].getsockname())
+
+
+def _stop_worker(_: Any, worker: Any) -> None:
+    if app := getattr(worker, "wsgi", None):
+        app.extensions["jobs"].stop()
+
+
+def _greet(app: Flask, address: tuple[str, int] | str) -> None:
+    from app.services import users
+    from app.services.installation import settings
+
+    with app.app_context():
+        url = settings().signwatch_public_url or local_url(address)
+        if token := users.first_admin_token():
+            say(f"\nCreate the first admin with this one-time link:\n\n    {url}/welcome/{token}\n")
+        else:
+            say(f"\nsignwatch is at {url}/\n")
+
+
+def local_url(address: tuple[str, int] | str) -> str:
+    if isinstance(address, str):
+        return "http://localhost"
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], address[0])
+    return f"http://[{host}]:{address[1]}" if ":" in host else f"http://{host}:{address[1]}"

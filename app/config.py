@@ -1,0 +1,107 @@
+"""Settings from the environment or `.env`, each declared once with its default and help."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.errors import InputError
+
+MIN_KEY_LENGTH = 32
+
+
+def unquoted(value: str) -> str:
+    """Pasted values bring spaces and newlines, and `docker run --env-file` leaves the quotes on."""
+    value = value.strip()
+    return value[1:-1].strip() if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
+
+
+class Settings(BaseSettings):
+    """Fields are named as their variables are, so that a message can name the one to mend."""
+
+    model_config = SettingsConfigDict(env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True)
+
+    signwatch_data_dir: Path = Field(default_factory=lambda: user_data_path("signwatch"))
+    signwatch_database_url: Annotated[str, Field(repr=False)] = ""
+    signwatch_secret_key: SecretStr | None = None
+    signwatch_public_url: str = ""
+    signwatch_trusted_proxies: Annotated[int, Field(ge=0, le=10)] = 0
+    boldsign_webhook_secret: Annotated[str, Field(repr=False)] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, values: dict[str, Any]) -> dict[str, Any]:
+        tidied = {name: unquoted(value) if isinstance(value, str) else value for name, value in values.items()}
+        return {name: value for name, value in tidied.items() if value != ""}
+
+    @field_validator("signwatch_data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @field_validator("signwatch_database_url")
+    @classmethod
+    def _known_database(cls, url: str) -> str:
+        return database_url_from(url) if url else url
+
+    @field_validator("signwatch_secret_key")
+    @classmethod
+    def _long_enough(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and len(key) < MIN_KEY_LENGTH:
+            raise ValueError(f"must have at least {MIN_KEY_LENGTH} characters; try `openssl rand -hex 32`")
+        return key
+
+    @field_validator("signwatch_public_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.query or " " in url):
+            raise ValueError("must be an address such as https://signwatch.example.com")
+        if "/webhooks/boldsign" in parts.path:
+            raise ValueError("must be signwatch's own address, without /webhooks/boldsign")
+        return parts._replace(netloc=parts.netloc.lower(), fragment="").geturl().rstrip("/")
+
+    @model_validator(mode="after")
+    def _key_for_postgresql(self) -> Self:
+        if self.database_url.startswith("postgresql") and not self.signwatch_secret_key:
+            raise ValueError(
+                "SIGNWATCH_SECRET_KEY is required with PostgreSQL, the same on every host; try `openssl rand -hex 32`"
+            )
+        return self
+
+    @property
+    def database_url(self) -> str:
+        return self.signwatch_database_url or f"sqlite:///{self.signwatch_data_dir / 'signwatch.db'}"
+
+    @property
+    def webhook_secrets(self) -> list[str]:
+        return list(filter(None, map(unquoted, self.boldsign_webhook_secret.split(","))))
+
+
+def database_url_from(url: str) -> str:
+    scheme, separator, rest = url.partition("://")
+    backend = scheme.lower().partition("+")[0]
+    if separator and backend in ("postgres", "postgresql"):
+        return f"postgresql+psycopg://{rest}"
+    if backend == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:"):
+        return f"sqlite:///{Path(rest[1:]).expanduser().resolve()}"
+    raise ValueError("must look like postgresql://user:password@host/database or sqlite:///path/to/file.db")
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except UnicodeDecodeError:
+        raise InputError(".env is not UTF-8 text. Save it again as UTF-8.") from None
+    except ValidationError as error:
+        # Pydantic's own text quotes the input, which may be a secret.
+        problems = (
+            f"{' '.join(map(str, problem['loc'])).upper()} {problem['msg']}".replace("Value error, ", "")
+            .replace("Input should", "should")
+            .strip()
+            for problem in error.errors()
+        )
+        raise InputError("; ".join(problems)) from None

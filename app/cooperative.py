@@ -1,0 +1,43 @@
+"""Being a good neighbour on a gevent worker. On any other worker class these do nothing special."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
+
+import gevent
+from gevent import monkey
+
+T = TypeVar("T")
+
+
+def _on_gevent() -> bool:
+    return monkey.is_module_patched("threading")
+
+
+def off_the_loop(call: Callable[[], T]) -> T:
+    """Runs a call that blocks in C, such as an fsync or a password hash, while other requests go on."""
+    if not _on_gevent():
+        return call()
+
+    # The pool prints a traceback for whatever is raised inside it, so the error travels back as a value.
+    def outcome() -> tuple[T] | Exception:
+        try:
+            return (call(),)
+        except Exception as error:
+            return error
+
+    result: tuple[T] | Exception = gevent.get_hub().threadpool.apply(outcome)
+    if isinstance(result, Exception):
+        raise result
+    return result[0]
+
+
+def time_limit(seconds: float) -> AbstractContextManager[object]:
+    """Raises TimeoutError in a block that is still waiting, even on a peer that trickles bytes."""
+    return gevent.Timeout(seconds, TimeoutError("timed out")) if _on_gevent() else nullcontext()
+
+
+def give_way() -> None:
+    """Lets waiting requests run between two steps of long work. A zero sleep would not poll the sockets."""
+    time.sleep(0.001)

@@ -1,0 +1,17 @@
+"""Failures that a person can act on. Every door shows their text as it is, so it names cause and remedy."""
+
+
+class SignwatchError(Exception):
+    pass
+
+
+class InputError(SignwatchError):
+    """A setting, an argument or a form field is wrong."""
+
+
+class NotFoundError(SignwatchError):
+    pass
+
+
+class StorageError(SignwatchError):
+    """The database cannot be reached, or did not take a write in time."""

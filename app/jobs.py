@@ -1,0 +1,108 @@
+"""The scheduler's ticks. Every worker runs them all; the work itself is claimed in the database."""
+
+import atexit
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+from flask import Flask
+
+from app.errors import StorageError
+from app.services import holding, liveness, recovery, timelines
+from app.services.endpoints import directory
+from app.services.installation import working_in
+from app.services.leases import LeaseLostError
+from app.services.notebook import notebook
+
+log = logging.getLogger(__name__)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _keep_current() -> None:
+    liveness.note_jobs_running()
+    directory().refresh()
+
+
+# Name: (seconds between ticks, work).
+JOBS: dict[str, tuple[float, Callable[[], object]]] = {
+    "timelines": (0.2, timelines.catch_up),
+    "webhooks": (1, _keep_current),
+    "notebook": (0.5, lambda: notebook().write_down()),
+    "recovery": (1, lambda: recovery.recheck(now=_now())),
+    "expired rejections": (3600, lambda: holding.drop_expired(now=_now())),
+}
+
+
+class _Every(BaseTrigger):  # type: ignore[misc]
+    """Counts from now. APScheduler's own interval would list every tick that a forward clock step skipped."""
+
+    def __init__(self, seconds: float) -> None:
+        self.interval = timedelta(seconds=seconds)
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return now + self.interval if previous_fire_time else now
+
+
+class Jobs:
+    def __init__(self, app: Flask) -> None:
+        self._app = app
+        self._started_in: int | None = None
+        self._scheduler: BackgroundScheduler | None = None
+        self._failing: set[str] = set()
+        app.extensions["jobs"] = self
+
+    def start(self) -> None:
+        """Once in each process, and only after the fork."""
+        if self._started_in == os.getpid():
+            return
+        self._started_in = os.getpid()
+        # A tick that finds the last one still running is normal here, not worth a warning.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        self._scheduler = scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(len(JOBS))},
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+        )
+        for name, (seconds, _) in JOBS.items():
+            scheduler.add_job(self.run, _Every(seconds), args=[name], id=name)
+        with self._app.app_context():
+            _keep_current()
+        scheduler.start()
+        threading.Thread(target=_follow_the_clock, args=[scheduler], name="clock", daemon=True).start()
+        atexit.register(self.stop)
+
+    def stop(self) -> None:
+        if self._scheduler and self._scheduler.running:
+            self._scheduler.shutdown(wait=False)
+
+    def run(self, name: str) -> None:
+        try:
+            with working_in(self._app):
+                JOBS[name][1]()
+        except LeaseLostError:
+            log.info("Another process has taken over the %s job", name)
+        except Exception as error:
+            # Once for each spell of trouble, not on every tick.
+            if name not in self._failing:
+                log.error("The %s job is failing: %s", name, error, exc_info=not isinstance(error, StorageError))
+            self._failing.add(name)
+        else:
+            self._failing.discard(name)
+
+
+def _follow_the_clock(scheduler: BackgroundScheduler) -> None:
+    """After a backward step of the clock, APScheduler would sleep until the old time came round again."""
+    while scheduler.running:
+        for job in scheduler.get_jobs():
+            if job.next_run_time > _now() + job.trigger.interval:
+                job.modify(next_run_time=_now())
+        time.sleep(1)

@@ -1,0 +1,110 @@
+"""The webhook endpoint: plain WSGI in front of Flask, so that no login, CSRF check or redirect can stand
+between BoldSign and its 200, and because Flask's own dispatch would halve the rate."""
+
+import threading
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cached_property
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from flask import Flask
+from werkzeug.datastructures import EnvironHeaders
+
+from app.cooperative import time_limit
+from app.rules.addresses import plain_address
+from app.rules.rejections import MAX_BODY, Cause
+from app.services.intake import Intake, Outcome, intake
+from app.services.posts import Post
+
+_READ_TIMEOUT = 8
+# BoldSign's bodies are a few kilobytes. Larger ones take turns, so that a flood of them cannot fill memory.
+_LARGE_BODY = 128 * 1024
+_LARGE_BODIES_AT_ONCE = 3
+
+Answer = tuple[str, bytes]
+
+_UNAUTHORIZED = "401 Unauthorized"
+_ANSWERS: dict[Outcome | Cause, Answer] = {
+    Outcome.ACCEPTED: ("200 OK", b"OK\n"),
+    Outcome.NOT_STORED: ("503 Service Unavailable", b"The event could not be stored. Send it again.\n"),
+    Cause.NO_SECRET: ("500 Internal Server Error", b"This webhook has no secret in signwatch yet.\n"),
+    Cause.MISSING_SIGNATURE: (_UNAUTHORIZED, b"The X-BoldSign-Signature header is missing.\n"),
+    Cause.MALFORMED_SIGNATURE: (_UNAUTHORIZED, b"The X-BoldSign-Signature header is malformed.\n"),
+    Cause.WRONG_SECRET: (_UNAUTHORIZED, b"The signature does not match.\n"),
+    Cause.TOO_OLD: (_UNAUTHORIZED, b"The signature's time is outside this webhook's age limit.\n"),
+    Cause.ADDRESS_NOT_ALLOWED: (_UNAUTHORIZED, b"This webhook accepts only BoldSign's addresses.\n"),
+    Cause.TOO_LARGE: ("413 Content Too Large", b"The body is over 10 MiB.\n"),
+    Cause.UNKNOWN_URL: ("404 Not Found", b"No webhook has this URL.\n"),
+}
+_POST_ONLY = (
+    "405 Method Not Allowed",
+    b"This is signwatch's receiver. It takes POST requests from BoldSign.\n",
+)
+_CUT_SHORT = ("400 Bad Request", b"The body did not arrive whole within 8 seconds.\n")
+
+
+class Receiver:
+    def __init__(self, app: Flask, pages: WSGIApplication) -> None:
+        self._app = app
+        self._pages = pages
+
+    # Both are made on first use, which is after the worker has forked and patched.
+    @cached_property
+    def _intake(self) -> Intake:
+        with self._app.app_context():
+            return intake()
+
+    @cached_property
+    def _large_bodies(self) -> threading.Semaphore:
+        return threading.Semaphore(_LARGE_BODIES_AT_ONCE)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ.get("PATH_INFO", "")
+        if "//" in path:
+            path = "/" + "/".join(filter(None, path.split("/")))
+        if not path.startswith("/webhooks/"):
+            return self._pages(environ, start_response)
+        status, text = self._answer(path.rstrip("/"), environ)
+        headers = [("Content-Type", "text/plain"), ("Content-Length", str(len(text)))]
+        start_response(status, [*headers, ("Allow", "POST")] if text is _POST_ONLY[1] else headers)
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [text]
+
+    def _answer(self, path: str, environ: WSGIEnvironment) -> Answer:
+        if environ["REQUEST_METHOD"] != "POST":
+            return _POST_ONLY
+        started, received_at = time.monotonic(), datetime.now(UTC)
+        declared = environ.get("CONTENT_LENGTH", "")
+        size = int(declared) if declared.isdecimal() else None
+        try:
+            body = b"" if size and size > MAX_BODY else self._read(environ, size)
+        except OSError:
+            return _CUT_SHORT
+        post = Post(
+            path,
+            body if len(body) <= MAX_BODY else b"",
+            size or len(body),
+            environ.get("HTTP_X_BOLDSIGN_EVENT", ""),
+            environ.get("HTTP_X_BOLDSIGN_SIGNATURE", ""),
+            environ.get("HTTP_USER_AGENT", ""),
+            plain_address(environ.get("REMOTE_ADDR", "")),
+            received_at,
+            started,
+            lambda: list(EnvironHeaders(environ)),
+        )
+        return _ANSWERS[self._intake.receive(post)]
+
+    def _read(self, environ: WSGIEnvironment, size: int | None) -> bytes:
+        """The signature covers the bytes as sent, so they are never decoded on the way."""
+        stream = environ["wsgi.input"]
+        if size is None and not environ.get("wsgi.input_terminated"):
+            return b""
+        wanted = MAX_BODY + 1 if size is None else size
+        with time_limit(_READ_TIMEOUT):
+            body: bytes = stream.read(min(wanted, _LARGE_BODY))
+            if len(body) == _LARGE_BODY < wanted:
+                with self._large_bodies:
+                    body += stream.read(wanted - _LARGE_BODY)
+        if size is not None and len(body) < size:
+            raise ConnectionError
+        return body

@@ -1,0 +1,22 @@
+"""Network addresses, as proxies write them and as BoldSign uses them."""
+
+from functools import lru_cache
+from ipaddress import IPv6Address, ip_address
+
+# One for each region: US, Europe, Canada, Australia.
+BOLDSIGN_ADDRESSES = ("35.243.182.124", "34.141.138.53", "34.130.12.142", "34.40.190.114")
+
+
+@lru_cache(maxsize=256)
+def plain_address(text: str) -> str | None:
+    """The IP address alone. Proxies also write `203.0.113.5:4711`, `[2001:db8::1]:443` and `unknown`."""
+    host = text.strip()
+    if host.startswith("["):
+        host = host[1:].partition("]")[0]
+    elif host.count(":") == 1:
+        host = host.partition(":")[0]
+    try:
+        address = ip_address(host.partition("%")[0])
+    except ValueError:
+        return None
+    return str(address.ipv4_mapped or address if isinstance(address, IPv6Address) else address)

@@ -1,0 +1,122 @@
+"""What we know of each of BoldSign's event types."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+VERIFICATION = "Verification"
+# Ours, for a verified body that names no type.
+UNREADABLE = "Unreadable"
+
+
+class Group(StrEnum):
+    SIGNING = "signing"
+    PROBLEMS = "problems"
+    IDENTITY = "identity"
+    TEMPLATES = "templates"
+    SENDERS = "senders"
+    OTHER = "other"
+
+
+GROUP_LABELS = {
+    Group.SIGNING: "Signing",
+    Group.PROBLEMS: "Problems",
+    Group.IDENTITY: "Identity checks",
+    Group.TEMPLATES: "Templates",
+    Group.SENDERS: "Sender identities",
+    Group.OTHER: "Other",
+}
+
+
+class Tone(StrEnum):
+    NEUTRAL = "neutral"
+    ACTIVE = "active"
+    GOOD = "good"
+    WARNING = "warning"
+    BAD = "bad"
+
+
+class By(StrEnum):
+    SIGNER = "signer"
+    SENDER = "sender"
+    NOBODY = "nobody"
+
+
+class EventType(NamedTuple):
+    label: str
+    group: Group
+    tone: Tone
+    by: By
+    # `who` is the actor, `whom` the people acted on, `title` the template's name or the identity's address.
+    sentence: str
+
+
+def _table(group: Group, **rows: tuple[str, Tone, By, str]) -> dict[str, EventType]:
+    return {name: EventType(label, group, tone, by, text) for name, (label, tone, by, text) in rows.items()}
+
+
+# fmt: off
+EVENT_TYPES = _table(
+    Group.SIGNING,
+    DraftCreated=("Draft created", Tone.NEUTRAL, By.SENDER, "{who} created a draft"),
+    Sent=("Sent", Tone.ACTIVE, By.SENDER, "{who} sent it to {whom}"),
+    Edited=("Edited", Tone.NEUTRAL, By.SENDER, "{who} edited it"),
+    Reminder=("Reminder", Tone.NEUTRAL, By.SENDER, "{who} reminded {whom}"),
+    Viewed=("Viewed", Tone.NEUTRAL, By.SIGNER, "{who} opened it"),
+    SignerSaved=("Progress saved", Tone.NEUTRAL, By.SIGNER, "{who} saved their progress"),
+    Reassigned=("Reassigned", Tone.NEUTRAL, By.SIGNER, "{who} reassigned it to {whom}"),
+    Signed=("Signed", Tone.GOOD, By.SIGNER, "{who} signed"),
+    Completed=("Completed", Tone.GOOD, By.NOBODY, "Everyone has signed"),
+    Declined=("Declined", Tone.BAD, By.SIGNER, "{who} declined"),
+    Revoked=("Revoked", Tone.WARNING, By.SENDER, "{who} revoked it"),
+    Expired=("Expired", Tone.WARNING, By.NOBODY, "It expired before everyone had signed"),
+) | _table(
+    Group.PROBLEMS,
+    SendFailed=("Send failed", Tone.BAD, By.NOBODY, "It could not be sent"),
+    EditFailed=("Edit failed", Tone.BAD, By.NOBODY, "An edit was refused"),
+    DeliveryFailed=("Bounced", Tone.BAD, By.SIGNER, "The {channel} to {who} bounced"),
+    AuthenticationFailed=("Authentication failed", Tone.BAD, By.SIGNER, "{who} failed authentication"),
+) | _table(
+    Group.IDENTITY,
+    IdentityVerificationInitiated=("ID check started", Tone.NEUTRAL, By.SIGNER, "{who} started an ID check"),
+    IdentityVerificationSucceeded=("ID check passed", Tone.GOOD, By.SIGNER, "{who} passed the ID check"),
+    IdentityVerificationFailed=("ID check failed", Tone.BAD, By.SIGNER, "{who} failed the ID check"),
+    KBAInitiated=("Questions started", Tone.NEUTRAL, By.SIGNER, "{who} started the identity questions"),
+    KBASucceeded=("Questions passed", Tone.GOOD, By.SIGNER, "{who} passed the identity questions"),
+    KBAFailed=("Questions failed", Tone.BAD, By.SIGNER, "{who} failed the identity questions"),
+) | _table(
+    Group.TEMPLATES,
+    TemplateDraftCreated=("Template drafted", Tone.NEUTRAL, By.SENDER, "{who} drafted a template"),
+    TemplateCreated=("Template created", Tone.NEUTRAL, By.SENDER, "{who} created a template"),
+    TemplateEdited=("Template edited", Tone.NEUTRAL, By.SENDER, "{who} edited a template"),
+    TemplateCreateFailed=("Template failed", Tone.BAD, By.NOBODY, "A template could not be created"),
+    TemplateSendFailed=("Template send failed", Tone.BAD, By.NOBODY, "Sending from a template failed"),
+) | _table(
+    Group.SENDERS,
+    SenderIdentityCreated=("Sender added", Tone.NEUTRAL, By.NOBODY, "{title} was added as a sender"),
+    SenderIdentityUpdated=("Sender updated", Tone.NEUTRAL, By.NOBODY, "The sender {title} was updated"),
+    SenderIdentityVerified=("Sender verified", Tone.GOOD, By.NOBODY, "{title} agreed to be a sender"),
+    SenderIdentityDenied=("Sender denied", Tone.BAD, By.NOBODY, "{title} refused to be a sender"),
+    SenderIdentityRevoked=("Sender revoked", Tone.WARNING, By.NOBODY, "The sender {title} was revoked"),
+    SenderIdentityDeleted=("Sender deleted", Tone.NEUTRAL, By.NOBODY, "The sender {title} was deleted"),
+)
+# fmt: on
+
+# Orders the events of one second.
+_LIFECYCLE = (
+    "DraftCreated SendFailed Sent Edited EditFailed DeliveryFailed Reminder AuthenticationFailed "
+    "IdentityVerificationInitiated IdentityVerificationFailed IdentityVerificationSucceeded "
+    "KBAInitiated KBAFailed KBASucceeded Viewed SignerSaved Reassigned Signed"
+)
+_RANKS = {name: rank for rank, name in enumerate(_LIFECYCLE.split())}
+_RANKS |= dict.fromkeys(("Expired", "Declined", "Revoked", "Completed"), 100)
+
+
+def lifecycle_rank(name: str) -> int:
+    return _RANKS.get(name, 99)
+
+
+def event_type(name: str) -> EventType:
+    if name == UNREADABLE:
+        return EventType(name, Group.OTHER, Tone.WARNING, By.NOBODY, "A verified delivery could not be read")
+    unknown = EventType(name, Group.OTHER, Tone.NEUTRAL, By.NOBODY, "BoldSign reported “{type}”")
+    return EVENT_TYPES.get(name, unknown)

@@ -1,0 +1,111 @@
+"""The compact form in which each event and each API reply is kept, once read.
+
+Facts are stored as arrays, by position: add fields at the end, with a default, and never reorder them.
+Times are Unix seconds, as BoldSign gives them.
+"""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Environment(StrEnum):
+    LIVE = "Live"
+    TEST = "Test"
+
+
+class Source(StrEnum):
+    WEBHOOK = "webhook"
+    API = "api"
+
+
+class _Stored(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Person(_Stored, frozen=True):
+    name: str = ""
+    email: str = ""
+    id: str = ""
+    order: int = 0
+
+    @property
+    def label(self) -> str:
+        return self.name or self.email
+
+    def is_same(self, other: "Person") -> bool:
+        """By address rather than id: an edit keeps the id, and API history has none."""
+        if self.order and other.order and self.order != other.order:
+            return False
+        if self.email or other.email:
+            return self.email.casefold() == other.email.casefold()
+        return self.name == other.name
+
+
+class Signer(_Stored, frozen=True):
+    person: Person
+    status: str = ""
+    viewed: bool = False
+    bounced: bool = False
+    authentication_failed: bool = False
+    reassigned: bool = False
+    last_activity_at: int | None = None
+    last_reminded_at: int | None = None
+    role: str = ""
+    decline_message: str = ""
+    reassign_message: str = ""
+    # Any one member of a group may sign for it.
+    members: tuple["Signer", ...] = ()
+
+
+class Snapshot(_Stored, frozen=True):
+    """A document, template or sender identity as one event or API reply describes it."""
+
+    title: str = ""
+    status: str = ""
+    sender: Person = Person()
+    signers: tuple[Signer, ...] = ()
+    created_at: int | None = None
+    expires_at: int | None = None
+    ordered: bool = False
+    emails_disabled: bool = False
+    labels: tuple[str, ...] = ()
+    metadata: tuple[tuple[str, str], ...] = ()
+    cc: tuple[Person, ...] = ()
+    on_behalf_of: str = ""
+    bounced_channel: str = ""
+    revoke_message: str = ""
+    decline_message: str = ""
+    error: str = ""
+    deleted: bool = False
+
+
+class HistoryItem(_Stored, frozen=True):
+    """A line of the API's document history, under the name of the matching event type."""
+
+    type: str
+    at: int
+    person: Person = Person()
+    recipient: Person = Person()
+
+
+class Fact(_Stored, frozen=True):
+    id: str
+    type: str
+    at: int
+    environment: Environment
+    # BoldSign's `data.object`, and the id of that template or sender identity.
+    kind: str = ""
+    subject_id: str = ""
+    snapshot: Snapshot = Snapshot()
+    actor_kind: str = ""
+    actor_id: str = ""
+    client_id: str = ""
+    # The old values of the signers that this event changed.
+    changed: tuple[Person, ...] = ()
+    source: Source = Source.WEBHOOK
+    history: tuple[HistoryItem, ...] = ()
+
+
+encode_fact = msgspec.json.Encoder().encode
+decode_fact = msgspec.json.Decoder(Fact).decode

@@ -1,0 +1,58 @@
+"""A webhook's health in one environment, worked out from evidence: BoldSign has no API that tells it."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import NamedTuple
+
+QUIET_AFTER = timedelta(hours=24)
+# BoldSign retries after a minute, so a real failure does not come alone.
+PAIRED_WITHIN = timedelta(hours=1)
+
+
+class State(StrEnum):
+    UNKNOWN = "unknown"
+    RECEIVING = "receiving"
+    QUIET = "quiet"
+    FAILING = "failing"
+
+
+class Failure(NamedTuple):
+    """The failed attempts at one delivery."""
+
+    first_at: datetime
+    last_at: datetime
+    cause: str
+    confirmed: bool = True
+    # The earlier of the latest two attempts that came within an hour of each other.
+    paired_at: datetime | None = None
+    # Refused both before and after some success, and not stored since.
+    persistent: bool = False
+    recovered: bool = False
+    detail: str = ""
+
+
+class Health(NamedTuple):
+    state: State
+    last_verified_at: datetime | None
+    failing_since: datetime | None = None
+    failures: tuple[Failure, ...] = ()
+
+
+def webhook_health(last_verified_at: datetime | None, failures: Iterable[Failure], *, now: datetime) -> Health:
+    counted = [(start, failure) for failure in failures if (start := _counts_from(failure, last_verified_at))]
+    if counted:
+        since = min(start for start, _ in counted)
+        return Health(State.FAILING, last_verified_at, since, tuple(failure for _, failure in counted))
+    if last_verified_at is None:
+        return Health(State.UNKNOWN, None)
+    return Health(State.QUIET if now - last_verified_at > QUIET_AFTER else State.RECEIVING, last_verified_at)
+
+
+def _counts_from(failure: Failure, last_verified_at: datetime | None) -> datetime | None:
+    if failure.confirmed and failure.persistent:
+        return failure.first_at
+    latest = failure.last_at if failure.confirmed else failure.paired_at
+    if latest is None or (last_verified_at and latest < last_verified_at):
+        return None
+    return latest if last_verified_at and failure.first_at < last_verified_at else failure.first_at

@@ -1,0 +1,42 @@
+"""Keyset paging: a deep page costs what the first one does."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from app.errors import InputError
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_NUMBER = re.compile(r"-?[0-9]{1,18}")
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+
+    def map(self, convert: Callable[[T], U]) -> "Page[U]":
+        return Page([convert(item) for item in self.items], self.next_cursor)
+
+
+def page_of(rows: Sequence[T], limit: int, key: Callable[[T], tuple[int, ...]]) -> Page[T]:
+    """`rows` is fetched with room for one more than `limit`, which tells whether there is a next page."""
+    cursor = "_".join(map(str, key(rows[limit - 1]))) if len(rows) > limit else None
+    return Page(list(rows[:limit]), cursor)
+
+
+def read_cursor(cursor: str, parts: int = 1) -> list[int]:
+    numbers = cursor.strip().split("_")
+    if len(numbers) != parts or not all(map(_NUMBER.fullmatch, numbers)):
+        raise InputError("That cursor does not belong to this list. Start again from the first page.")
+    return [int(number) for number in numbers]
+
+
+def page_of_list(items: Sequence[T], id_of: Callable[[T], int], *, cursor: str | None, limit: int) -> Page[T]:
+    """For lists so short that they are read whole."""
+    below = read_cursor(cursor)[0] if cursor else float("inf")
+    rest = sorted((item for item in items if id_of(item) < below), key=id_of, reverse=True)
+    return page_of(rest, limit, lambda item: (id_of(item),))

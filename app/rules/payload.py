@@ -1,0 +1,155 @@
+"""Reads a webhook body. Any bytes give an answer; what cannot be understood is left blank."""
+
+import hashlib
+import json
+from typing import NamedTuple
+
+from app.rules.event_types import UNREADABLE
+from app.rules.facts import Environment, Fact, Person, Signer, Snapshot
+from app.rules.fields import (
+    MAX_ITEMS,
+    MAX_NAME,
+    Json,
+    count,
+    identifier,
+    mapping,
+    mappings,
+    seconds,
+    text,
+    texts,
+)
+
+
+class Envelope(NamedTuple):
+    """The little that is needed to file a body. The id is empty where the body has none."""
+
+    id: str
+    type: str
+    environment: Environment
+    created_at: int | None
+    document_id: str
+
+    @property
+    def looks_like_an_event(self) -> bool:
+        return bool(self.id) and self.type != UNREADABLE
+
+
+def parse_json(body: bytes) -> object:
+    """The standard parser, because stricter ones refuse ordinary text such as half an emoji."""
+    try:
+        return json.loads(body.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_envelope(body: bytes) -> Envelope:
+    payload = mapping(parse_json(body))
+    event = mapping(payload.get("event"))
+    is_test = text(event.get("environment")).casefold() == "test"
+    return Envelope(
+        identifier(event.get("id")),
+        text(event.get("eventType"), MAX_NAME) or UNREADABLE,
+        Environment.TEST if is_test else Environment.LIVE,
+        seconds(event.get("created")),
+        identifier(_data(payload).get("documentId")),
+    )
+
+
+def key_for(body: bytes) -> str:
+    """Stands in for the id of an event that has none, so that its retries still count as repeats."""
+    return f"sha256-{hashlib.sha256(body).hexdigest()[:32]}"
+
+
+def read_fact(body: bytes, *, event_id: str, event_type: str, at: int, environment: Environment) -> Fact:
+    payload = mapping(parse_json(body))
+    data = _data(payload)
+    context = mapping(payload.get("context"))
+    actor = mapping(context.get("actor"))
+    kind = text(data.get("object"), MAX_NAME)
+    return Fact(
+        event_id,
+        event_type,
+        at,
+        environment,
+        kind,
+        identifier(data.get("id" if kind == "senderIdentity" else "templateId")),
+        _read_sender_identity(data) if kind == "senderIdentity" else read_snapshot(data),
+        text(actor.get("userType"), MAX_NAME),
+        identifier(actor.get("id")),
+        identifier(mapping(payload.get("event")).get("clientId")),
+        tuple(map(_read_person, mappings(mapping(context.get("previousState")).get("signerDetails")))),
+    )
+
+
+def read_snapshot(data: Json) -> Snapshot:
+    """Also reads the API's documents, which use the same names."""
+    get = data.get
+    behalf = mapping(get("behalfOf"))
+    # Identity checks name their one signer in the singular.
+    signers = mappings(get("signerDetails")) or mappings([get("signerDetail")])
+    metadata = list(mapping(get("metaData")).items())[:MAX_ITEMS]
+    return Snapshot(
+        title=text(get("templateName")) or text(get("messageTitle")),
+        status=text(get("status"), MAX_NAME),
+        sender=_read_user(mapping(get("senderDetail"))),
+        signers=tuple([_read_signer(signer, mappings(signer.get("groupSigners"))) for signer in signers]),
+        created_at=seconds(get("createdDate")),
+        expires_at=seconds(get("expiryDate")),
+        ordered=get("enableSigningOrder") is True,
+        emails_disabled=get("disableEmails") is True,
+        labels=texts(get("labels")),
+        metadata=tuple(sorted([(text(key), text(value)) for key, value in metadata if text(value)])),
+        cc=tuple(map(_read_user, mappings(get("ccDetails")))),
+        on_behalf_of=text(get("onBehalfOf") or behalf.get("email") or behalf.get("emailAddress"), MAX_NAME),
+        bounced_channel=text(get("failedDeliveryMode"), MAX_NAME),
+        revoke_message=text(get("revokeMessage")),
+        decline_message=text(get("declineMessage")),
+        error=text(get("errorMessage")),
+        deleted=get("isDeleted") is True,
+    )
+
+
+def _data(payload: Json) -> Json:
+    # `document` is the key's older name.
+    return mapping(payload.get("data")) or mapping(payload.get("document"))
+
+
+def _read_sender_identity(data: Json) -> Snapshot:
+    return Snapshot(
+        title=text(data.get("email")) or text(data.get("name")),
+        status=text(data.get("status"), MAX_NAME),
+        sender=_read_user(mapping(data.get("createdBy"))),
+        created_at=seconds(data.get("createdDate")),
+    )
+
+
+def _read_user(data: Json) -> Person:
+    return Person(text(data.get("name")), text(data.get("emailAddress"), MAX_NAME), identifier(data.get("id")))
+
+
+def _read_person(data: Json) -> Person:
+    get = data.get
+    return Person(
+        text(get("signerName")),
+        text(get("signerEmail"), MAX_NAME),
+        identifier(get("id")),
+        count(get("order")),
+    )
+
+
+def _read_signer(data: Json, members: list[Json]) -> Signer:
+    get = data.get
+    return Signer(
+        _read_person(data),
+        text(get("status"), MAX_NAME),
+        get("isViewed") is True,
+        get("isDeliveryFailed") is True,
+        get("isAuthenticationFailed") is True,
+        get("isReassigned") is True,
+        seconds(get("lastActivityDate")),
+        seconds(get("lastReminderSentOn")),
+        text(get("signerRole")),
+        text(get("declineMessage")),
+        text(get("reassignMessage")),
+        tuple([_read_signer(member, []) for member in members]),
+    )

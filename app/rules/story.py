@@ -1,0 +1,21 @@
+"""All that a document's facts add up to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from app.rules.document import DocumentState, fold
+from app.rules.facts import Fact
+from app.rules.progress import Progress, signer_progress
+from app.rules.timeline import Entry, webhook_entries
+
+
+class Story(NamedTuple):
+    state: DocumentState
+    timeline: list[Entry]
+    signers: list[Progress]
+
+
+def story_of(facts: Iterable[Fact]) -> Story:
+    state = fold(facts)
+    timeline = webhook_entries(state)
+    return Story(state, timeline, signer_progress(state, timeline))

@@ -1,0 +1,66 @@
+"""Keeps each document's row and search text in step with its facts."""
+
+import logging
+import zlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.rules import statuses
+from app.rules.document import DocumentState, fold
+from app.rules.search import search_text
+from app.rules.wording import listed
+from app.store import documents, search
+from app.store.facts import facts_of_documents
+
+log = logging.getLogger(__name__)
+
+
+def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = False) -> None:
+    facts = facts_of_documents(session, document_ids)
+    stored = documents.stored_rows(session, document_ids)
+    next_id = documents.highest_id(session) + 1
+    new_rows, changes, texts = [], [], {}
+    for document_id in document_ids:
+        if document_id not in facts:
+            continue
+        try:
+            state = fold(facts[document_id])
+            text = search_text(document_id, state)
+            row = _columns(state, text)
+        except Exception:
+            log.exception("Document %s could not be folded; its events are kept", document_id)
+            continue
+        if old := stored.get(document_id):
+            if changed := {name: value for name, value in row.items() if old[name] != value}:
+                changes.append({"row_id": old["id"], **changed})
+            if reindex or "search_checksum" in changed:
+                texts[old["id"]] = text
+        else:
+            new_rows.append({"id": next_id, "boldsign_id": document_id, **row})
+            texts[next_id] = text
+            next_id += 1
+    documents.insert_rows(session, new_rows)
+    documents.update_rows(session, changes)
+    search.unindex_documents(session, texts.keys() if reindex else texts.keys() - {r["id"] for r in new_rows})
+    search.index_documents(session, texts)
+
+
+def _columns(state: DocumentState, text: str) -> dict[str, Any]:
+    snapshot = state.snapshot
+    signers = sorted(snapshot.signers, key=lambda signer: signer.person.order)
+    return {
+        "environment": state.environment,
+        "status": snapshot.status,
+        "title": snapshot.title,
+        "sender_name": snapshot.sender.name,
+        "sender_email": snapshot.sender.email.lower(),
+        "signer_names": listed([signer.person.label for signer in signers if signer.person.label]),
+        "signer_count": len(signers),
+        "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
+        "created_at": datetime.fromtimestamp(state.created_at, UTC),
+        "activity_at": datetime.fromtimestamp(state.facts[-1].at, UTC),
+        "search_checksum": zlib.crc32(text.encode()),
+    }

@@ -1,0 +1,134 @@
+"""Reading events: lists, the live feed, and one event in full."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from app.errors import NotFoundError
+from app.rules.document import fold
+from app.rules.event_types import EVENT_TYPES, By, Group, event_type
+from app.rules.facts import Environment, Fact
+from app.rules.fields import identifier
+from app.rules.filters import EventFilter
+from app.rules.paging import Page, page_of, read_cursor
+from app.rules.sentences import sentence_for
+from app.rules.timeline import Entry, entry_for, webhook_entries
+from app.store import counters, events
+from app.store.base import reader
+from app.store.documents import titles_of
+from app.store.events import Delivery, Event
+from app.store.facts import READ_UP_TO, facts_of_documents, facts_of_events
+from app.store.webhooks import webhook_names
+
+_DELIVERIES_SHOWN = 100
+
+
+class EventLine(NamedTuple):
+    event: Event
+    sentence: str
+    title: str
+    webhook: str
+
+
+class EventDetail(NamedTuple):
+    line: EventLine
+    body: bytes
+    deliveries: Sequence[Delivery]
+    delivery_count: int
+    webhooks: dict[int, str]
+
+
+def event_filter(
+    *,
+    environment: Environment | None = None,
+    group: Group | None = None,
+    type_name: str | None = None,
+    webhook_id: int | None = None,
+    document_id: str | None = None,
+) -> EventFilter:
+    types = None
+    if group or type_name:
+        types = [
+            name
+            for name in known_types()
+            if group in (None, event_type(name).group) and (type_name or name).casefold() == name.casefold()
+        ]
+    return EventFilter(environment, types, webhook_id, document_id and identifier(document_id))
+
+
+def known_types() -> list[str]:
+    """BoldSign's documented types, then any others that have arrived."""
+    return [
+        *EVENT_TYPES,
+        *sorted({stream.type for stream in events.all_streams(reader())} - set(EVENT_TYPES)),
+    ]
+
+
+def environments_with_events() -> set[Environment]:
+    return {stream.environment for stream in events.all_streams(reader())}
+
+
+def feed_position() -> int:
+    """Every event up to this id is committed and on its timeline."""
+    return counters.read(reader(), READ_UP_TO)
+
+
+def list_events(wanted: EventFilter, *, cursor: str | None, limit: int, above: int = 0) -> Page[Event]:
+    below = read_cursor(cursor)[0] if cursor else None
+    rows = events.newest_events(reader(), wanted, above=above, below=below, limit=limit + 1)
+    return page_of(rows, limit, lambda event: (event.id,))
+
+
+def delivery_counts(rows: Sequence[Event]) -> dict[int, int]:
+    return events.delivery_counts(reader(), [event.id for event in rows])
+
+
+def lines_for(rows: Sequence[Event]) -> list[EventLine]:
+    if not rows:
+        return []
+    facts = facts_of_events(reader(), [event.id for event in rows])
+    entries = {event.boldsign_id: entry_for(facts.get(event.id) or _bare_fact(event)) for event in rows}
+    # Where an event does not tell its own story, the rest of its document's may.
+    unclear = {event.document_id for event in rows if event.document_id and _is_unclear(entries[event.boldsign_id])}
+    for document_facts in facts_of_documents(reader(), unclear).values() if unclear else ():
+        for entry in webhook_entries(fold(document_facts)):
+            entries.update((event_id, entry) for event_id in entry.event_ids if event_id in entries)
+    titles = titles_of(reader(), {event.document_id for event in rows if event.document_id})
+    webhooks = webhook_names(reader())
+    return [
+        EventLine(
+            event,
+            sentence_for(entry := entries[event.boldsign_id]),
+            titles.get(event.document_id or "") or entry.snapshot.title,
+            webhooks[event.webhook_id],
+        )
+        for event in rows
+    ]
+
+
+def find(event_id: str) -> Event:
+    if event := events.find_event(reader(), identifier(event_id)):
+        return event
+    raise NotFoundError("No event has that id. If BoldSign sent it, look for it among the rejections.")
+
+
+def body_of(event: Event) -> bytes:
+    return events.unpack(event.packed_body)
+
+
+def detail(event_id: str) -> EventDetail:
+    event = find(event_id)
+    return EventDetail(
+        lines_for([event])[0],
+        body_of(event),
+        events.deliveries_of(reader(), event.id, limit=_DELIVERIES_SHOWN),
+        delivery_counts([event]).get(event.id, 0),
+        webhook_names(reader()),
+    )
+
+
+def _bare_fact(event: Event) -> Fact:
+    return Fact(event.boldsign_id, event.type, int(event.created_at.timestamp()), event.environment)
+
+
+def _is_unclear(entry: Entry) -> bool:
+    return entry.type in ("Reassigned", "Edited") or (entry.actor is None and event_type(entry.type).by is By.SIGNER)

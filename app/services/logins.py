@@ -1,0 +1,91 @@
+"""Logging in and out, with throttled guesses."""
+
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy.orm import Session
+
+from app.errors import InputError, StorageError
+from app.rules.names import clean_email
+from app.rules.roles import Role
+from app.services import passwords
+from app.services.installation import vault
+from app.services.tokens import hash_token
+from app.store import people
+from app.store.base import reader
+from app.store.people import Login, LoginGuess
+from app.store.writing import write_transaction
+
+LOGIN_LIFETIME = timedelta(days=14)
+GUESS_WINDOW = timedelta(minutes=15)
+# The tightest limit is on the pair, so that a stranger elsewhere cannot easily lock someone out.
+MAX_GUESSES_FOR_PAIR = 5
+MAX_GUESSES_FROM_ADDRESS = 50
+MAX_GUESSES_AT_ACCOUNT = 100
+
+
+class ThrottledError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Visitor:
+    token: str
+    user_id: int
+    email: str
+    role: Role
+
+
+def log_in(email: str, password: str, *, address: str, now: datetime) -> Visitor:
+    email = clean_email(email)
+    account = vault().derive(f"guesses at {email}").hex()
+    # Once without the write lock, so that a flood of guesses costs no writes.
+    _check_throttle(reader(), account, address, now)
+    # Counted before the hash is checked, or guesses made in parallel would all get through.
+    with write_transaction() as session:
+        _check_throttle(session, account, address, now)
+        session.add(LoginGuess(account=account, address=address, at=now))
+        user = people.find_user(session, email)
+    if not passwords.matches(user.password_hash if user else None, password) or user is None:
+        raise InputError("That email and password do not match.")
+    with write_transaction() as session:
+        people.forget_guesses(session, account, address)
+    return start(user, now=now)
+
+
+def start(user: people.User, *, now: datetime) -> Visitor:
+    token = secrets.token_urlsafe(32)
+    with write_transaction() as session:
+        people.delete_expired(session, now=now, guesses_before=now - GUESS_WINDOW)
+        session.add(Login(token_hash=hash_token(token), user_id=user.id, expires_at=now + LOGIN_LIFETIME))
+    return Visitor(token, user.id, user.email, user.role)
+
+
+def find(token: str, *, now: datetime) -> Visitor | None:
+    login = people.find_login(reader(), hash_token(token))
+    if login is None or login.expires_at <= now:
+        return None
+    if login.expires_at - now < LOGIN_LIFETIME - timedelta(days=1):
+        # A login that is in use, such as a wall display's, goes on. Pages stay readable if this fails.
+        with suppress(StorageError), write_transaction(timeout=0.2) as session:
+            if row := session.get(Login, hash_token(token)):
+                row.expires_at = now + LOGIN_LIFETIME
+    return Visitor(token, login.id, login.email, login.role)
+
+
+def log_out(token: str) -> None:
+    with write_transaction() as session:
+        people.delete_login(session, hash_token(token))
+
+
+def _check_throttle(session: Session, account: str, address: str, now: datetime) -> None:
+    guesses = people.guesses_since(session, account, address, now - GUESS_WINDOW)
+    at_account = [guess for guess in guesses if guess.account == account]
+    if (
+        sum(guess.address == address for guess in at_account) >= MAX_GUESSES_FOR_PAIR
+        or sum(guess.address == address for guess in guesses) >= MAX_GUESSES_FROM_ADDRESS
+        or len(at_account) >= MAX_GUESSES_AT_ACCOUNT
+    ):
+        raise ThrottledError("Too many wrong passwords. Wait 15 minutes, then try again.")

@@ -1,0 +1,47 @@
+"""How far a webhook's set-up in BoldSign has come."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from app.rules.filters import RejectionFilter
+from app.rules.rejections import Evidence
+from app.services import webhooks
+from app.services.endpoints import endpoint_of
+from app.store.base import reader
+from app.store.events import last_verified
+from app.store.rejections import Rejection, newest_rejections
+from app.store.webhooks import Webhook
+
+
+class Checklist(NamedTuple):
+    webhook: Webhook
+    header_value: str
+    has_secret: bool
+    last_verified_at: datetime | None
+    # What stands in the way, while nothing has verified.
+    refused: Rejection | None
+
+    @property
+    def reached(self) -> bool:
+        return bool(self.webhook.verify_clicked_at or self.last_verified_at)
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the checklist would look different."""
+        refused = f"{self.refused.id}{self.refused.cause}" if self.refused else ""
+        return f"{self.reached:d}{self.has_secret:d}{bool(self.last_verified_at):d}{refused}"
+
+
+def checklist(webhook_id: int) -> Checklist:
+    webhook = webhooks.get(webhook_id)
+    endpoint = endpoint_of(webhook)
+    verified = [at for (owner, _), at in last_verified(reader()).items() if owner == webhook.id]
+    wanted = RejectionFilter((Evidence.CONFIRMED, Evidence.PLAUSIBLE), webhook_id=webhook.id)
+    latest = [] if verified else newest_rejections(reader(), wanted, cursor=None, limit=1).items
+    return Checklist(
+        webhook,
+        endpoint.header_value,
+        bool(endpoint.secrets),
+        max(verified, default=None),
+        next((rejection for rejection in latest if not rejection.recovered_at), None),
+    )

@@ -1,0 +1,82 @@
+"""Reads new events into facts, and folds the documents that they touch."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from sqlalchemy.orm import Session
+
+from app.cooperative import give_way
+from app.rules.facts import Fact
+from app.rules.payload import read_fact
+from app.services import leases
+from app.services.document_rows import refold
+from app.store import counters
+from app.store.base import reader
+from app.store.documents import highest_id
+from app.store.events import last_event_id, unpack
+from app.store.facts import READ_UP_TO, RawEvent, document_ids_after, events_after, save_facts
+from app.store.writing import write_transaction
+
+log = logging.getLogger(__name__)
+
+_BATCH = 200
+_LEASE_SECONDS = 5
+
+
+def backlog() -> int:
+    """Roughly how many events are not on their timelines yet."""
+    return max(0, last_event_id(reader()) - counters.read(reader(), READ_UP_TO))
+
+
+def catch_up() -> None:
+    if not backlog():
+        return
+    with leases.claimed("timelines", seconds=_LEASE_SECONDS) as claim:
+        while claim and (events := events_after(reader(), counters.read(reader(), READ_UP_TO), limit=_BATCH)):
+            # Outside the transaction, because deliveries wait while it is open.
+            facts = _read(events)
+            give_way()
+            with write_transaction() as session:
+                claim.renew(session)
+                save_facts(session, facts)
+                refold(session, list(dict.fromkeys(event.document_id for event in events if event.document_id)))
+                _advance(session, events[-1].id)
+            give_way()
+
+
+def rebuild(report: Callable[[str, int, int | None], None]) -> int:
+    """Reads every body and folds every document again, in place, so that pages stay whole meanwhile."""
+    position = 0
+    while events := events_after(reader(), position, limit=_BATCH):
+        facts, position = _read(events), events[-1].id
+        with write_transaction() as session:
+            save_facts(session, facts)
+        report("Reading events", position, last_event_id(reader()))
+        give_way()
+    last_id, folded = "", 0
+    while document_ids := document_ids_after(reader(), last_id, limit=_BATCH // 4):
+        with write_transaction() as session:
+            refold(session, document_ids, reindex=True)
+        last_id, folded = document_ids[-1], folded + len(document_ids)
+        report("Folding documents", folded, highest_id(reader()))
+        give_way()
+    with write_transaction() as session:
+        _advance(session, position)
+    return folded
+
+
+def _advance(session: Session, event_id: int) -> None:
+    counters.write(session, READ_UP_TO, max(event_id, counters.read(session, READ_UP_TO)))
+
+
+def _read(events: Sequence[RawEvent]) -> dict[int, Fact]:
+    facts = {}
+    for row_id, event_id, event_type, environment, created_at, _, packed_body in events:
+        at = int(created_at.timestamp())
+        try:
+            body = unpack(packed_body)
+            facts[row_id] = read_fact(body, event_id=event_id, event_type=event_type, at=at, environment=environment)
+        except Exception:
+            log.exception("Event %s could not be read, and is shown without its details", event_id)
+            facts[row_id] = Fact(event_id, event_type, at, environment)
+    return facts

@@ -1,0 +1,30 @@
+"""API tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from datetime import datetime
+
+from app.errors import InputError
+from app.rules.names import clean_name
+from app.rules.roles import Role
+from app.store.base import reader
+from app.store.people import ApiToken, all_tokens, find_token
+from app.store.writing import write_transaction
+
+
+def hash_token(token: str) -> str:
+    # A fast hash will do: these are long and random, not chosen by people.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def add(name: str, role: Role, *, now: datetime) -> str:
+    name, token = clean_name(name, "token"), f"sw_{secrets.token_hex(24)}"
+    with write_transaction() as session:
+        if any(other.name.casefold() == name.casefold() for other in all_tokens(session)):
+            raise InputError(f"There is already a token named {name!r}. Choose another name.")
+        session.add(ApiToken(name=name, role=role, token_hash=hash_token(token), created_at=now))
+    return token
+
+
+def find(token: str) -> ApiToken | None:
+    return find_token(reader(), hash_token(token))

@@ -1,0 +1,105 @@
+"""What every table shares."""
+
+import enum
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy import orm
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import DeclarativeBase, QueryableAttribute, Session
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+# SQLite makes a key the row's own id only when its type is spelled INTEGER.
+BigInteger = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# Without this SQLite reuses the ids of deleted rows, and readers that follow a table by id would miss rows.
+IDS_ONLY_GROW = {"sqlite_autoincrement": True}
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_microseconds(value: int) -> datetime:
+    return _EPOCH + value * _MICROSECOND
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """Microseconds since 1970: small, and the same on both databases whatever their time zone."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> int | None:
+        return None if value is None else microseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else from_microseconds(value)
+
+
+class Base(DeclarativeBase):
+    metadata = sa.MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    registry = orm.registry(
+        metadata=metadata,
+        type_annotation_map={
+            int: BigInteger,
+            str: sa.Text,
+            datetime: Instant,
+            enum.Enum: sa.Enum(
+                enum.Enum, native_enum=False, length=40, values_callable=lambda kind: [one.value for one in kind]
+            ),
+        },
+    )
+
+
+db = SQLAlchemy(model_class=Base)
+
+
+def reader() -> Session:
+    """The session for reads. Each query sees all that is committed by then."""
+    return db.session()
+
+
+def table_of(model: type[Base]) -> sa.Table:
+    return Base.metadata.tables[model.__tablename__]
+
+
+def dialect_of(session: Session) -> str:
+    return session.get_bind().dialect.name
+
+
+def insert_into(model: type[Base], dialect: str) -> sqlite.Insert | postgresql.Insert:
+    """An insert that knows ON CONFLICT."""
+    return (sqlite if dialect == "sqlite" else postgresql).insert(table_of(model))  # type: ignore[no-any-return]
+
+
+def upsert(session: Session, model: type[Base], key: list[str], rows: list[dict[str, Any]]) -> None:
+    if rows:
+        statement = insert_into(model, dialect_of(session))
+        changes = {name: statement.excluded[name] for name in rows[0] if name not in key}
+        session.connection().execute(statement.on_conflict_do_update(index_elements=key, set_=changes), rows)
+
+
+def partial_index(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+def all_equal(*wanted: tuple[QueryableAttribute[Any], object]) -> list[sa.ColumnElement[bool]]:
+    """One condition for each column that is given a value."""
+    return [column == value for column, value in wanted if value]
+
+
+def pairs(result: Iterable[Sequence[Any]]) -> dict[Any, Any]:
+    """Two columns as a dict. `dict(result)` would take a result for a mapping, because it has `keys`."""
+    return {row[0]: row[1] for row in result}

@@ -1,0 +1,31 @@
+"""Named numbers: totals, and how far each reader of a table has come."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.store.base import Base, upsert
+
+
+class Counter(Base):
+    __tablename__ = "counters"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[int]
+
+
+_READ = sa.select(Counter.value).where(Counter.name == sa.bindparam("name"))
+
+
+def read(session: Session, name: str) -> int:
+    return session.connection().scalar(_READ, {"name": name}) or 0
+
+
+def write(session: Session, name: str, value: int) -> None:
+    upsert(session, Counter, ["name"], [{"name": name, "value": value}])
+
+
+def add(session: Session, name: str, amount: int) -> int:
+    total = read(session, name) + amount
+    if amount:
+        write(session, name, total)
+    return total

@@ -1,0 +1,133 @@
+"""The one way to write: one writer at a time, across greenlets, processes and hosts.
+
+That makes every write transaction serialisable, and makes ids appear in the order in which they commit,
+so whatever follows a table by id (timelines, the feed) can never skip a row. It also keeps clear of a fault
+in SQLite up to 3.51.2, where two connections that write and checkpoint together can corrupt the file.
+"""
+
+import fcntl
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from enum import IntEnum
+
+import sqlalchemy as sa
+from flask import current_app
+from sqlalchemy.orm import Session
+
+from app.cooperative import off_the_loop
+from app.errors import StorageError
+from app.store.base import db
+from app.store.engines import WRITER
+
+# BoldSign waits 10 s for an answer.
+WRITE_TIMEOUT = 8.0
+_BUSY = "The database is busy: another writer has held it for too long."
+
+_BEGIN_POSTGRESQL = sa.text(
+    "SELECT set_config('lock_timeout', :wait, true), set_config('synchronous_commit', 'on', true),"
+    # Frees the lane when its holder's host freezes or drops off the network.
+    " set_config('idle_in_transaction_session_timeout', '5s', true), pg_advisory_xact_lock(7419, :lane)"
+)
+
+
+class Lane(IntEnum):
+    """PostgreSQL runs one writer in each lane, so that BoldSign never waits for other work. SQLite has one."""
+
+    DELIVERIES = 1
+    GENERAL = 2
+
+
+@contextmanager
+def write_transaction(lane: Lane = Lane.GENERAL, *, timeout: float = WRITE_TIMEOUT) -> Iterator[Session]:
+    """Leaving the block normally means that the work is on disk. Not re-entrant."""
+    deadline = time.monotonic() + timeout
+    engine = db.engines[WRITER]
+    is_sqlite = engine.dialect.name == "sqlite"
+    # Frees the read connection while we wait, and makes later reads load what we write.
+    db.session.close()
+    with storage_errors(), ExitStack() as stack:
+        stack.enter_context(_process_lock(Lane.GENERAL if is_sqlite else lane, deadline))
+        if is_sqlite:
+            stack.enter_context(_file_lock(f"{engine.url.database}-lock", deadline))
+        connection = stack.enter_context(engine.connect())
+        if is_sqlite:
+            _wait_until(lambda: _begin_immediate(connection), deadline)
+        else:
+            wait = max(1, int((deadline - time.monotonic()) * 1000))
+            connection.execute(_BEGIN_POSTGRESQL, {"wait": f"{wait}ms", "lane": int(lane)})
+        with Session(connection, expire_on_commit=False) as session:
+            yield session
+            session.flush()
+            if is_sqlite:
+                off_the_loop(connection.commit)
+            else:
+                connection.commit()
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Turns faults of the database itself, as opposed to faults in a statement, into StorageError."""
+    try:
+        yield
+    except sa.exc.TimeoutError as error:
+        raise StorageError(_BUSY) from error
+    except sa.exc.DBAPIError as error:
+        if isinstance(error, (sa.exc.IntegrityError, sa.exc.DataError, sa.exc.ProgrammingError)):
+            raise
+        reason = str(error.orig).strip().partition("\n")[0]
+        raise StorageError(f"The database cannot be used: {reason}") from error
+
+
+@contextmanager
+def _process_lock(lane: Lane, deadline: float) -> Iterator[None]:
+    # Made on first use in each process, so that it is of gevent's kind once the worker has patched.
+    lock = current_app.extensions.setdefault(f"write-lock-{lane}-{os.getpid()}", threading.Lock())
+    if not lock.acquire(timeout=max(0.0, deadline - time.monotonic())):
+        raise StorageError(_BUSY)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _file_lock(path: str, deadline: float) -> Iterator[None]:
+    def try_lock() -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise StorageError(f"The database cannot be used: {error}") from error
+    try:
+        # Polled, because a blocking flock would stop every greenlet in the worker.
+        _wait_until(try_lock, deadline)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _begin_immediate(connection: sa.Connection) -> bool:
+    try:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    except sa.exc.OperationalError as error:
+        # Some other program, such as the sqlite3 shell, is writing.
+        if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            return False
+        raise
+    return True
+
+
+def _wait_until(succeeds: Callable[[], bool], deadline: float) -> None:
+    while not succeeds():
+        if time.monotonic() >= deadline:
+            raise StorageError(_BUSY)
+        time.sleep(0.001)

@@ -1,0 +1,74 @@
+"""Who may see a page. A view that names no role is closed to everyone."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from flask import Flask, abort, current_app, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import LoginManager, UserMixin, current_user
+from htmx_flask import request
+
+from app.rules.roles import Role
+from app.services import logins
+from app.web.replies import go_to, own_page
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+class LoggedIn(UserMixin):  # type: ignore[misc]
+    def __init__(self, visitor: logins.Visitor) -> None:
+        self.id = visitor.token
+        self.user_id = visitor.user_id
+        self.email = visitor.email
+        self.role = visitor.role
+
+
+def init_app(app: Flask) -> None:
+    manager = LoginManager(app, add_context_processor=False)
+    # It ties a login to an address, which changes under anyone on a phone or a VPN.
+    manager.session_protection = None
+    manager.user_loader(_load)
+    app.before_request(_guard)
+    app.jinja_env.globals.update(may=may, current_user=current_user)
+
+
+def requires(role: Role) -> Callable[[View], View]:
+    def mark(view: View) -> View:
+        view.role = role  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def public(view: View) -> View:
+    view.is_public = True  # type: ignore[attr-defined]
+    return view
+
+
+def may(role: str) -> bool:
+    return bool(current_user.is_authenticated and current_user.role.covers(Role(role)))
+
+
+def _load(token: str) -> LoggedIn | None:
+    visitor = logins.find(token, now=datetime.now(UTC))
+    return LoggedIn(visitor) if visitor else None
+
+
+def _guard() -> ResponseReturnValue | None:
+    view = current_app.view_functions.get(request.endpoint or "")
+    if view is None or request.endpoint == "static" or hasattr(view, "is_public") or hasattr(view, "token_role"):
+        return None
+    if not current_user.is_authenticated:
+        return go_to(url_for("login.form", next=_page_to_return_to()))
+    role = getattr(view, "role", None)
+    if role is None or not may(role):
+        abort(403, f"This needs the {role} role, and yours is {current_user.role}. An admin can change that.")
+    return None
+
+
+def _page_to_return_to() -> str | None:
+    if request.htmx:
+        # The page that holds the fragment, not the fragment.
+        return own_page(request.htmx.current_url)
+    return request.script_root + request.full_path.rstrip("?") if request.method == "GET" else None

@@ -1,0 +1,72 @@
+"""Turns every failure into an answer that names the cause: a page, a line in a form, or JSON."""
+
+import logging
+
+import sqlalchemy as sa
+from flask import Flask, Response, jsonify, make_response, render_template
+from flask_login import current_user
+from flask_wtf.csrf import CSRFError
+from htmx_flask import request
+from werkzeug.exceptions import HTTPException
+
+from app.errors import InputError, NotFoundError, SignwatchError, StorageError
+
+log = logging.getLogger(__name__)
+
+_TITLES = {400: "That did not work", 403: "Not for your role", 404: "Not found", 503: "The database is away"}
+_OUR_WORDS = {
+    404: "There is nothing at this address. Check the link, or search for the document.",
+    413: "That is more than any form here takes (256 KB).",
+    500: "signwatch hit a fault of its own. The server's log has the details.",
+}
+_STALE_FORM = (
+    "This form has expired, or the browser did not send its cookie. Reload the page and try again. "
+    "If SIGNWATCH_PUBLIC_URL is an https address, use that address."
+)
+
+
+def init_app(app: Flask) -> None:
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(SignwatchError, _our_error)
+    for kind in (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError):
+        app.register_error_handler(kind, _database_away)
+
+
+def _http_error(error: HTTPException) -> Response:
+    status = error.code or 500
+    message = _STALE_FORM if isinstance(error, CSRFError) else _OUR_WORDS.get(status, error.description or "")
+    response = _answer(status, message)
+    response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
+    return response
+
+
+def _our_error(error: SignwatchError) -> Response:
+    if isinstance(error, StorageError):
+        return _database_away(error)
+    return _answer(
+        404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 502, str(error)
+    )
+
+
+def _database_away(error: Exception) -> Response:
+    # The reason can name hosts and users, and the reader may not be logged in.
+    log.warning("A page could not use the database: %s", str(error).partition("\n")[0])
+    return _answer(503, "The database cannot be used just now. Try again in a moment; the log has the reason.")
+
+
+def _answer(status: int, message: str) -> Response:
+    if request.path.startswith("/api/") or request.path == "/metrics":
+        return make_response(jsonify(error=message), status)
+    if request.htmx:
+        return make_response(render_template("errors/_line.html", message=message), status)
+    title = _TITLES.get(status, "Something went wrong")
+    # The full layout needs the database, and a user.
+    in_layout = status < 500 and _is_logged_in()
+    return make_response(render_template("errors/page.html", title=title, message=message, in_layout=in_layout), status)
+
+
+def _is_logged_in() -> bool:
+    try:
+        return bool(current_user.is_authenticated)
+    except sa.exc.SQLAlchemyError:
+        return False

@@ -1,0 +1,24 @@
+"""One event."""
+
+from flask import Blueprint, render_template
+from werkzeug import Response
+from werkzeug.utils import secure_filename
+
+from app.rules.roles import Role
+from app.services import events
+from app.web.access import requires
+from app.web.replies import download
+
+blueprint = Blueprint("events", __name__)
+
+
+@blueprint.get("/events/<path:event_id>")
+@requires(Role.SUPPORT)
+def show(event_id: str) -> str:
+    return render_template("events/show.html", detail=events.detail(event_id))
+
+
+@blueprint.get("/events/<path:event_id>/body")
+@requires(Role.SUPPORT)
+def body(event_id: str) -> Response:
+    return download(events.body_of(events.find(event_id)), secure_filename(f"event-{event_id}.json"))

@@ -1,0 +1,83 @@
+"""The live feed."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import Blueprint, render_template
+from flask.typing import ResponseReturnValue
+from htmx_flask import make_response
+
+from app.rules.event_types import GROUP_LABELS, Group, event_type
+from app.rules.filters import EventFilter
+from app.rules.roles import Role
+from app.services import events, health
+from app.web import arguments
+from app.web.access import requires
+from app.web.replies import nothing_new
+
+blueprint = Blueprint("feed", __name__)
+
+PAGE_SIZE = 50
+# A tab keeps no more rows than this. The rest are a click on "Older" away.
+MAX_ROWS = 200
+
+
+@blueprint.get("/")
+@requires(Role.VIEWER)
+def page() -> str:
+    webhooks = health.of_webhooks(now=datetime.now(UTC))
+    return render_template(
+        "feed/page.html",
+        webhooks=webhooks,
+        webhook_options=[(one.webhook.id, one.webhook.name) for one in webhooks],
+        groups=GROUP_LABELS,
+        types=[(name, event_type(name).label) for name in events.known_types()],
+        **_rows(_filter(), PAGE_SIZE),
+    )
+
+
+@blueprint.get("/feed")
+@requires(Role.VIEWER)
+def poll() -> ResponseReturnValue:
+    after, position = arguments.number("after") or 0, events.feed_position()
+    if position == after:
+        return nothing_new()
+    wanted = _filter()
+    new = events.list_events(wanted, cursor=str(position + 1), above=after, limit=MAX_ROWS)
+    if new.next_cursor or position < after or arguments.text("showing") != _view_of(wanted):
+        # Adding rows would leave a gap, or add them to the wrong list.
+        whole = render_template("feed/_feed.html", **_rows(wanted, MAX_ROWS))
+        response: ResponseReturnValue = make_response(whole, retarget="#feed")
+        return response
+    lines = events.lines_for(new.items)
+    return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_of(wanted), fresh=True)
+
+
+def _filter() -> EventFilter:
+    return events.event_filter(
+        environment=arguments.environment(events.environments_with_events),
+        group=arguments.choice("group", Group),
+        type_name=arguments.text("type"),
+        webhook_id=arguments.number("webhook"),
+    )
+
+
+def _view_of(wanted: EventFilter) -> str:
+    """The default environment, and the note about the other one, change as the first events arrive."""
+    return f"{wanted.environment or ''}.{'.'.join(sorted(events.environments_with_events()))}"
+
+
+def _rows(wanted: EventFilter, limit: int) -> dict[str, Any]:
+    position = events.feed_position()
+    older = arguments.text("cursor")
+    found = events.list_events(wanted, cursor=older or str(position + 1), limit=limit)
+    return {
+        "lines": events.lines_for(found.items),
+        "next_cursor": found.next_cursor,
+        "position": position,
+        "is_live": not older,
+        "wanted": wanted,
+        "showing": _view_of(wanted),
+        "environments": events.environments_with_events(),
+        "max_rows": MAX_ROWS,
+    }

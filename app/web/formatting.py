@@ -1,0 +1,94 @@
+"""Filters and helpers for templates."""
+
+import json
+import zlib
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from urllib.parse import quote, urlencode
+
+from flask import Flask, request, url_for
+from markupsafe import Markup
+
+from app import paths
+from app.rules import wording
+from app.rules.event_types import event_type
+from app.rules.payload import parse_json
+from app.rules.remedies import explain
+from app.rules.sentences import sentence_for
+from app.rules.statuses import status_look
+from app.web.replies import outside_url
+
+_MAX_SHOWN = 200_000
+
+
+def init_app(app: Flask) -> None:
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(
+        ago=ago,
+        clock=clock,
+        duration=duration,
+        plural=wording.plural,
+        readable=readable,
+        as_text=as_text,
+        sentence=sentence_for,
+        thousands="{:,}".format,
+    )
+    app.jinja_env.globals.update(
+        asset=asset,
+        event_type=event_type,
+        explain=explain,
+        outside_url=outside_url,
+        status_look=status_look,
+        url_with=url_with,
+    )
+
+
+def _moment(value: datetime | int) -> datetime:
+    return value if isinstance(value, datetime) else datetime.fromtimestamp(value, UTC)
+
+
+def ago(value: datetime | int) -> Markup:
+    """The browser keeps it current, and adds the exact time in the reader's zone."""
+    moment = _moment(value)
+    words = wording.relative(moment, datetime.now(UTC))
+    return Markup(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}" data-relative>{words}</time>')
+
+
+def clock(value: datetime | int) -> Markup:
+    """The browser rewrites it in the reader's zone."""
+    moment = _moment(value)
+    return Markup(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}">{wording.exact(moment)}</time>')
+
+
+def duration(span: timedelta | float) -> str:
+    return wording.duration(span if isinstance(span, timedelta) else timedelta(seconds=span))
+
+
+def as_text(body: bytes) -> str:
+    text = body[:_MAX_SHOWN].decode("utf-8", "replace").replace("\x00", "\ufffd")
+    return text + "\n… (cut short here; the download is whole)" if len(body) > _MAX_SHOWN else text
+
+
+def readable(body: bytes) -> str:
+    """Indented JSON where that is possible, and otherwise the text as it is."""
+    # Indents grow with depth, so deep nesting would come out by its square.
+    is_modest = len(body) <= _MAX_SHOWN and body.count(b"[") + body.count(b"{") <= 900
+    if is_modest and (payload := parse_json(body)) is not None:
+        body = json.dumps(payload, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace")
+    return as_text(body)
+
+
+def asset(filename: str) -> str:
+    return url_for("static", filename=filename, v=_checksum(filename))
+
+
+@cache
+def _checksum(filename: str) -> str:
+    return f"{zlib.crc32((paths.STATIC / filename).read_bytes()):08x}"
+
+
+def url_with(endpoint: str | None = None, **changes: object) -> str:
+    """This page's query, changed. None removes an argument."""
+    query = {name: value for name, value in {**request.args, **changes}.items() if value not in (None, "")}
+    path = url_for(endpoint) if endpoint else request.script_root + quote(request.path)
+    return f"{path}?{urlencode(query)}" if query else path

@@ -1,0 +1,12 @@
+from flask import Blueprint
+
+from app.services import liveness
+from app.web.access import public
+
+blueprint = Blueprint("healthz", __name__)
+
+
+@blueprint.get("/healthz")
+@public
+def check() -> tuple[dict[str, str], int]:
+    return ({"status": "ok"}, 200) if liveness.is_well() else ({"status": "unavailable"}, 503)

@@ -1,0 +1,56 @@
+"""Logging in and out."""
+
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import current_user, login_user
+
+from app.errors import InputError
+from app.rules.addresses import plain_address
+from app.rules.roles import Role
+from app.services import logins, users
+from app.web.access import LoggedIn, public, requires
+from app.web.replies import go_to, own_page
+
+blueprint = Blueprint("login", __name__)
+
+
+@blueprint.get("/login")
+@public
+def form() -> ResponseReturnValue:
+    return go_to(own_page(request.args.get("next"))) if current_user.is_authenticated else _page()
+
+
+@blueprint.post("/login")
+@public
+def submit() -> ResponseReturnValue:
+    try:
+        visitor = logins.log_in(
+            request.form.get("email", ""),
+            request.form.get("password", ""),
+            address=plain_address(request.remote_addr or "") or "",
+            now=datetime.now(UTC),
+        )
+    except InputError as error:
+        return _page(str(error)), 429 if isinstance(error, logins.ThrottledError) else 401
+    begin_session(visitor)
+    return go_to(own_page(request.args.get("next")))
+
+
+@blueprint.post("/logout")
+@requires(Role.VIEWER)
+def log_out() -> ResponseReturnValue:
+    logins.log_out(current_user.id)
+    session.clear()
+    return go_to(url_for("login.form"))
+
+
+def begin_session(visitor: logins.Visitor) -> None:
+    session.clear()
+    session.permanent = True
+    login_user(LoggedIn(visitor))
+
+
+def _page(error: str | None = None) -> str:
+    return render_template("login/form.html", error=error, has_no_admin=bool(users.first_admin_token()))

@@ -1,0 +1,52 @@
+"""First run: the first admin, then a checklist that follows BoldSign's own set-up."""
+
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from app.errors import InputError
+from app.rules.rejections import SECRET_HEADER
+from app.rules.roles import Role
+from app.services import logins, setup, users, webhooks
+from app.web import arguments
+from app.web.access import public, requires
+from app.web.login import begin_session
+from app.web.replies import go_to, nothing_new
+
+blueprint = Blueprint("setup", __name__)
+
+
+@blueprint.route("/welcome/<token>", methods=["GET", "POST"])
+@public
+def welcome(token: str) -> ResponseReturnValue:
+    users.check_first_admin_token(token)
+    if request.method != "POST":
+        return render_template("setup/welcome.html")
+    now = datetime.now(UTC)
+    email, password = request.form.get("email", ""), request.form.get("password", "")
+    try:
+        admin = users.add(email, Role.ADMIN, password, now=now, only_if_first_admin=True)
+    except InputError as error:
+        return render_template("setup/welcome.html", error=str(error)), 400
+    begin_session(logins.start(admin, now=now))
+    return go_to(url_for("setup.page"))
+
+
+@blueprint.get("/setup")
+@requires(Role.ADMIN)
+def page() -> str:
+    return render_template("setup/page.html", checklist=_checklist(), header_name=SECRET_HEADER)
+
+
+@blueprint.get("/setup/steps")
+@requires(Role.ADMIN)
+def steps() -> ResponseReturnValue:
+    checklist = _checklist()
+    if checklist.version == arguments.text("seen"):
+        return nothing_new()
+    return render_template("setup/_steps.html", checklist=checklist, header_name=SECRET_HEADER)
+
+
+def _checklist() -> setup.Checklist:
+    return setup.checklist(arguments.number("webhook") or webhooks.default().id)

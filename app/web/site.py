@@ -1,0 +1,40 @@
+"""Mounts the pages."""
+
+from flask import Flask
+from htmx_flask import Htmx
+from werkzeug.routing import IntegerConverter
+
+from app.web import (
+    access,
+    documents,
+    errors,
+    events,
+    feed,
+    formatting,
+    healthz,
+    login,
+    rejections,
+    security,
+    setup,
+    webhooks,
+)
+
+_PAGES = (login, setup, feed, documents, events, rejections, webhooks, healthz)
+
+
+class _RowId(IntegerConverter):
+    """Anything longer overflows a database integer."""
+
+    regex = r"[0-9]{1,18}"
+
+
+def register_pages(app: Flask) -> None:
+    Htmx(app)
+    app.url_map.converters["int"] = _RowId
+    app.url_map.strict_slashes = False
+    access.init_app(app)
+    security.init_app(app)
+    errors.init_app(app)
+    formatting.init_app(app)
+    for page in _PAGES:
+        app.register_blueprint(page.blueprint)

@@ -1,0 +1,77 @@
+"""Settings: webhooks, their secrets and their guards."""
+
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request
+from werkzeug import Response
+
+from app.rules.addresses import BOLDSIGN_ADDRESSES
+from app.rules.roles import Role
+from app.rules.wording import plural
+from app.services import health, secrets, webhooks
+from app.web.access import requires
+from app.web.replies import done, done_here
+
+blueprint = Blueprint("webhooks", __name__, url_prefix="/settings")
+
+
+@blueprint.get("")
+@requires(Role.ADMIN)
+def page() -> str:
+    return render_template("settings/webhooks.html", webhooks=health.of_webhooks(now=datetime.now(UTC)))
+
+
+@blueprint.post("/webhooks")
+@requires(Role.ADMIN)
+def add() -> Response:
+    webhook = webhooks.add(request.form.get("name", ""), now=datetime.now(UTC))
+    return done(f"Added {webhook.name}. Now connect it to BoldSign.", "setup.page", webhook=webhook.id)
+
+
+@blueprint.get("/webhooks/<int:webhook_id>")
+@requires(Role.ADMIN)
+def show(webhook_id: int) -> str:
+    webhook = webhooks.get(webhook_id)
+    return render_template(
+        "settings/webhook.html",
+        webhook=webhook,
+        secrets=secrets.of_webhook(webhook),
+        addresses=BOLDSIGN_ADDRESSES,
+    )
+
+
+@blueprint.post("/webhooks/<int:webhook_id>/secrets")
+@requires(Role.ADMIN)
+def add_secret(webhook_id: int) -> Response:
+    recovered = webhooks.add_secret(webhook_id, request.form.get("secret", ""), now=datetime.now(UTC))
+    return done_here(f"Saved the secret.{_recovered(recovered)}")
+
+
+@blueprint.post("/webhooks/<int:webhook_id>/secrets/<int:secret_id>/retire")
+@requires(Role.ADMIN)
+def retire_secret(webhook_id: int, secret_id: int) -> Response:
+    webhooks.retire_secret(webhook_id, secret_id, now=datetime.now(UTC))
+    return done_here("Retired the secret.")
+
+
+@blueprint.post("/webhooks/<int:webhook_id>/guards")
+@requires(Role.ADMIN)
+def set_guards(webhook_id: int) -> Response:
+    recovered = webhooks.set_guards(
+        webhook_id,
+        request.form.get("max_age_minutes", ""),
+        boldsign_addresses_only="boldsign_addresses_only" in request.form,
+        now=datetime.now(UTC),
+    )
+    return done_here(f"Saved the guards.{_recovered(recovered)}")
+
+
+@blueprint.post("/webhooks/<int:webhook_id>/<any(retire, restore):action>")
+@requires(Role.ADMIN)
+def retire_or_restore(webhook_id: int, action: str) -> Response:
+    webhooks.set_retired(webhook_id, retired=action == "retire", now=datetime.now(UTC))
+    return done_here("Retired the webhook. Its URL now answers 404." if action == "retire" else "Restored the webhook.")
+
+
+def _recovered(count: int) -> str:
+    return f" Recovered {plural(count, 'held delivery', 'held deliveries')}." if count else ""

@@ -1,0 +1,260 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+INSTANT = sa.BigInteger()
+CODE = sa.String(40)
+
+
+def upgrade() -> None:
+    _create_tables()
+    _create_search_index()
+
+
+def _create_search_index() -> None:
+    if op.get_bind().dialect.name == "sqlite":
+        # The text is lower case already, and matches are checked against it, so positions are not needed.
+        op.execute(
+            "CREATE VIRTUAL TABLE document_search USING fts5"
+            "(terms, tokenize='trigram case_sensitive 1', detail=none, columnsize=0)"
+        )
+    else:
+        op.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+        op.execute("CREATE TABLE document_search (rowid bigint PRIMARY KEY, terms text NOT NULL)")
+        op.execute("CREATE INDEX ix_document_search_terms ON document_search USING gin (terms gin_trgm_ops)")
+
+
+def _create_tables() -> None:
+    op.create_table(
+        "api_tokens",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", CODE, nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_api_tokens"),
+        sa.UniqueConstraint("name", name="uq_api_tokens_name"),
+        sa.UniqueConstraint("token_hash", name="uq_api_tokens_token_hash"),
+    )
+    op.create_table(
+        "counters",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", INTEGER, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_counters"),
+    )
+    op.create_table(
+        "deliveries",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("event_id", INTEGER, nullable=False),
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("received_at", INSTANT, nullable=False),
+        sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("event_header", sa.Text(), nullable=False),
+        sa.Column("signature_header", sa.Text(), nullable=False),
+        sa.Column("user_agent", sa.Text(), nullable=False),
+        sa.Column("matched_slot", sa.Text(), nullable=False),
+        sa.Column("secret_fingerprint", sa.Text(), nullable=False),
+        sa.Column("answer_ms", INTEGER, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_deliveries"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_deliveries_event_id", "deliveries", ["event_id"])
+    op.create_index(
+        "ix_deliveries_webhook_id_environment_type_event_id",
+        "deliveries",
+        ["webhook_id", "environment", "type", "event_id"],
+    )
+    op.create_table(
+        "documents",
+        sa.Column("id", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("boldsign_id", sa.Text(), nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("sender_name", sa.Text(), nullable=False),
+        sa.Column("sender_email", sa.Text(), nullable=False),
+        sa.Column("signer_names", sa.Text(), nullable=False),
+        sa.Column("signer_count", INTEGER, nullable=False),
+        sa.Column("signed_count", INTEGER, nullable=False),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.Column("activity_at", INSTANT, nullable=False),
+        sa.Column("search_checksum", INTEGER, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_documents"),
+        sa.UniqueConstraint("boldsign_id", name="uq_documents_boldsign_id"),
+    )
+    op.create_index("ix_documents_environment_created_at_id", "documents", ["environment", "created_at", "id"])
+    op.create_index(
+        "ix_documents_environment_status_created_at_id", "documents", ["environment", "status", "created_at", "id"]
+    )
+    op.create_table(
+        "event_facts",
+        sa.Column("event_id", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("event_id", name="pk_event_facts"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("boldsign_id", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.Column("received_at", INSTANT, nullable=False),
+        sa.Column("document_id", sa.Text(), nullable=True),
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("packed_body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_events"),
+        sa.UniqueConstraint("boldsign_id", name="uq_events_boldsign_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_events_document_id", "events", ["document_id"])
+    op.create_index("ix_events_environment_id", "events", ["environment", "id"])
+    op.create_table(
+        "lapses",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("cause", CODE, nullable=False),
+        sa.Column("attempts", INTEGER, nullable=False),
+        sa.Column("first_at", INSTANT, nullable=False),
+        sa.Column("last_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_lapses"),
+    )
+    op.create_index("ix_lapses_last_at", "lapses", ["last_at"])
+    op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("expires_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_leases"),
+    )
+    op.create_table(
+        "login_guesses",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_login_guesses"),
+    )
+    op.create_index("ix_login_guesses_account", "login_guesses", ["account"])
+    op.create_index("ix_login_guesses_address", "login_guesses", ["address"])
+    op.create_index("ix_login_guesses_at", "login_guesses", ["at"])
+    op.create_table(
+        "rejections",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("webhook_id", INTEGER, nullable=True),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("cause", CODE, nullable=False),
+        sa.Column("cause_detail", sa.Text(), nullable=False),
+        sa.Column("evidence", CODE, nullable=False),
+        sa.Column("attempts", INTEGER, nullable=False),
+        sa.Column("first_at", INSTANT, nullable=False),
+        sa.Column("last_at", INSTANT, nullable=False),
+        sa.Column("paired_at", INSTANT, nullable=True),
+        sa.Column("persistent", sa.Boolean(), nullable=False),
+        sa.Column("recovered_at", INSTANT, nullable=True),
+        sa.Column("dismissed_at", INSTANT, nullable=True),
+        sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("event_id", sa.Text(), nullable=True),
+        sa.Column("event_type", sa.Text(), nullable=True),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("document_id", sa.Text(), nullable=True),
+        sa.Column("body_size", INTEGER, nullable=False),
+        sa.Column("held_bytes", INTEGER, nullable=False),
+        sa.Column("headers", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_rejections"),
+        sa.UniqueConstraint("fingerprint", name="uq_rejections_fingerprint"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_rejections_cause_evidence_webhook_id_id", "rejections", ["cause", "evidence", "webhook_id", "id"]
+    )
+    op.create_index("ix_rejections_event_id", "rejections", ["event_id"])
+    op.create_index("ix_rejections_evidence_id", "rejections", ["evidence", "id"])
+    op.create_index(
+        "ix_rejections_failures",
+        "rejections",
+        ["webhook_id", "environment", "last_at"],
+        sqlite_where=sa.text("(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"),
+        postgresql_where=sa.text("(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"),
+    )
+    op.create_table(
+        "secret_uses",
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("slot", sa.Text(), nullable=False),
+        sa.Column("first_at", INSTANT, nullable=False),
+        sa.Column("last_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("webhook_id", "environment", "fingerprint", "slot", name="pk_secret_uses"),
+    )
+    op.create_table(
+        "streams",
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("first_at", INSTANT, nullable=True),
+        sa.Column("last_at", INSTANT, nullable=True),
+        sa.PrimaryKeyConstraint("webhook_id", "environment", "type", name="pk_streams"),
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("role", CODE, nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_users"),
+        sa.UniqueConstraint("email", name="uq_users_email"),
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=True),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.Column("retired_at", INSTANT, nullable=True),
+        sa.Column("verify_clicked_at", INSTANT, nullable=True),
+        sa.Column("max_age_seconds", INTEGER, nullable=True),
+        sa.Column("boldsign_addresses_only", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_webhooks"),
+        sa.UniqueConstraint("name", name="uq_webhooks_name"),
+        sa.UniqueConstraint("token", name="uq_webhooks_token"),
+    )
+    op.create_table(
+        "held_bodies",
+        sa.Column("rejection_id", INTEGER, nullable=False),
+        sa.Column("signature_header", sa.Text(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["rejection_id"], ["rejections.id"], name="fk_held_bodies_rejection_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("rejection_id", name="pk_held_bodies"),
+    )
+    op.create_table(
+        "logins",
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("user_id", INTEGER, nullable=False),
+        sa.Column("expires_at", INSTANT, nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_logins_user_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("token_hash", name="pk_logins"),
+    )
+    op.create_table(
+        "webhook_secrets",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("ciphertext", sa.Text(), nullable=True),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.Column("retired_at", INSTANT, nullable=True),
+        sa.ForeignKeyConstraint(["webhook_id"], ["webhooks.id"], name="fk_webhook_secrets_webhook_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_webhook_secrets"),
+    )

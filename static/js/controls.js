@@ -1,0 +1,40 @@
+// Small behaviours that any page may use.
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  // The clipboard exists only on HTTPS and on localhost.
+  if (!navigator.clipboard) return void prompt("Copy this:", button.dataset.copy);
+  await navigator.clipboard.writeText(button.dataset.copy);
+  button.dataset.label ??= button.textContent;
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+});
+
+document.addEventListener("change", ({ target }) => target.closest("[data-filters]")?.requestSubmit());
+
+// Leaves empty filters out of the address, which people paste to each other.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches("[data-filters]")) return;
+  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select")) return;
+  event.preventDefault();
+  document.getElementById("search")?.select();
+});
+
+// htmx drops error answers by default, but a form's belongs beside its button.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.isError && detail.target.matches(".outcome") && detail.serverResponse.startsWith("<p ")) {
+    detail.shouldSwap = true;
+  }
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful || !detail.target?.matches(".outcome") || detail.xhr.responseText.startsWith("<p ")) return;
+  detail.target.innerHTML = '<p class="notice bad" role="alert">signwatch did not answer. Try again.</p>';
+});
+
+document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

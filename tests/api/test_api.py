@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support.bodies import T0, event
+from tests.support.marks import on
+
+
+def test_lists_page_newest_first_without_gaps(site):
+    site.deliver(*(event(event_id=f"e{n}", documentId=f"d{n}", createdDate=T0 + n // 3) for n in range(10)))
+    for _ in range(5):
+        site.post(event(), "wrong")
+    newest_first = range(9, -1, -1)
+    assert [one["id"] for one in site.items("events", limit=3)] == [f"e{n}" for n in newest_first]
+    assert [one["id"] for one in site.items("events", limit=3, type="Sent")] == [f"e{n}" for n in newest_first]
+    for query in ("", "lease"):
+        assert [one["id"] for one in site.items("documents", limit=2, q=query)] == [f"d{n}" for n in newest_first]
+    assert [one["id"] for one in site.items("rejections", limit=2)] == [5, 4, 3, 2, 1]
+
+
+def test_lists_hold_both_environments_unless_one_is_given(site):
+    site.deliver(event(), event("Declined", environment="Test", documentId="trial"))
+    assert [len(site.items(name)) for name in ("events", "documents")] == [2, 2]
+    assert [one["document_id"] for one in site.items("events", environment="test")] == ["trial"]
+    assert [one["id"] for one in site.items("documents", environment="Live")] == ["lease"]
+    assert [one["id"] for one in site.items("documents", status="in progress")] == ["lease"]
+    assert [one["type"] for one in site.items("events", document_id="trial")] == ["Declined"]
+    assert site.items("events", document_id="\x00") == site.items("documents", status="\x00") == []
+
+
+def test_a_document_has_its_summary_signers_and_timeline(site):
+    site.deliver(event())
+    document = site.api("documents/lease")
+    assert document["summary"] == "Waiting for Signer 1, who has not opened it yet."
+    assert [(one["email"], one["status"]) for one in document["signers"]] == [("signer1@example.com", "NotCompleted")]
+    [sent] = document["timeline"]
+    assert (sent["at"], sent["actor_email"], sent["source"]) == (
+        "2026-09-21T14:13:20Z",
+        "sender@example.com",
+        "webhook",
+    )
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    ("path", "status", "named"),
+    [
+        ("events?limit=1001", 400, "limit"),
+        ("events?environment=prod", 400, "environment"),
+        ("documents?cursor=7", 400, "cursor"),
+        ("documents/nope", 404, "no document"),
+        ("nothing", 404, "nothing at this address"),
+    ],
+)
+def test_a_mistake_gets_json_that_names_it(site, path, status, named):
+    reply = site.client.get(f"/api/v1/{path}", headers=site.bearer())
+    assert reply.status_code == status
+    assert named in reply.json["error"]
+
+
+@on("sqlite")
+def test_the_description_covers_every_route(site):
+    described = site.client.get("/api/v1/openapi.json").json
+    served = {rule.rule for rule in site.app.url_map.iter_rules() if rule.endpoint.startswith("api.")}
+    assert len(described["paths"]) == len(served)
+    assert "deliveries" in str(described["components"]["schemas"])

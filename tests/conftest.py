@@ -1,0 +1,75 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import programs
+from tests.support.bodies import SECRET
+from tests.support.postgresql import Cluster
+from tests.support.server import Server
+from tests.support.site import Site
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith(("SIGNWATCH_", "BOLDSIGN_"))]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not programs.postgresql():
+        pytest.skip("PostgreSQL is not installed")
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """Every test that stores anything runs on both, unless it narrows this with `on`."""
+    return request.param
+
+
+@pytest.fixture
+def environment(request, database, tmp_path):
+    """The settings of a new, empty installation."""
+    common = {"SIGNWATCH_DATA_DIR": str(tmp_path / "data"), "BOLDSIGN_WEBHOOK_SECRET": SECRET}
+    if database == "sqlite":
+        yield common
+        return
+    cluster = request.getfixturevalue("cluster")
+    url = cluster.create_database()
+    yield common | {"SIGNWATCH_DATABASE_URL": url, "SIGNWATCH_SECRET_KEY": "k" * 32}
+    cluster.drop_database(url)
+
+
+@pytest.fixture
+def open_site(environment):
+    """Opens the installation in this process. Call it again for a restart, or a second worker."""
+    with ExitStack() as stack:
+
+        def open_it(**changes):
+            site = Site(environment | changes)
+            stack.callback(site.close)
+            return site
+
+        yield open_it
+
+
+@pytest.fixture
+def site(open_site):
+    return open_site()
+
+
+@pytest.fixture
+def serve(environment):
+    with ExitStack() as stack:
+        yield lambda *command, **changes: stack.enter_context(Server(environment | changes, *command))
+
+
+@pytest.fixture
+def server(serve):
+    return serve()

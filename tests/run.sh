@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Gets Chromium and PostgreSQL where they are missing, then runs every check. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH="$PWD/.venv/bin:$PATH"
+
+have() { python -m tests.support.programs "$1"; }
+
+apt_install() {
+  command -v apt-get >/dev/null || return 1
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [ "$(id -u)" = 0 ] || as_root=(sudo -n "${as_root[@]}")
+  echo "Installing $* ..." >&2
+  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+have postgresql || apt_install postgresql || true
+have chromium || apt_install chromium || true
+have chromium || playwright install chromium
+
+if ! have postgresql && [ -n "${CI:-}" ]; then
+  echo "PostgreSQL could not be found or installed, and CI must test on it." >&2
+  exit 1
+fi
+
+ruff check
+ruff format --check
+mypy
+lint-imports --no-logo
+status=0
+pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -q "$@" || status=$?
+have postgresql || echo "PostgreSQL could not be found or installed, so the tests ran on SQLite alone."
+exit $status

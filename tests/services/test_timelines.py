@@ -1,0 +1,51 @@
+from datetime import timedelta
+
+import time_machine
+
+from app.services import document_rows, leases, timelines
+from app.simulator.bulk import event_bodies
+from tests.support.bodies import T0, event, signed
+from tests.support.site import now
+
+
+def everything(site):
+    listed = site.items("documents")
+    return listed, [site.api(f"documents/{one['id']}") for one in listed], site.items("documents", q="example")
+
+
+def test_events_that_arrive_backwards_give_the_same_timeline(site):
+    done = {"status": "Completed", "signerDetails": [signed()]}
+    for body in (event("Completed", at=T0 + 9, **done), event("Signed", at=T0 + 5, **done), event("Sent")):
+        site.deliver(body)
+    assert site.timeline() == ["Sent", "Signed", "Completed"]
+    assert [one["status"] for one in site.items("documents")] == ["Completed"]
+
+
+def test_rebuild_repairs_what_was_derived(site):
+    site.deliver(*event_bodies(120))
+    before = everything(site)
+    site.sql("UPDATE documents SET title = 'wrong', status = 'wrong'")
+    site.sql("UPDATE event_facts SET data = :junk", junk=b"junk")
+    site.sql("DELETE FROM document_search")
+    assert site.call(timelines.rebuild, lambda *progress: None) == len(before[0])
+    assert everything(site) == before
+
+
+def test_a_document_that_cannot_be_folded_holds_up_no_other(site, monkeypatch):
+    fold = document_rows.fold
+    monkeypatch.setattr(document_rows, "fold", lambda facts: fold([] if facts[0].id == "poison" else facts))
+    site.deliver(event(event_id="poison", documentId="bad"), event())
+    assert [one["id"] for one in site.items("documents")] == ["lease"]
+    assert site.call(timelines.backlog) == 0
+
+
+def test_timelines_move_again_once_a_dead_workers_lease_has_run_out(site):
+    assert site.call(leases.Claim("timelines", 5).take)
+    site.deliver(event())
+    assert site.items("documents") == []
+    for step in (timedelta(seconds=6), timedelta(hours=-1)):
+        with time_machine.travel(now() + step):
+            assert site.call(leases.is_held, "timelines", timedelta(seconds=5)) is False
+    with time_machine.travel(now() + timedelta(seconds=6)):
+        site.tick("timelines")
+    assert site.timeline() == ["Sent"]

@@ -1,0 +1,41 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pytest
+
+from app.errors import StorageError
+from app.store import counters
+from app.store.writing import Lane, write_transaction
+from tests.support.bodies import event
+
+
+def test_a_second_process_cannot_commit_an_event_ahead_of_an_open_transaction(open_site):
+    """Otherwise a higher id could appear first, and the feed would move past the lower one."""
+    first, second = open_site(), open_site()
+    with ThreadPoolExecutor() as pool:
+        with first.app.app_context(), write_transaction(Lane.DELIVERIES):
+            answer = pool.submit(second.post, event())
+            assert wait([answer], timeout=0.5).not_done
+        assert answer.result() == 200
+
+
+def test_a_writer_gives_up_at_its_deadline(open_site):
+    def write():
+        with write_transaction(timeout=0.1):
+            pass
+
+    first, second = open_site(), open_site()
+    with first.app.app_context(), write_transaction():
+        for site in (first, second):
+            with pytest.raises(StorageError):
+                site.call(write)
+
+
+def test_a_transaction_that_raises_leaves_nothing(site):
+    def fail():
+        with write_transaction() as session:
+            counters.write(session, "half done", 1)
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        site.call(fail)
+    assert site.sql("SELECT value FROM counters WHERE name = 'half done'") == []

@@ -1,0 +1,62 @@
+"""A throwaway PostgreSQL cluster on loopback."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from tests.support import programs
+from tests.support.waiting import free_port
+
+
+class Cluster:
+    def __init__(self, *, durable=False):
+        self.port = free_port()
+        self._password = secrets.token_hex(8)
+        self._durable = durable
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        self._folder = Path(tempfile.mkdtemp(prefix="signwatch-postgresql-"))
+
+    def __enter__(self):
+        (self._folder / "password").write_text(self._password)
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        options = "-D data -U signwatch --pwfile=password --auth=password -E UTF8 --no-locale --no-sync"
+        self._run("initdb", *options.split())
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._run("pg_ctl", "stop", "-D", "data", "-m", "immediate", check=False)
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={'on' if self._durable else 'off'}"
+        self._run("pg_ctl", "start", "-D", "data", "-w", "-l", "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-D", "data", "-m", "fast")
+
+    def url(self, database):
+        return f"postgresql://signwatch:{self._password}@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self):
+        name = f"signwatch_{secrets.token_hex(4)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def drop_database(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _run(self, program, *arguments, check=True):
+        command = [programs.postgresql() / program, *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=check, stdout=subprocess.DEVNULL)
