@@ -31,6 +31,14 @@ class Settings(BaseSettings):
     signwatch_trusted_proxies: Annotated[int, Field(ge=0, le=10)] = 0
     boldsign_webhook_secret: Annotated[str, Field(repr=False)] = ""
 
+    # Plain text here: the part that uses each one checks it, so that a mistake cannot stop the receiver.
+    boldsign_api_key: Annotated[str, Field(repr=False)] = ""
+    boldsign_environment: str = ""
+    boldsign_region: str = ""
+    boldsign_api_url: str = ""
+    boldsign_scope: str = ""
+    signwatch_api_budget: str = ""
+
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, values: dict[str, Any]) -> dict[str, Any]:

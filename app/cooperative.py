@@ -16,7 +16,7 @@ def _on_gevent() -> bool:
 
 
 def off_the_loop(call: Callable[[], T]) -> T:
-    """Runs a call that blocks in C, such as an fsync or a password hash, while other requests go on."""
+    """Runs a call that blocks in C, such as a password hash, while other requests go on."""
     if not _on_gevent():
         return call()
 
@@ -41,3 +41,10 @@ def time_limit(seconds: float) -> AbstractContextManager[object]:
 def give_way() -> None:
     """Lets waiting requests run between two steps of long work. A zero sleep would not poll the sockets."""
     time.sleep(0.001)
+
+
+def until_idle(*, at_most: float) -> None:
+    """Lets every request that is ready run first."""
+    if _on_gevent():
+        with gevent.Timeout(at_most, False):
+            gevent.idle()

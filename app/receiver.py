@@ -26,7 +26,8 @@ Answer = tuple[str, bytes]
 
 _UNAUTHORIZED = "401 Unauthorized"
 _ANSWERS: dict[Outcome | Cause, Answer] = {
-    Outcome.ACCEPTED: ("200 OK", b"OK\n"),
+    # A body would cost a second packet.
+    Outcome.ACCEPTED: ("200 OK", b""),
     Outcome.NOT_STORED: ("503 Service Unavailable", b"The event could not be stored. Send it again.\n"),
     Cause.NO_SECRET: ("500 Internal Server Error", b"This webhook has no secret in signwatch yet.\n"),
     Cause.MISSING_SIGNATURE: (_UNAUTHORIZED, b"The X-BoldSign-Signature header is missing.\n"),
@@ -68,7 +69,7 @@ class Receiver:
         status, text = self._answer(path.rstrip("/"), environ)
         headers = [("Content-Type", "text/plain"), ("Content-Length", str(len(text)))]
         start_response(status, [*headers, ("Allow", "POST")] if text is _POST_ONLY[1] else headers)
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [text]
+        return [text] if text and environ["REQUEST_METHOD"] != "HEAD" else []
 
     def _answer(self, path: str, environ: WSGIEnvironment) -> Answer:
         if environ["REQUEST_METHOD"] != "POST":

@@ -65,7 +65,7 @@ def send_all(port, requests, *, connections=32):
             key.data[1] = answer = key.data[1] + received
             assert received, "the server closed the connection"
             assert answer.startswith(b"HTTP/1.1 200"), answer
-            if b"\r\n\r\nOK" in answer:
+            if answer.endswith(b"\r\n\r\n"):
                 latencies.append(time.perf_counter() - key.data[0])
                 if b"Connection: close" in answer:
                     close(key.fileobj)

@@ -52,4 +52,4 @@ def receive():
     if not db.session.scalar(db.select(Event).filter_by(event_id=event["id"])):
         db.session.add(Event(event_id=event["id"], event_type=event["eventType"], body=request.get_data(as_text=True)))
         db.session.commit()
-    return "OK"
+    return ""

@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="$PWD/.venv/bin:$PATH"
+# The tests start a few hundred processes, and each would compile the source again.
+unset PYTHONDONTWRITEBYTECODE
 
 have() { python -m tests.support.programs "$1"; }
 

@@ -1,5 +1,6 @@
 """How gunicorn runs signwatch, for `signwatch serve` and `gunicorn wsgi:app` alike."""
 
+import gc
 import logging
 import socket
 from typing import Any
@@ -63,6 +64,9 @@ def _start_worker(worker: Any) -> None:
         format="[%(asctime)s] [%(process)d] [%(levelname)s] %(message)s", datefmt="%Y-%m-%d %H:%M:%S %z"
     )
     logging.getLogger("app").setLevel(logging.INFO)
+    # Each full collection would otherwise walk every object that importing the product made.
+    gc.freeze()
+    gc.set_threshold(20_000)
     worker.wsgi.extensions["jobs"].start()
     if worker.age == 1:
         _greet(worker.wsgi, worker.sockets[0].getsockname())

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+import msgspec
 
 from app.rules.event_types import UNREADABLE
 from app.rules.facts import Environment, Fact, Person, Signer, Snapshot
@@ -34,16 +36,35 @@ class Envelope(NamedTuple):
         return bool(self.id) and self.type != UNREADABLE
 
 
-def parse_json(body: bytes) -> object:
-    """The standard parser, because stricter ones refuse ordinary text such as half an emoji."""
+class _Subject(TypedDict, total=False):
+    documentId: object
+
+
+class _Outline(TypedDict, total=False):
+    """Skipping the rest of a body is several times quicker than building it."""
+
+    event: object
+    data: _Subject | None
+    document: _Subject | None
+
+
+_WHOLE = msgspec.json.Decoder()
+_OUTLINE = msgspec.json.Decoder(_Outline)
+
+
+def parse_json(body: bytes, decoder: msgspec.json.Decoder[Any] = _WHOLE) -> object:
     try:
-        return json.loads(body.decode("utf-8-sig", "replace"))
+        return decoder.decode(body)
     except (ValueError, RecursionError):
-        return None
+        # The quick parser is strict, and refuses ordinary text such as half an emoji.
+        try:
+            return json.loads(body.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            return None
 
 
 def read_envelope(body: bytes) -> Envelope:
-    payload = mapping(parse_json(body))
+    payload = mapping(parse_json(body, _OUTLINE))
     event = mapping(payload.get("event"))
     is_test = text(event.get("environment")).casefold() == "test"
     return Envelope(

@@ -10,13 +10,13 @@ from app.rules.document import DocumentState
 MAX_QUERY = 300
 _MAX_WORDS = 12
 _MAX_SEARCH_TEXT = 100_000
-_CONTROL = re.compile(r"[\x00-\x20\x7f]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def normalise(text: str) -> str:
     """Lower-case ASCII, so that case, accents and stray spaces never matter, on either database."""
-    plain = text if text.isascii() else anyascii(text)
-    return _CONTROL.sub(" ", plain).strip().lower()
+    plain = text if text.isascii() else _NOT_ASCII.sub(lambda found: anyascii(found[0]), text)
+    return " ".join(plain.replace("\x00", " ").lower().split())
 
 
 def search_text(document_id: str, state: DocumentState) -> str:

@@ -15,8 +15,9 @@ from app.rules.timeline import Entry, entry_for, webhook_entries
 from app.store import counters, events
 from app.store.base import reader
 from app.store.documents import titles_of
-from app.store.events import Delivery, Event
-from app.store.facts import READ_UP_TO, facts_of_documents, facts_of_events
+from app.store.events import READ_UP_TO, Delivery, Event
+from app.store.facts import facts_of_documents, facts_of_events
+from app.store.packing import unpack
 from app.store.webhooks import webhook_names
 
 _DELIVERIES_SHOWN = 100
@@ -112,7 +113,7 @@ def find(event_id: str) -> Event:
 
 
 def body_of(event: Event) -> bytes:
-    return events.unpack(event.packed_body)
+    return unpack(event.packed_body)
 
 
 def detail(event_id: str) -> EventDetail:

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from flask import Flask
 from sqlalchemy.orm import Session
 
+from app.cooperative import until_idle
 from app.errors import StorageError
 from app.store.writing import Lane, write_transaction
 
@@ -72,5 +73,8 @@ class GroupCommit(Generic[T]):
             if not self._changed.wait_for(lambda: self._waiting.items, _IDLE_SECONDS):
                 self._has_writer = False
                 return None
+        # A transaction costs as much as several requests, so those that are already on a socket join first.
+        until_idle(at_most=0.005)
+        with self._changed:
             batch, self._waiting = self._waiting, _Batch[T]()
             return batch

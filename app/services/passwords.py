@@ -19,7 +19,7 @@ _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
 @per_app
 def _one_at_a_time() -> threading.Lock:
-    """A burst of logins must not take every thread, since commits need one."""
+    """Each hash takes 19 MiB and a whole core."""
     return threading.Lock()
 
 

@@ -10,7 +10,7 @@ from app.rules.rejections import MAX_BODY, Cause, judge
 from app.rules.signature import Match
 from app.services.endpoints import Endpoint
 from app.store.arrivals import Arrival
-from app.store.events import pack
+from app.store.packing import pack
 
 MAX_HEADER = 300
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
 
@@ -13,14 +14,17 @@ from app.services.document_rows import refold
 from app.store import counters
 from app.store.base import reader
 from app.store.documents import highest_id
-from app.store.events import last_event_id, unpack
-from app.store.facts import READ_UP_TO, RawEvent, document_ids_after, events_after, save_facts
+from app.store.events import READ_UP_TO, last_event_id, received_from
+from app.store.facts import RawEvent, document_ids_after, events_after, save_facts
+from app.store.packing import unpack
 from app.store.writing import write_transaction
 
 log = logging.getLogger(__name__)
 
 _BATCH = 200
 _LEASE_SECONDS = 5
+_BURST_EVENTS = 100
+_LONGEST_WAIT = timedelta(seconds=10)
 
 
 def backlog() -> int:
@@ -29,7 +33,7 @@ def backlog() -> int:
 
 
 def catch_up() -> None:
-    if not backlog():
+    if not backlog() or _is_burst():
         return
     with leases.claimed("timelines", seconds=_LEASE_SECONDS) as claim:
         while claim and (events := events_after(reader(), counters.read(reader(), READ_UP_TO), limit=_BATCH)):
@@ -38,10 +42,23 @@ def catch_up() -> None:
             give_way()
             with write_transaction() as session:
                 claim.renew(session)
-                save_facts(session, facts)
+                save_facts(session, events, facts)
                 refold(session, list(dict.fromkeys(event.document_id for event in events if event.document_id)))
                 _advance(session, events[-1].id)
+            if _is_burst():
+                return
             give_way()
+
+
+def _is_burst() -> bool:
+    """Over 1,000 events a second. Answering BoldSign then comes first, until timelines are too far behind."""
+    now = datetime.now(UTC)
+    start = last_event_id(reader()) - _BURST_EVENTS
+    recent = received_from(reader(), start) if start > 0 else None
+    if recent is None or abs(now - recent) > timedelta(milliseconds=_BURST_EVENTS):
+        return False
+    oldest_unread = received_from(reader(), counters.read(reader(), READ_UP_TO) + 1)
+    return oldest_unread is not None and now - oldest_unread < _LONGEST_WAIT
 
 
 def rebuild(report: Callable[[str, int, int | None], None]) -> int:
@@ -50,7 +67,7 @@ def rebuild(report: Callable[[str, int, int | None], None]) -> int:
     while events := events_after(reader(), position, limit=_BATCH):
         facts, position = _read(events), events[-1].id
         with write_transaction() as session:
-            save_facts(session, facts)
+            save_facts(session, events, facts)
         report("Reading events", position, last_event_id(reader()))
         give_way()
     last_id, folded = "", 0

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.rules.facts import Environment
-from app.store.base import Instant, dialect_of, insert_into, table_of
+from app.store.base import Instant, dialect_of, insert_into, microseconds, table_of
+from app.store.bulk import execute_many
 from app.store.events import Delivery, Event, SecretUse, Stream
 
 
@@ -40,16 +41,19 @@ def store_arrivals(session: Session, arrivals: Sequence[Arrival], answer_ms: Seq
     used: dict[tuple[int, Environment, str, str], dict[str, Any]] = {}
     for arrival, milliseconds in zip(arrivals, answer_ms, strict=True):
         row = arrival._asdict()
+        row["environment"] = str(arrival.environment)
+        row["created_at"] = microseconds(arrival.created_at)
+        row["received_at"] = received_at = microseconds(arrival.received_at)
         row["answer_ms"] = milliseconds
-        row["first_at"] = row["last_at"] = None if milliseconds is None else arrival.received_at
+        row["first_at"] = row["last_at"] = None if milliseconds is None else received_at
         rows.append(row)
         latest[arrival.webhook_id, arrival.environment, arrival.type] = row
         used[arrival.webhook_id, arrival.environment, arrival.secret_fingerprint, arrival.matched_slot] = row
     connection = session.connection()
-    connection.execute(events, rows)
-    connection.execute(deliveries, rows)
-    connection.execute(streams, list(latest.values()))
-    connection.execute(uses, list(used.values()))
+    execute_many(connection, events, rows)
+    execute_many(connection, deliveries, rows)
+    execute_many(connection, streams, list(latest.values()))
+    execute_many(connection, uses, list(used.values()))
 
 
 def correct_answer_time(session: Session, arrival: Arrival, answer_ms: int) -> None:

@@ -1,6 +1,5 @@
 """Events as they were received, and each delivery of them."""
 
-import zlib
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -10,7 +9,11 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.facts import Environment
 from app.rules.filters import EventFilter
+from app.store import counters
 from app.store.base import IDS_ONLY_GROW, Base, pairs
+
+# The counter that holds the id of the last event to have been read.
+READ_UP_TO = "timelines.read_up_to"
 
 
 class Event(Base):
@@ -24,10 +27,21 @@ class Event(Base):
     # BoldSign's time, or ours where the body gives none.
     created_at: Mapped[datetime]
     received_at: Mapped[datetime]
-    document_id: Mapped[str | None] = mapped_column(index=True)
+    # Indexed on its fact instead: an index in random order is the dearest part of acknowledging an event.
+    document_id: Mapped[str | None]
     # The webhook that delivered it first.
     webhook_id: Mapped[int]
     packed_body: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class EventFact(Base):
+    """What has been read from an event."""
+
+    __tablename__ = "event_facts"
+
+    event_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    document_id: Mapped[str | None] = mapped_column(index=True)
+    data: Mapped[bytes]
 
 
 class Delivery(Base):
@@ -77,14 +91,6 @@ class SecretUse(Base):
     last_at: Mapped[datetime]
 
 
-def pack(body: bytes) -> bytes:
-    return zlib.compress(body, 1)
-
-
-def unpack(packed: bytes) -> bytes:
-    return zlib.decompress(packed)
-
-
 def find_event(session: Session, boldsign_id: str) -> Event | None:
     return session.scalar(sa.select(Event).where(Event.boldsign_id == boldsign_id))
 
@@ -94,6 +100,11 @@ def last_event_id(session: Session) -> int:
 
 
 _LAST_ID = sa.select(sa.func.max(Event.id))
+
+
+def received_from(session: Session, event_id: int) -> datetime | None:
+    """When the first event with at least this id arrived."""
+    return session.scalar(sa.select(Event.received_at).where(Event.id >= event_id).order_by(Event.id).limit(1))
 
 
 def deliveries_of(session: Session, event_id: int, *, limit: int) -> Sequence[Delivery]:
@@ -136,8 +147,11 @@ def newest_events(
     query = query.where(Event.id > bounds["above"], Event.id < bounds["below"])
     if wanted.document_id is not None:
         # Found first and on its own, or a planner may walk the far larger index of the environment.
-        ids = session.scalars(sa.select(Event.id).where(Event.document_id == wanted.document_id)).all()
-        query = query.where(Event.id.in_(ids))
+        read = sa.select(EventFact.event_id).where(EventFact.document_id == wanted.document_id)
+        unread = sa.select(Event.id).where(
+            Event.id > counters.read(session, READ_UP_TO), Event.document_id == wanted.document_id
+        )
+        query = query.where(Event.id.in_(session.scalars(read.union_all(unread)).all()))
     if wanted.environment:
         query = query.where(Event.environment == wanted.environment)
     if wanted.types is not None:

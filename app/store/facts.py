@@ -1,26 +1,16 @@
 """What has been read from each event."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Session
 
 from app.rules.facts import Environment, Fact, decode_fact, encode_fact
-from app.store.base import Base, upsert
-from app.store.events import Event
-
-# The counter that holds the id of the last event to have been read.
-READ_UP_TO = "timelines.read_up_to"
-
-
-class EventFact(Base):
-    __tablename__ = "event_facts"
-
-    event_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    data: Mapped[bytes]
+from app.store.base import upsert
+from app.store.events import Event, EventFact
 
 
 class RawEvent(NamedTuple):
@@ -39,10 +29,8 @@ _EVENTS_AFTER = (
     .order_by(Event.id)
     .limit(sa.bindparam("limit"))
 )
-_OF_DOCUMENTS = (
-    sa.select(Event.document_id, EventFact.data)
-    .join(EventFact, EventFact.event_id == Event.id)
-    .where(Event.document_id.in_(sa.bindparam("ids", expanding=True)))
+_OF_DOCUMENTS = sa.select(EventFact.document_id, EventFact.data).where(
+    EventFact.document_id.in_(sa.bindparam("ids", expanding=True))
 )
 
 
@@ -50,8 +38,8 @@ def events_after(session: Session, event_id: int, *, limit: int) -> list[RawEven
     return list(map(RawEvent._make, session.connection().execute(_EVENTS_AFTER, {"after": event_id, "limit": limit})))
 
 
-def save_facts(session: Session, facts: Mapping[int, Fact]) -> None:
-    rows = [{"event_id": event_id, "data": encode_fact(fact)} for event_id, fact in facts.items()]
+def save_facts(session: Session, events: Sequence[RawEvent], facts: Mapping[int, Fact]) -> None:
+    rows = [{"event_id": e.id, "document_id": e.document_id, "data": encode_fact(facts[e.id])} for e in events]
     upsert(session, EventFact, ["event_id"], rows)
 
 
@@ -68,5 +56,5 @@ def facts_of_documents(session: Session, document_ids: Collection[str]) -> dict[
 
 
 def document_ids_after(session: Session, after: str, *, limit: int) -> list[str]:
-    query = sa.select(Event.document_id).distinct().where(Event.document_id > after)
-    return list(session.scalars(query.order_by(Event.document_id).limit(limit)))
+    query = sa.select(EventFact.document_id).distinct().where(EventFact.document_id > after)
+    return list(filter(None, session.scalars(query.order_by(EventFact.document_id).limit(limit))))

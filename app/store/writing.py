@@ -18,7 +18,6 @@ import sqlalchemy as sa
 from flask import current_app
 from sqlalchemy.orm import Session
 
-from app.cooperative import off_the_loop
 from app.errors import StorageError
 from app.store.base import db
 from app.store.engines import WRITER
@@ -62,10 +61,8 @@ def write_transaction(lane: Lane = Lane.GENERAL, *, timeout: float = WRITE_TIMEO
         with Session(connection, expire_on_commit=False) as session:
             yield session
             session.flush()
-            if is_sqlite:
-                off_the_loop(connection.commit)
-            else:
-                connection.commit()
+            # On the loop: in a thread, the lock stays held until the loop comes round, and writers starve.
+            connection.commit()
 
 
 @contextmanager

@@ -96,9 +96,11 @@ def _create_tables() -> None:
     op.create_table(
         "event_facts",
         sa.Column("event_id", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("document_id", sa.Text(), nullable=True),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("event_id", name="pk_event_facts"),
     )
+    op.create_index("ix_event_facts_document_id", "event_facts", ["document_id"])
     op.create_table(
         "events",
         sa.Column("id", INTEGER, nullable=False),
@@ -114,7 +116,6 @@ def _create_tables() -> None:
         sa.UniqueConstraint("boldsign_id", name="uq_events_boldsign_id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_events_document_id", "events", ["document_id"])
     op.create_index("ix_events_environment_id", "events", ["environment", "id"])
     op.create_table(
         "lapses",
@@ -146,6 +147,12 @@ def _create_tables() -> None:
     op.create_index("ix_login_guesses_account", "login_guesses", ["account"])
     op.create_index("ix_login_guesses_address", "login_guesses", ["address"])
     op.create_index("ix_login_guesses_at", "login_guesses", ["at"])
+    op.create_table(
+        "options",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("ciphertext", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_options"),
+    )
     op.create_table(
         "rejections",
         sa.Column("id", INTEGER, nullable=False),

@@ -1,0 +1,12 @@
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.store.base import Base
+
+
+class Option(Base):
+    """A setting saved on a page. All are encrypted, since most are or hold a credential."""
+
+    __tablename__ = "options"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    ciphertext: Mapped[str]
