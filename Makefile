@@ -9,6 +9,9 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 run: .venv/.run
 	@exec $(BIN)/signwatch serve $(ARGS)
 
+demo: .venv/.run
+	@exec $(BIN)/signwatch demo $(ARGS)
+
 test: .venv/.dev
 	@bash tests/run.sh $(ARGS)
 

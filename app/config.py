@@ -39,6 +39,9 @@ class Settings(BaseSettings):
     boldsign_scope: str = ""
     signwatch_api_budget: str = ""
 
+    # Set by `signwatch demo` for its own server.
+    signwatch_demo_panel: str = ""
+
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, values: dict[str, Any]) -> dict[str, Any]:

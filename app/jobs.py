@@ -13,8 +13,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from flask import Flask
 
-from app.errors import StorageError
-from app.services import holding, liveness, recovery, timelines
+from app.errors import SignwatchError
+from app.services import holding, liveness, reconciliation, recovery, timelines
 from app.services.endpoints import directory
 from app.services.installation import working_in
 from app.services.leases import LeaseLostError
@@ -38,6 +38,7 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "webhooks": (1, _keep_current),
     "notebook": (0.5, lambda: notebook().write_down()),
     "recovery": (1, lambda: recovery.recheck(now=_now())),
+    "reconciliation": (1, reconciliation.tick),
     "expired rejections": (3600, lambda: holding.drop_expired(now=_now())),
 }
 
@@ -93,7 +94,7 @@ class Jobs:
         except Exception as error:
             # Once for each spell of trouble, not on every tick.
             if name not in self._failing:
-                log.error("The %s job is failing: %s", name, error, exc_info=not isinstance(error, StorageError))
+                log.error("The %s job is failing: %s", name, error, exc_info=not isinstance(error, SignwatchError))
             self._failing.add(name)
         else:
             self._failing.discard(name)

@@ -2,10 +2,15 @@ import os
 from contextlib import ExitStack
 
 import pytest
+import time_machine
 from hypothesis import HealthCheck, settings
 
+from app.simulator import transport
+from app.simulator.account import Account
+from app.simulator.api.server import DocumentsApi
 from tests.support import programs
 from tests.support.bodies import SECRET
+from tests.support.boldsign import SimulatedBoldSign
 from tests.support.postgresql import Cluster
 from tests.support.server import Server
 from tests.support.site import Site
@@ -73,3 +78,21 @@ def serve(environment):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def simulate():
+    with ExitStack() as stack:
+
+        def start(*, hourly_limit=10**6, row_limit=10_000, **options):
+            account = Account(**options)
+            api = DocumentsApi(account, hourly_limit=hourly_limit, row_limit=row_limit)
+            clock = stack.enter_context(time_machine.travel(account.now))
+            return SimulatedBoldSign(account, api, stack.enter_context(transport.serve(api)), clock)
+
+        yield start
+
+
+@pytest.fixture
+def boldsign(simulate):
+    return simulate()

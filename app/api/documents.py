@@ -5,7 +5,7 @@ from app.api.base import route
 from app.rules.filters import DocumentFilter
 from app.rules.roles import Role
 from app.rules.sentences import sentence_for
-from app.services import documents
+from app.services import documents, reconciliation
 
 
 @route("/documents", Role.VIEWER, schemas.DocumentList)
@@ -30,6 +30,7 @@ def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
 def show_document(document_id: str) -> schemas.DocumentDetail:
     """One document with its signers, and its timeline oldest first."""
     document = documents.detail(document_id, now=datetime.now(UTC))
+    reconciliation.note_opened(document.id)
     state, timeline, signers = document.story
     return schemas.DocumentDetail(
         id=document.id,

@@ -26,6 +26,12 @@ class DocumentState(NamedTuple):
     def status(self) -> str:
         return self.snapshot.status
 
+    @property
+    def activity_at(self) -> int:
+        """An API reply's own time is only when we asked."""
+        times = [fact.at for fact in self.facts if fact.source is Source.WEBHOOK]
+        return max(self.created_at, *times, *(fact.history[-1].at for fact in self.facts if fact.history), 0)
+
 
 def fold(facts: Iterable[Fact]) -> DocumentState:
     ordered = sorted({fact.id: fact for fact in facts}.values(), key=_advancement)
@@ -35,7 +41,9 @@ def fold(facts: Iterable[Fact]) -> DocumentState:
         # A late reminder must not undo anyone's signature.
         full.sort(key=lambda fact: _status_in(fact) == status)
     snapshot = _merge(ordered, full, status)
-    is_live = any(fact.environment is Environment.LIVE for fact in ordered)
+    # An API reply's environment is only what the settings claimed, so events overrule it.
+    witnesses = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
+    is_live = any(fact.environment is Environment.LIVE for fact in witnesses)
     return DocumentState(
         snapshot,
         Environment.LIVE if is_live else Environment.TEST,
@@ -66,6 +74,8 @@ def _status(ordered: list[Fact], full: list[Fact]) -> str:
         if status in statuses.FINAL:
             return status
     status, at = reported[-1] if reported else ("", 0)
+    if status == statuses.IN_PROGRESS and full[-1].source is Source.API and _still_needs_attention(full):
+        return statuses.NEEDS_ATTENTION
     if status and status not in statuses.UNSENT and status != statuses.EXPIRED:
         return status
     # Partial snapshots speak only where full ones are silent, or say that nobody can be signing.
@@ -77,6 +87,13 @@ def _status(ordered: list[Fact], full: list[Fact]) -> str:
         elif fact.snapshot.status and (not status or (fact.type != "EditFailed" and fact.at > at)):
             status = fact.snapshot.status
     return status or statuses.UNKNOWN
+
+
+def _still_needs_attention(full: list[Fact]) -> bool:
+    """The API has no such status, so it holds for as long as a signer there is still stuck."""
+    heard = [fact.snapshot.status for fact in full if fact.source is Source.WEBHOOK]
+    is_stuck = any(signer.bounced or signer.authentication_failed for signer in full[-1].snapshot.signers)
+    return is_stuck and heard[-1:] == [statuses.NEEDS_ATTENTION]
 
 
 def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:

@@ -87,6 +87,8 @@ class HistoryItem(_Stored, frozen=True):
     at: int
     person: Person = Person()
     recipient: Person = Person()
+    # The action may well fire no webhook at all.
+    unsure: bool = False
 
 
 class Fact(_Stored, frozen=True):

@@ -39,3 +39,8 @@ def search_words(query: str) -> list[str]:
     """The strings that must all occur. Words of one or two letters must start a word."""
     words = [word.strip("<>,;") or word for word in normalise(query).split()]
     return list(dict.fromkeys(f" {w}" if len(w) < 3 and w.isalnum() else w for w in words))[:_MAX_WORDS]
+
+
+def document_id_in(query: str) -> str | None:
+    """The query itself, if it has the shape of one of BoldSign's ids. They are not always valid UUIDs."""
+    return query.lower() if re.fullmatch(r"[0-9a-zA-Z]{8}(-[0-9a-zA-Z]{4,13}){4}", query) else None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from app.rules.document import DocumentState, fold
 from app.rules.facts import Fact
+from app.rules.history import with_history
 from app.rules.progress import Progress, signer_progress
 from app.rules.timeline import Entry, webhook_entries
 
@@ -17,5 +18,5 @@ class Story(NamedTuple):
 
 def story_of(facts: Iterable[Fact]) -> Story:
     state = fold(facts)
-    timeline = webhook_entries(state)
+    timeline = with_history(state, webhook_entries(state))
     return Story(state, timeline, signer_progress(state, timeline))

@@ -22,6 +22,7 @@ class Entry:
     # The signers that an edit changed, as (before, after).
     changes: tuple[tuple[Person, Person], ...] = ()
     event_ids: list[str] = field(default_factory=list)
+    unsure: bool = False
 
 
 def webhook_entries(state: DocumentState) -> list[Entry]:

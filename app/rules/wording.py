@@ -34,6 +34,8 @@ def duration(span: timedelta) -> str:
 def relative(moment: datetime, now: datetime) -> str:
     if abs(moment - now) < timedelta(minutes=1):
         return "just now"
+    if (years := (now - moment).days // 365) >= 2:
+        return f"{years} years ago"
     return f"{duration(now - moment)} ago" if moment < now else f"in {duration(moment - now)}"
 
 

@@ -18,10 +18,11 @@ from app.store.facts import facts_of_documents
 log = logging.getLogger(__name__)
 
 
-def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = False) -> None:
+def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = False, as_oldest: bool = False) -> None:
+    """Search takes ids for age. A backfill meets ever older documents, so `as_oldest` counts theirs down."""
     facts = facts_of_documents(session, document_ids)
     stored = documents.stored_rows(session, document_ids)
-    next_id = documents.highest_id(session) + 1
+    next_id, stride = (documents.lowest_id(session) - 1, -1) if as_oldest else (documents.highest_id(session) + 1, 1)
     new_rows, changes, texts = [], [], {}
     for document_id in document_ids:
         if document_id not in facts:
@@ -41,7 +42,7 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
         else:
             new_rows.append({"id": next_id, "boldsign_id": document_id, **row})
             texts[next_id] = text
-            next_id += 1
+            next_id += stride
     documents.insert_rows(session, new_rows)
     documents.update_rows(session, changes)
     search.unindex_documents(session, texts.keys() if reindex else texts.keys() - {r["id"] for r in new_rows})
@@ -61,6 +62,6 @@ def _columns(state: DocumentState, text: str) -> dict[str, Any]:
         "signer_count": len(signers),
         "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
         "created_at": datetime.fromtimestamp(state.created_at, UTC),
-        "activity_at": datetime.fromtimestamp(state.facts[-1].at, UTC),
+        "activity_at": datetime.fromtimestamp(state.activity_at, UTC),
         "search_checksum": zlib.crc32(text.encode()),
     }

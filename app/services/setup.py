@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.rules.filters import RejectionFilter
 from app.rules.rejections import Evidence
-from app.services import webhooks
+from app.services import api_access, webhooks
 from app.services.endpoints import endpoint_of
 from app.store.base import reader
 from app.store.events import last_verified
@@ -17,6 +17,7 @@ class Checklist(NamedTuple):
     webhook: Webhook
     header_value: str
     has_secret: bool
+    has_api_key: bool
     last_verified_at: datetime | None
     # What stands in the way, while nothing has verified.
     refused: Rejection | None
@@ -42,6 +43,7 @@ def checklist(webhook_id: int) -> Checklist:
         webhook,
         endpoint.header_value,
         bool(endpoint.secrets),
+        api_access.is_configured(),
         max(verified, default=None),
         next((rejection for rejection in latest if not rejection.recovered_at), None),
     )

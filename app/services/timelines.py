@@ -8,14 +8,16 @@ from sqlalchemy.orm import Session
 
 from app.cooperative import give_way
 from app.rules.facts import Fact
+from app.rules.missed import audience_of
 from app.rules.payload import read_fact
 from app.services import leases
 from app.services.document_rows import refold
 from app.store import counters
 from app.store.base import reader
-from app.store.documents import highest_id
+from app.store.documents import highest_id, lowest_id
 from app.store.events import READ_UP_TO, last_event_id, received_from
 from app.store.facts import RawEvent, document_ids_after, events_after, save_facts
+from app.store.missed import note_audiences
 from app.store.packing import unpack
 from app.store.writing import write_transaction
 
@@ -42,7 +44,7 @@ def catch_up() -> None:
             give_way()
             with write_transaction() as session:
                 claim.renew(session)
-                save_facts(session, events, facts)
+                _save(session, events, facts)
                 refold(session, list(dict.fromkeys(event.document_id for event in events if event.document_id)))
                 _advance(session, events[-1].id)
             if _is_burst():
@@ -67,7 +69,7 @@ def rebuild(report: Callable[[str, int, int | None], None]) -> int:
     while events := events_after(reader(), position, limit=_BATCH):
         facts, position = _read(events), events[-1].id
         with write_transaction() as session:
-            save_facts(session, events, facts)
+            _save(session, events, facts)
         report("Reading events", position, last_event_id(reader()))
         give_way()
     last_id, folded = "", 0
@@ -75,11 +77,16 @@ def rebuild(report: Callable[[str, int, int | None], None]) -> int:
         with write_transaction() as session:
             refold(session, document_ids, reindex=True)
         last_id, folded = document_ids[-1], folded + len(document_ids)
-        report("Folding documents", folded, highest_id(reader()))
+        report("Folding documents", folded, highest_id(reader()) - lowest_id(reader()))
         give_way()
     with write_transaction() as session:
         _advance(session, position)
     return folded
+
+
+def _save(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
+    save_facts(session, events, facts)
+    note_audiences(session, {(event.webhook_id, audience_of(facts[event.id])) for event in events if event.document_id})
 
 
 def _advance(session: Session, event_id: int) -> None:
@@ -88,7 +95,7 @@ def _advance(session: Session, event_id: int) -> None:
 
 def _read(events: Sequence[RawEvent]) -> dict[int, Fact]:
     facts = {}
-    for row_id, event_id, event_type, environment, created_at, _, packed_body in events:
+    for row_id, event_id, event_type, environment, created_at, _, _, packed_body in events:
         at = int(created_at.timestamp())
         try:
             body = unpack(packed_body)

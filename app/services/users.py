@@ -27,6 +27,10 @@ def add(email: str, role: Role, password: str, *, now: datetime, only_if_first_a
     return user
 
 
+def get(user_id: int) -> User:
+    return reader().get_one(User, user_id)
+
+
 def first_admin_token() -> str | None:
     """Derived rather than stored, so that every worker, and every restart, prints the same link."""
     if has_admin(reader()):

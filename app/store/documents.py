@@ -52,6 +52,10 @@ def highest_id(session: Session) -> int:
     return max(0, session.scalar(sa.select(sa.func.max(Document.id))) or 0)
 
 
+def lowest_id(session: Session) -> int:
+    return min(0, session.scalar(sa.select(sa.func.min(Document.id))) or 0)
+
+
 def insert_rows(session: Session, rows: list[dict[str, Any]]) -> None:
     if rows:
         session.connection().execute(table_of(Document).insert(), rows)

@@ -107,6 +107,10 @@ def received_from(session: Session, event_id: int) -> datetime | None:
     return session.scalar(sa.select(Event.received_at).where(Event.id >= event_id).order_by(Event.id).limit(1))
 
 
+def unread_documents(session: Session) -> set[str | None]:
+    return set(session.scalars(sa.select(Event.document_id).where(Event.id > counters.read(session, READ_UP_TO))))
+
+
 def deliveries_of(session: Session, event_id: int, *, limit: int) -> Sequence[Delivery]:
     query = sa.select(Delivery).where(Delivery.event_id == event_id)
     return session.scalars(query.order_by(Delivery.id.desc()).limit(limit)).all()

@@ -1,4 +1,4 @@
-"""What has been read from each event."""
+"""Facts: what has been read from each event, and from the API."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -6,11 +6,21 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.facts import Environment, Fact, decode_fact, encode_fact
-from app.store.base import upsert
+from app.store.base import Base, upsert
 from app.store.events import Event, EventFact
+
+
+class ApiSnapshot(Base):
+    """The latest list row and the latest full reply for a document."""
+
+    __tablename__ = "api_snapshots"
+
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
 
 
 class RawEvent(NamedTuple):
@@ -20,6 +30,7 @@ class RawEvent(NamedTuple):
     environment: Environment
     created_at: datetime
     document_id: str | None
+    webhook_id: int
     packed_body: bytes
 
 
@@ -29,8 +40,10 @@ _EVENTS_AFTER = (
     .order_by(Event.id)
     .limit(sa.bindparam("limit"))
 )
-_OF_DOCUMENTS = sa.select(EventFact.document_id, EventFact.data).where(
-    EventFact.document_id.in_(sa.bindparam("ids", expanding=True))
+_IDS = sa.bindparam("ids", expanding=True, type_=sa.Text)
+_OF_DOCUMENTS: sa.CompoundSelect[str | None, bytes] = sa.union_all(
+    sa.select(EventFact.document_id, EventFact.data).where(EventFact.document_id.in_(_IDS)),
+    sa.select(ApiSnapshot.document_id, ApiSnapshot.data).where(ApiSnapshot.document_id.in_(_IDS)),
 )
 
 
@@ -41,6 +54,11 @@ def events_after(session: Session, event_id: int, *, limit: int) -> list[RawEven
 def save_facts(session: Session, events: Sequence[RawEvent], facts: Mapping[int, Fact]) -> None:
     rows = [{"event_id": e.id, "document_id": e.document_id, "data": encode_fact(facts[e.id])} for e in events]
     upsert(session, EventFact, ["event_id"], rows)
+
+
+def save_snapshots(session: Session, facts: Mapping[str, Fact]) -> None:
+    rows = [{"document_id": owner, "kind": fact.id, "data": encode_fact(fact)} for owner, fact in facts.items()]
+    upsert(session, ApiSnapshot, ["document_id", "kind"], rows)
 
 
 def facts_of_events(session: Session, event_ids: Collection[int]) -> dict[int, Fact]:
@@ -56,5 +74,8 @@ def facts_of_documents(session: Session, document_ids: Collection[str]) -> dict[
 
 
 def document_ids_after(session: Session, after: str, *, limit: int) -> list[str]:
-    query = sa.select(EventFact.document_id).distinct().where(EventFact.document_id > after)
-    return list(filter(None, session.scalars(query.order_by(EventFact.document_id).limit(limit))))
+    heads = [
+        sa.select(column).distinct().where(column > after).order_by(column).limit(limit).subquery()
+        for column in (EventFact.document_id, ApiSnapshot.document_id)
+    ]
+    return list(session.scalars(sa.union(*map(sa.select, heads)).order_by("document_id").limit(limit)))

@@ -16,6 +16,7 @@ from app.rules.payload import parse_json
 from app.rules.remedies import explain
 from app.rules.sentences import sentence_for
 from app.rules.statuses import status_look
+from app.services.installation import settings
 from app.web.replies import outside_url
 
 _MAX_SHOWN = 200_000
@@ -35,6 +36,7 @@ def init_app(app: Flask) -> None:
     )
     app.jinja_env.globals.update(
         asset=asset,
+        demo_panel=lambda: settings().signwatch_demo_panel,
         event_type=event_type,
         explain=explain,
         outside_url=outside_url,

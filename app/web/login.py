@@ -9,7 +9,7 @@ from flask_login import current_user, login_user
 from app.errors import InputError
 from app.rules.addresses import plain_address
 from app.rules.roles import Role
-from app.services import logins, users
+from app.services import demo, logins, users
 from app.web.access import LoggedIn, public, requires
 from app.web.replies import go_to, own_page
 
@@ -36,6 +36,13 @@ def submit() -> ResponseReturnValue:
         return _page(str(error)), 429 if isinstance(error, logins.ThrottledError) else 401
     begin_session(visitor)
     return go_to(own_page(request.args.get("next")))
+
+
+@blueprint.get("/demo/<token>")
+@public
+def enter_demo(token: str) -> ResponseReturnValue:
+    begin_session(demo.visitor_for(token, now=datetime.now(UTC)))
+    return go_to(url_for("feed.page"))
 
 
 @blueprint.post("/logout")

@@ -6,6 +6,7 @@ from werkzeug.routing import IntegerConverter
 
 from app.web import (
     access,
+    api_access,
     documents,
     errors,
     events,
@@ -13,13 +14,14 @@ from app.web import (
     formatting,
     healthz,
     login,
+    reconciliation,
     rejections,
     security,
     setup,
     webhooks,
 )
 
-_PAGES = (login, setup, feed, documents, events, rejections, webhooks, healthz)
+_PAGES = (login, setup, feed, documents, events, rejections, reconciliation, webhooks, api_access, healthz)
 
 
 class _RowId(IntegerConverter):

@@ -31,6 +31,20 @@ def _create_search_index() -> None:
 
 def _create_tables() -> None:
     op.create_table(
+        "api_calls",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_api_calls"),
+    )
+    op.create_index("ix_api_calls_at", "api_calls", ["at"])
+    op.create_table(
+        "api_snapshots",
+        sa.Column("document_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("document_id", "kind", name="pk_api_snapshots"),
+    )
+    op.create_table(
         "api_tokens",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -70,6 +84,33 @@ def _create_tables() -> None:
         "ix_deliveries_webhook_id_environment_type_event_id",
         "deliveries",
         ["webhook_id", "environment", "type", "event_id"],
+    )
+    op.create_table(
+        "document_checks",
+        sa.Column("document_id", sa.Text(), nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("row_checksum", INTEGER, nullable=False),
+        sa.Column("activity_at", INTEGER, nullable=False),
+        sa.Column("need", INTEGER, nullable=True),
+        sa.Column("checked_at", INSTANT, nullable=False),
+        sa.Column("history_at", INSTANT, nullable=True),
+        sa.Column("unreadable", sa.Boolean(), nullable=False),
+        sa.Column("judge_at", INSTANT, nullable=True),
+        sa.PrimaryKeyConstraint("document_id", name="pk_document_checks"),
+    )
+    op.create_index(
+        "ix_document_checks_judge_at",
+        "document_checks",
+        ["judge_at"],
+        sqlite_where=sa.text("judge_at IS NOT NULL"),
+        postgresql_where=sa.text("judge_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_document_checks_need",
+        "document_checks",
+        ["environment", "need", "activity_at"],
+        sqlite_where=sa.text("need IS NOT NULL"),
+        postgresql_where=sa.text("need IS NOT NULL"),
     )
     op.create_table(
         "documents",
@@ -148,10 +189,43 @@ def _create_tables() -> None:
     op.create_index("ix_login_guesses_address", "login_guesses", ["address"])
     op.create_index("ix_login_guesses_at", "login_guesses", ["at"])
     op.create_table(
+        "missed_events",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("document_id", sa.Text(), nullable=False),
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.Column("found_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_missed_events"),
+    )
+    op.create_index("ix_missed_events_at", "missed_events", ["at"])
+    op.create_index("ix_missed_events_document_id", "missed_events", ["document_id"])
+    op.create_index("ix_missed_events_webhook_id_environment_at", "missed_events", ["webhook_id", "environment", "at"])
+    op.create_table(
         "options",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("ciphertext", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_options"),
+    )
+    op.create_table(
+        "reconciliation_plans",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("account", name="pk_reconciliation_plans"),
+    )
+    op.create_table(
+        "reconciliation_runs",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("started_at", INSTANT, nullable=False),
+        sa.Column("finished_at", INSTANT, nullable=True),
+        sa.Column("calls", INTEGER, nullable=False),
+        sa.Column("rows_read", INTEGER, nullable=False),
+        sa.Column("discovered", INTEGER, nullable=False),
+        sa.Column("healed", INTEGER, nullable=False),
+        sa.Column("listed_all", sa.Boolean(), nullable=False),
+        sa.Column("stopped_because", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_reconciliation_runs"),
     )
     op.create_table(
         "rejections",
@@ -223,6 +297,12 @@ def _create_tables() -> None:
         sa.UniqueConstraint("email", name="uq_users_email"),
     )
     op.create_table(
+        "webhook_audiences",
+        sa.Column("webhook_id", INTEGER, nullable=False),
+        sa.Column("audience", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("webhook_id", "audience", name="pk_webhook_audiences"),
+    )
+    op.create_table(
         "webhooks",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -253,6 +333,20 @@ def _create_tables() -> None:
         sa.Column("expires_at", INSTANT, nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_logins_user_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("token_hash", name="pk_logins"),
+    )
+    op.create_table(
+        "reconciliation_findings",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("run_id", INTEGER, nullable=False),
+        sa.Column("document_id", sa.Text(), nullable=False),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["reconciliation_runs.id"], name="fk_reconciliation_findings_run_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_reconciliation_findings"),
+    )
+    op.create_index(
+        "ix_reconciliation_findings_run_id_document_id", "reconciliation_findings", ["run_id", "document_id"]
     )
     op.create_table(
         "webhook_secrets",

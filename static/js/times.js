@@ -1,5 +1,6 @@
 // Shows times in the reader's zone, and keeps relative ones current.
 
+const YEAR = 365 * 86400;
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 const day = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", timeZoneName: "short" };
 const thisYear = new Intl.DateTimeFormat("en-GB", day);
@@ -9,6 +10,7 @@ const relative = new Intl.RelativeTimeFormat("en");
 
 function inWords(moment) {
   const seconds = (moment - Date.now()) / 1000;
+  if (seconds <= -2 * YEAR) return relative.format(Math.trunc(seconds / YEAR), "year");
   const unit = UNITS.find(([, size]) => Math.abs(seconds) >= size);
   return unit ? relative.format(Math.trunc(seconds / unit[1]), unit[0]) : "just now";
 }

@@ -5,10 +5,8 @@ import pytest
 
 from tests.support.bodies import event, signed_headers
 from tests.support.marks import on
-from tests.support.server import BIN, ROOT
+from tests.support.server import GUNICORN
 from tests.support.waiting import eventually
-
-GUNICORN = (BIN / "gunicorn", "wsgi:app", "--config", ROOT / "gunicorn.conf.py", "--pythonpath", ROOT)
 
 
 def test_one_event_20_times_at_once_on_two_workers_is_one_event_with_20_deliveries(server):

@@ -17,6 +17,7 @@ from tests.support.waiting import eventually, free_port
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+GUNICORN = (BIN / "gunicorn", "wsgi:app", "--config", ROOT / "gunicorn.conf.py", "--pythonpath", ROOT)
 
 
 def clean_environment(settings):

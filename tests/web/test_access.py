@@ -9,7 +9,7 @@ from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.site import PASSWORD, now
 
-PUBLIC = {"static", "login.form", "login.submit", "setup.welcome", "healthz.check", "openapi"}
+PUBLIC = {"static", "login.form", "login.submit", "login.enter_demo", "setup.welcome", "healthz.check", "openapi"}
 ROLES = ["viewer", "support", "admin"]
 
 

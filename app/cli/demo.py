@@ -1,0 +1,97 @@
+"""The demo: the real server, on a throwaway data folder, fed over HTTP by the simulator."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, chdir, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from app.cli.context import installation, say
+from app.cli.serve import bind_option
+
+if TYPE_CHECKING:
+    from app.simulator.demo import Demo
+
+
+@click.command()
+@bind_option
+def demo(bind: str) -> None:
+    """Try signwatch on a simulated BoldSign. It touches none of your data or settings."""
+    from app.cli.server import checked_bind
+    from app.services import api_access, webhooks
+    from app.services.demo import admin_token
+    from app.simulator.demo import Demo
+
+    bind = checked_bind(bind)
+    if bind.rpartition(":")[0] not in ("127.0.0.1", "localhost", "[::1]"):
+        raise click.UsageError("The demo listens on loopback only, as in --bind 127.0.0.1:8001.")
+    url, secret, api_key = f"http://{bind}", secrets.token_hex(16), secrets.token_hex(16)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="signwatch-demo-"))
+        simulator = Demo(f"{url}/webhooks/boldsign", secret, api_key, signwatch_url=url)
+        stack.enter_context(simulator)
+        # Away from any .env, and without the variables of a real installation.
+        stack.enter_context(chdir(folder))
+        for name in [name for name in os.environ if name.upper().startswith(("SIGNWATCH_", "BOLDSIGN_"))]:
+            del os.environ[name]
+        os.environ.update(
+            SIGNWATCH_DATA_DIR=folder,
+            SIGNWATCH_DEMO_PANEL=simulator.url,
+            BOLDSIGN_API_URL=simulator.url,
+            no_proxy="127.0.0.1,localhost",
+        )
+        with installation() as now:
+            token = admin_token(now=now)
+            webhooks.add_secret(webhooks.default().id, secret, now=now)
+        server = stack.enter_context(_server(bind))
+        say("Delivering two weeks of invented history ...")
+        _deliver_past(simulator, url, server)
+        # Only now, or reconciliation would find the whole past before its webhooks came.
+        with installation():
+            api_access.save(
+                {
+                    "boldsign_api_key": api_key,
+                    "boldsign_environment": "live",
+                    "boldsign_scope": "account",
+                    "signwatch_api_budget": "1200",
+                }
+            )
+        simulator.go_live()
+        say("\nThe demo is running. All of its data is invented, and is deleted when you stop it.")
+        say(f"Cause trouble at {simulator.url}\nLog in with:\n")
+        click.echo(f"{url}/demo/{token}")
+        sys.exit(server.wait())
+
+
+@contextmanager
+def _server(bind: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """In a process of its own: the simulator's threads must not be forked into the workers."""
+    with subprocess.Popen(
+        [sys.executable, "-c", "from app.cli.main import main; main()", "serve", "--bind", bind]
+    ) as server:
+        try:
+            yield server
+        finally:
+            server.terminate()
+
+
+def _deliver_past(simulator: "Demo", url: str, server: "subprocess.Popen[bytes]") -> None:
+    from app.simulator.transport import HttpDelivery
+
+    past, deliver = list(simulator.past()), HttpDelivery()
+    while deliver(f"{url}/webhooks/boldsign", {"X-BoldSign-Event": "Verification"}, b"{}") != 200:
+        if server.poll() is not None:
+            raise click.ClickException("The demo's server did not start.")
+        time.sleep(0.1)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda one: deliver(f"{url}/webhooks/boldsign", one.headers, one.body), past))
+    deliver.close()

@@ -1,0 +1,24 @@
+import click
+
+from app.cli.context import installation, progress_bars, say
+from app.rules.wording import plural
+
+
+@click.command()
+@click.option("--full", is_flag=True, help="List every document again, not only those with recent activity.")
+def reconcile(full: bool) -> None:
+    """Compare with BoldSign's documents API now, and fill any gaps."""
+    from app.services import missed, reconciliation
+
+    with installation(), progress_bars() as report:
+        run = reconciliation.run_now(report, full=full)
+        _, missed_events = missed.listing(cursor=None, limit=1)
+    click.echo(
+        f"Read {plural(run.rows_read, 'row')} in {plural(run.calls, 'API call')}: "
+        f"{plural(run.discovered, 'new document')}, {run.healed:,} healed, "
+        f"{plural(missed_events, 'missed event')} to resend."
+    )
+    if not run.listed_all:
+        raise click.ClickException(f"{run.stopped_because} Progress is kept.")
+    if run.stopped_because:
+        say(f"Some histories wait for the next run. {run.stopped_because}")

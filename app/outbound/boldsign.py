@@ -1,0 +1,111 @@
+"""A small client for BoldSign's documents API."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Self
+
+import httpx
+
+from app.cooperative import time_limit
+from app.errors import SignwatchError
+from app.rules.api_replies import Listing, read_listing
+from app.rules.fields import Json
+from app.rules.payload import parse_json
+from app.rules.walks import PAGE_SIZE, Walk
+
+REGIONS = {
+    "us": "https://api.boldsign.com",
+    "eu": "https://api-eu.boldsign.com",
+    "ca": "https://api-ca.boldsign.com",
+    "au": "https://api-au.boldsign.com",
+}
+TIMEOUT = 20
+_MAX_REPLY = 32 * 1024 * 1024
+_DEFAULT_WAIT = 900
+_LONGEST_WAIT = 24 * 3600
+
+# BoldSign's own error text is never repeated: it can be anything, the key included.
+_MESSAGES = {
+    401: (
+        "BoldSign refused the API key. It may be mistyped, expired, or from another region: "
+        "“Test connection” in the settings tells which."
+    ),
+    402: "BoldSign says that the subscription has lapsed. Renew it in BoldSign.",
+    403: "This API key may not list these documents. The whole account's list needs a team or account admin's key.",
+    404: "There is no documents API at this address. Check BOLDSIGN_API_URL, which goes without /v1.",
+    429: "BoldSign's hourly rate limit, which your own applications share, is used up.",
+}
+
+
+class ApiError(SignwatchError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass
+class Client(AbstractContextManager["Client"]):
+    base_url: str
+    key: str = field(repr=False)
+    # Told after each reply how many calls remain, and how many seconds BoldSign asks us to wait.
+    on_limits: Callable[[int | None, float], None] = lambda remaining, wait: None
+
+    def __enter__(self) -> Self:
+        self._http = httpx.Client(base_url=self.base_url, headers={"X-API-KEY": self.key}, timeout=TIMEOUT)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def page_of(self, list_name: str, walk: Walk) -> Listing:
+        """`list_name` is `list`, `teamlist`, or `behalfList:<page type>`."""
+        path, _, page_type = list_name.partition(":")
+        query = {"Page": walk.page, "PageSize": PAGE_SIZE, "NextCursor": walk.cursor, "PageType": page_type or None}
+        reply = self._get(path, {name: str(value) for name, value in query.items() if value is not None})
+        if "result" not in reply and "pageDetails" not in reply:
+            raise ApiError("BoldSign's reply was not a list of documents. signwatch will try again.")
+        return read_listing(reply, PAGE_SIZE)
+
+    def properties(self, document_id: str) -> Json | None:
+        """None when this key cannot read that document, which says nothing about the key."""
+        try:
+            reply = self._get("properties", {"documentId": document_id})
+        except ApiError as error:
+            if error.status in (400, 401, 403, 404):
+                return None
+            raise
+        return reply if reply.get("documentId") else None
+
+    def _get(self, path: str, query: dict[str, str]) -> Json:
+        body = bytearray()
+        try:
+            with time_limit(TIMEOUT), self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > _MAX_REPLY:
+                        raise ApiError("BoldSign's reply was over 32 MiB, so it was not read.", response.status_code)
+        except (httpx.TimeoutException, TimeoutError):
+            raise ApiError(f"BoldSign's API did not answer within {TIMEOUT} seconds.") from None
+        except httpx.HTTPError as error:
+            raise ApiError(f"BoldSign's API could not be reached at {self._http.base_url.host}: {error}") from None
+        status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
+        wait = _seconds_to_wait(response.headers.get("Retry-After", "")) if status == 429 else 0
+        self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
+        if status != 200:
+            raise ApiError(_MESSAGES.get(status, f"BoldSign's API answered with status {status}."), status)
+        if not isinstance(reply := parse_json(bytes(body)), dict):
+            raise ApiError("BoldSign's reply was not JSON. A proxy may be in the way.", status)
+        return reply
+
+
+def _seconds_to_wait(header: str) -> float:
+    try:
+        seconds = (
+            float(header) if header.isdecimal() else (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
+        )
+    except (ValueError, TypeError):
+        return _DEFAULT_WAIT
+    return min(max(seconds, 1), _LONGEST_WAIT)

@@ -1,0 +1,147 @@
+"""The API key and the settings that go with it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+import httpx
+
+from app.config import unquoted
+from app.errors import InputError
+from app.outbound.boldsign import REGIONS, ApiError, Client
+from app.rules.facts import Environment
+from app.rules.walks import Walk
+from app.services import budget, options
+from app.services.installation import vault
+
+NAMES = (
+    "boldsign_api_key",
+    "boldsign_environment",
+    "boldsign_region",
+    "boldsign_scope",
+    "boldsign_api_url",
+    "signwatch_api_budget",
+)
+NO_KEY = "There is no API key. Add one under Settings › BoldSign API, or set BOLDSIGN_API_KEY."
+
+_ENVIRONMENTS = {"live": Environment.LIVE, "test": Environment.TEST, "sandbox": Environment.TEST}
+_HOURLY_LIMITS = {Environment.LIVE: 2000, Environment.TEST: 50}
+
+
+@dataclass(frozen=True)
+class Access:
+    key: str = field(repr=False)
+    environment: Environment
+    url: str
+    whole_account: bool
+    budget: int
+
+    @property
+    def lists(self) -> tuple[str, ...]:
+        # Documents sent on someone's behalf may be in neither of the main lists.
+        return ("teamlist" if self.whole_account else "list", "behalfList:BehalfOfOthers", "behalfList:BehalfOfMe")
+
+    @property
+    def sweep_every(self) -> timedelta:
+        return timedelta(minutes=15 if self.environment is Environment.LIVE else 60)
+
+    @property
+    def account(self) -> str:
+        """Changes with anything that changes which documents the lists hold."""
+        return vault().derive(f"{self.key} {self.environment} {self.url} {self.whole_account}")[:8].hex()
+
+    def client(self) -> Client:
+        limit = _HOURLY_LIMITS[self.environment]
+        return Client(self.url, self.key, lambda remaining, wait: budget.heed_limits(remaining, wait, limit=limit))
+
+
+def is_configured() -> bool:
+    return bool(options.value("boldsign_api_key"))
+
+
+def saved_values() -> dict[str, str]:
+    return {name: options.value(name) for name in NAMES}
+
+
+def current() -> Access:
+    """Raises InputError, naming the setting, while reconciliation cannot run."""
+    return _checked(saved_values())
+
+
+def save(typed: Mapping[str, str]) -> None:
+    saved = saved_values()
+    values = {name: unquoted(typed.get(name, saved[name])) for name in NAMES if not options.is_from_environment(name)}
+    if values.get("boldsign_api_key") == "":
+        # The page never shows the key, so a blank means "keep it". It must not be sent to a new host unseen.
+        if saved["boldsign_api_key"] and values.get("boldsign_api_url", "") not in ("", saved["boldsign_api_url"]):
+            raise InputError("Paste the API key again to use it with another address.")
+        values["boldsign_api_key"] = saved["boldsign_api_key"]
+    if options.is_from_environment("boldsign_api_key") and values.get("boldsign_api_url", "") not in (
+        "",
+        saved["boldsign_api_url"],
+    ):
+        raise InputError("The key comes from the environment, so set its address there too, in BOLDSIGN_API_URL.")
+    _checked(saved | values)
+    options.save(values)
+
+
+def remove_key() -> None:
+    options.save({"boldsign_api_key": ""})
+
+
+def test_connection() -> str:
+    access = current()
+    try:
+        total = _first_page(access)
+    except ApiError as error:
+        if error.status == 401 and access.url in REGIONS.values():
+            raise _why_refused(access) from None
+        raise
+    return f"The key works. BoldSign lists {total:,} documents for it."
+
+
+def _first_page(access: Access) -> int:
+    budget.spend(access.budget, share=None)
+    with access.client() as client:
+        return client.page_of(access.lists[0], Walk()).total
+
+
+def _why_refused(access: Access) -> ApiError:
+    """A wrong region gets the same 401 as a wrong key, so only BoldSign's other regions can tell them apart."""
+    for region, url in REGIONS.items():
+        with suppress(ApiError):
+            if url != access.url:
+                _first_page(replace(access, url=url, whole_account=False))
+                return ApiError(f"Wrong region: this key belongs to the {region.upper()} region. Choose that one.", 401)
+    return ApiError("No BoldSign region accepts this key. It is mistyped, expired or deleted; make a new one.", 401)
+
+
+def _checked(values: Mapping[str, str]) -> Access:
+    key, environment, region, scope, url, calls = (values[name] for name in NAMES)
+    environment, region, scope = environment.lower(), region.lower() or "us", scope.lower() or "own"
+    calls = calls.replace(",", "").replace("_", "")
+    if not key:
+        raise InputError(NO_KEY)
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("The API key (BOLDSIGN_API_KEY) is one line of plain characters. Copy it again.")
+    if environment not in _ENVIRONMENTS:
+        raise InputError(
+            "Say whether the key is for live or test (BOLDSIGN_ENVIRONMENT). BoldSign's replies do not tell."
+        )
+    if region not in REGIONS:
+        raise InputError("The region (BOLDSIGN_REGION) is one of us, eu, ca and au.")
+    if scope not in ("own", "account"):
+        raise InputError("The scope (BOLDSIGN_SCOPE) is own or account.")
+    if calls and not (calls.isdecimal() and len(calls) < 9 and int(calls) > 0):
+        raise InputError("The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, 1 or more.")
+    chosen = _ENVIRONMENTS[environment]
+    base_url = _checked_url(url) if url else REGIONS[region]
+    return Access(key, chosen, base_url, scope == "account", int(calls or _HOURLY_LIMITS[chosen] // 10))
+
+
+def _checked_url(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        if (parsed := httpx.URL(url)).scheme in ("http", "https") and parsed.host:
+            return url.rstrip("/").removesuffix("/v1")
+    raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")

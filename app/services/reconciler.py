@@ -1,0 +1,196 @@
+"""One run of reconciliation, with the most pressing work first."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy.orm import Session
+
+from app.cooperative import give_way
+from app.errors import InputError
+from app.outbound.boldsign import ApiError, Client
+from app.rules.api_replies import Listing
+from app.rules.walks import Walk, has_caught_up, step
+from app.services import budget, missed, plans, snapshots, timelines
+from app.services.api_access import Access
+from app.services.budget import OutOfBudgetError
+from app.services.leases import Claim
+from app.services.plans import ListPlan
+from app.store import checks, runs
+from app.store.base import reader
+from app.store.checks import Need
+from app.store.runs import Run
+from app.store.writing import write_transaction
+
+Report = Callable[[str, int, int | None], None]
+
+# How much of the hour's budget may be gone for each kind of work still to go ahead.
+_FOR_SWEEPS, _FOR_DIFFERENCES, _FOR_BACKFILL, _SPARE = 1.0, 0.9, 0.8, 0.5
+_OLD_HISTORIES_A_RUN = 100
+_RETRY_AFTER = timedelta(minutes=5)
+_RUNS_KEPT = timedelta(days=30)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Reconciler:
+    def __init__(self, access: Access, client: Client, claim: Claim, report: Report) -> None:
+        self._access = access
+        self._client = client
+        self._claim = claim
+        self._report = report
+        self._plan = plans.load(reader(), access.account)
+        self._run = Run(started_at=_now())
+
+    def run(self, *, full: bool) -> Run:
+        plan, started = self._plan, self._run.started_at
+        plan.first_run_at = plan.first_run_at or started
+        for name in self._access.lists:
+            place = plan.lists.setdefault(name, ListPlan())
+            if full and place.backfill.at_end:
+                place.backfill = Walk()
+        with write_transaction() as session:
+            runs.tidy(session, now=started, calls_before=started - budget.HOUR, runs_before=started - _RUNS_KEPT)
+        self._save()
+        # Or events that are stored but not yet read would look like differences.
+        timelines.catch_up()
+        next_run_at = started + self._access.sweep_every
+        try:
+            self._work()
+            plan.problem, plan.key_refused = "", False
+        except OutOfBudgetError as pause:
+            self._run.stopped_because = str(pause)
+            next_run_at = next_run_at if self._run.listed_all else pause.until
+            if self._run.calls:
+                plan.problem, plan.key_refused = "", False
+        except (ApiError, InputError) as error:
+            status = getattr(error, "status", None)
+            plan.problem = self._run.stopped_because = str(error)
+            plan.key_refused = status in (401, 402, 403)
+            next_run_at = budget.held_until() if status == 429 else min(next_run_at, _now() + _RETRY_AFTER)
+        plan.next_run_at, self._run.finished_at = next_run_at, _now()
+        self._save()
+        missed.review(now=_now())
+        return self._run
+
+    def _work(self) -> None:
+        for name in self._access.lists:
+            self._sweep(name)
+        self._plan.last_success_at = _now()
+        self._run.listed_all = all(place.backfill.at_end for place in self._plan.lists.values())
+        self._fetch_needed(Need.OPENED, Need.DIFFERENT, share=_FOR_DIFFERENCES)
+        for name in self._access.lists:
+            self._backfill(name)
+        self._run.listed_all = True
+        self._fetch_needed(Need.DIFFERENT, share=_FOR_DIFFERENCES)
+        self._recheck()
+        with suppress(OutOfBudgetError):
+            self._fetch_needed(Need.UNCONFIRMED, share=_SPARE)
+            for document_id in checks.needing(
+                reader(), self._access.environment, Need.BACKFILLED, limit=_OLD_HISTORIES_A_RUN
+            ):
+                self._fetch(document_id, _SPARE)
+
+    def _sweep(self, name: str) -> None:
+        place = self._plan.lists[name]
+        while True:
+            walk = place.sweep or Walk(in_order=place.in_order)
+            listing = self._page(name, walk, _FOR_SWEEPS)
+            walk, is_first = step(walk, listing), place.swept_to is None
+            with self._saving() as session:
+                had_news = self._take(session, listing, is_backfill=is_first)
+                is_done = has_caught_up(walk, place.swept_to, page_had_news=had_news)
+                place.sweep, place.in_order = None if is_done else walk, walk.in_order
+                if is_first or walk.at_end:
+                    place.backfill = walk
+                if is_done:
+                    place.swept_to = min(walk.newest, int(_now().timestamp()))
+            self._report("Sweeping", self._run.rows_read, self._run.rows_read if is_done else None)
+            if is_done:
+                return
+
+    def _backfill(self, name: str) -> None:
+        place = self._plan.lists[name]
+        while not place.backfill.at_end:
+            listing = self._page(name, place.backfill, _FOR_BACKFILL)
+            with self._saving() as session:
+                self._take(session, listing, is_backfill=True)
+                place.backfill = step(place.backfill, listing)
+            self._report(
+                "Listing every document", min(place.backfill.rows_read, place.backfill.total), place.backfill.total
+            )
+
+    def _recheck(self) -> None:
+        """Expiry, extension and deletion move no activity date, so no sweep would meet them."""
+        since, unreadable_since = _now() - timedelta(days=1), _now() - timedelta(days=7)
+        due = checks.open_and_unchecked(
+            reader(),
+            self._access.environment,
+            since=since,
+            unreadable_since=unreadable_since,
+            limit=self._access.budget,
+        )
+        for done, document_id in enumerate(due, 1):
+            self._fetch(document_id, _FOR_BACKFILL)
+            self._report("Rechecking open documents", done, len(due))
+
+    def _fetch_needed(self, *needs: Need, share: float) -> None:
+        environment = self._access.environment
+        done, total = 0, checks.count_needing(reader(), environment, needs[-1])
+        for need in needs:
+            while document_ids := checks.needing(reader(), environment, need, limit=100):
+                for document_id in document_ids:
+                    self._fetch(document_id, share)
+                    done += 1
+                    self._report("Fetching histories", done, total)
+
+    def _page(self, name: str, walk: Walk, share: float) -> Listing:
+        self._spend(share)
+        try:
+            return self._client.page_of(name, walk)
+        except ApiError as error:
+            # Not every plan or user has on-behalf documents. The main list has already vouched for the key.
+            if name.startswith("behalfList") and walk.page == 1 and error.status in (400, 401, 403, 404):
+                return Listing([], is_full=False, total=0, sorted_by="")
+            raise
+
+    def _take(self, session: Session, listing: Listing, *, is_backfill: bool) -> bool:
+        self._plan.last_progress_at = now = _now()
+        return snapshots.take_rows(
+            session, listing.rows, self._access.environment, self._run, now=now, is_backfill=is_backfill
+        )
+
+    def _fetch(self, document_id: str, share: float) -> None:
+        self._spend(share)
+        asked_at = _now()
+        try:
+            reply = self._client.properties(document_id)
+        except ApiError as error:
+            if error.status not in (None, 402, 429):
+                # Goes behind the others, so that one document that always fails cannot hold them up.
+                with write_transaction() as session:
+                    checks.postpone(session, document_id, self._access.environment, now=asked_at)
+            raise
+        with self._saving() as session:
+            snapshots.take_properties(session, document_id, reply, self._access.environment, self._run, now=asked_at)
+            self._plan.last_progress_at = asked_at
+
+    def _spend(self, share: float) -> None:
+        give_way()
+        budget.spend(self._access.budget, share=share)
+        self._run.calls += 1
+
+    def _save(self) -> None:
+        with self._saving():
+            pass
+
+    @contextmanager
+    def _saving(self) -> Iterator[Session]:
+        """What a reply taught us is saved together with our place, or not at all."""
+        with write_transaction() as session:
+            self._claim.renew(session)
+            self._run = session.merge(self._run)
+            yield session
+            plans.save(session, self._access.account, self._plan)

@@ -1,0 +1,73 @@
+"""Reconciliation's page, and fetching one document from BoldSign."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from htmx_flask import make_response
+from werkzeug import Response
+
+from app.rules.roles import Role
+from app.services import missed, reconciliation
+from app.web import arguments
+from app.web.access import requires
+from app.web.replies import done, nothing_new
+
+blueprint = Blueprint("reconciliation", __name__, url_prefix="/reconciliation")
+
+
+@blueprint.get("")
+@requires(Role.VIEWER)
+def page() -> str:
+    return render_template("reconciliation/page.html", **_state())
+
+
+@blueprint.get("/state")
+@requires(Role.VIEWER)
+def state() -> str:
+    return render_template("reconciliation/_state.html", **_state())
+
+
+@blueprint.post("/runs")
+@requires(Role.ADMIN)
+def run_now() -> Response:
+    reconciliation.request_run()
+    return done("A run is starting.", "reconciliation.page")
+
+
+@blueprint.get("/runs/<int:run_id>")
+@requires(Role.VIEWER)
+def show_run(run_id: int) -> str:
+    run, findings, titles = reconciliation.run_detail(run_id)
+    return render_template("reconciliation/run.html", run=run, findings=findings, titles=titles)
+
+
+@blueprint.post("/fetch")
+@requires(Role.SUPPORT)
+def fetch() -> Response:
+    document_id = request.form.get("document_id", "").strip()
+    reconciliation.refresh(document_id, now=datetime.now(UTC))
+    return done("Fetched from BoldSign just now.", "documents.show", document_id=document_id)
+
+
+@blueprint.get("/awaited")
+@requires(Role.VIEWER)
+def await_history() -> ResponseReturnValue:
+    if reconciliation.is_history_awaited(arguments.text("document_id")):
+        return nothing_new()
+    response: Response = make_response("", refresh=True)
+    return response
+
+
+def _state() -> dict[str, Any]:
+    status = reconciliation.status(now=datetime.now(UTC))
+    missed_events, missed_count = missed.listing(cursor=arguments.text("cursor"), limit=20)
+    return {
+        "status": status,
+        "runs": reconciliation.latest_runs(),
+        "histories_waiting": reconciliation.histories_waiting(status.access) if status.access else 0,
+        "outside_scope": reconciliation.sender_outside_scope(status),
+        "missed": missed_events,
+        "missed_count": missed_count,
+    }

@@ -1,0 +1,20 @@
+import click
+
+from app.cli.main import cli
+from app.config import Settings
+from tests.support.server import ROOT
+
+REFERENCE = (ROOT / "docs/settings.md").read_text()
+
+
+def commands(group, prefix):
+    for name, command in group.commands.items():
+        yield from commands(command, f"{prefix} {name}") if isinstance(command, click.Group) else [f"{prefix} {name}"]
+
+
+def test_every_setting_is_documented():
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in REFERENCE] == []
+
+
+def test_every_command_is_documented():
+    assert [command for command in commands(cli, "signwatch") if f"`{command}" not in REFERENCE] == []
