@@ -7,22 +7,31 @@ from contextlib import nullcontext
 
 import click
 
-from benchmarks import receiving
+from benchmarks import backfill, pages, receiving
 from tests.support import programs
 from tests.support.postgresql import Cluster
+
+PARTS = ("receiving", "backfill", "pages")
 
 
 @click.command()
 @click.option("--database", "databases", multiple=True, type=click.Choice(["sqlite", "postgresql"]))
 @click.option("--seed", type=int, default=lambda: random.randrange(10**6), help="A new one each run, unless given.")
-def main(databases, seed):
+@click.option("--only", "parts", multiple=True, type=click.Choice(PARTS))
+@click.option("--events", default=1_000_000, help="The length of the history that pages are timed on.")
+def main(databases, seed, parts, events):
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, seed {seed}")
     for database in databases or ("sqlite", "postgresql"):
         if database == "postgresql" and not programs.postgresql():
             print("PostgreSQL is not installed, so it was not measured. `make test` installs it.")
             continue
         with Cluster(durable=True) if database == "postgresql" else nullcontext() as cluster:
-            receiving.measure(cluster, seed=seed)
+            if "receiving" in (parts or PARTS):
+                receiving.measure(cluster, seed=seed)
+            if "backfill" in (parts or PARTS):
+                backfill.measure(cluster, seed=seed)
+            if "pages" in (parts or PARTS):
+                pages.measure(cluster, seed=seed, events=events)
 
 
 main()

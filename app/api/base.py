@@ -1,6 +1,7 @@
 """What every API route shares: tokens, errors as JSON, and the OpenAPI description."""
 
 from collections.abc import Callable
+from functools import wraps
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -42,15 +43,40 @@ spec = SpecTree(
 
 
 def route(
-    path: str, role: Role, returns: type[BaseModel] | None = None, *, method: str = "GET", status: int = 200
+    path: str,
+    role: Role,
+    returns: type[BaseModel] | None = None,
+    *,
+    method: str = "GET",
+    status: int = 200,
+    streams: bool = False,
 ) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         answers = {f"HTTP_{status}": returns, **{f"HTTP_{code}": Problem for code in (401, 403, 404)}}
-        validated = spec.validate(resp=Response(**answers))(view)
+        decorator = spec.validate(resp=Response(**answers))
+        validated = _streaming(decorator, view) if streams else decorator(view)
         blueprint.add_url_rule(path, view_func=requires_token(role)(validated), methods=[method])
         return view
 
     return decorate
+
+
+def _streaming(validate: Callable[[Any], Any], view: Callable[..., Any]) -> Callable[..., Any]:
+    """SpecTree reads a whole response to check it, so the stream is handed round it."""
+
+    @wraps(view)
+    def set_aside(**arguments: Any) -> str:
+        g.stream = view(**arguments)
+        return ""
+
+    validated = validate(set_aside)
+
+    @wraps(validated)
+    def answer(**arguments: Any) -> Any:
+        validated(**arguments)
+        return g.pop("stream")
+
+    return answer
 
 
 def requires_token(role: Role) -> Callable[[View], View]:

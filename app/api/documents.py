@@ -2,7 +2,6 @@ from datetime import UTC, datetime
 
 from app.api import schemas
 from app.api.base import route
-from app.rules.filters import DocumentFilter
 from app.rules.roles import Role
 from app.rules.sentences import sentence_for
 from app.services import documents, reconciliation
@@ -11,8 +10,8 @@ from app.services import documents, reconciliation
 @route("/documents", Role.VIEWER, schemas.DocumentList)
 def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
     """List or search documents."""
-    wanted = DocumentFilter(query.environment, documents.status_named(query.status))
-    page = documents.list_documents(query.q, wanted, cursor=query.cursor, limit=query.limit)
+    wanted = documents.document_filter(query.model_dump(), query.environment, now=datetime.now(UTC))
+    page, corrected = documents.list_documents(query.q, wanted, cursor=query.cursor, limit=query.limit)
     items = [
         schemas.Document(
             id=row.boldsign_id,
@@ -23,7 +22,7 @@ def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
         )
         for row in page.items
     ]
-    return schemas.DocumentList(items=items, next_cursor=page.next_cursor)
+    return schemas.DocumentList(items=items, next_cursor=page.next_cursor, searched_for_instead=corrected)
 
 
 @route("/documents/<path:document_id>", Role.VIEWER, schemas.DocumentDetail)

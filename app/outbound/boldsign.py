@@ -1,7 +1,7 @@
 """A small client for BoldSign's documents API."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -38,6 +38,7 @@ _MESSAGES = {
     404: "There is no documents API at this address. Check BOLDSIGN_API_URL, which goes without /v1.",
     429: "BoldSign's hourly rate limit, which your own applications share, is used up.",
 }
+_NO_FILE = "BoldSign gave this key no such file. The document may be deleted, or another user's."
 
 
 class ApiError(SignwatchError):
@@ -79,26 +80,39 @@ class Client(AbstractContextManager["Client"]):
             raise
         return reply if reply.get("documentId") else None
 
+    @contextmanager
+    def download(self, path: str, document_id: str, on_behalf_of: str) -> Iterator[Iterator[bytes]]:
+        query = {"documentId": document_id, **({"onBehalfOf": on_behalf_of} if on_behalf_of else {})}
+        with self._open(path, query, dict.fromkeys((400, 401, 403, 404), _NO_FILE)) as response:
+            yield response.iter_bytes(64 * 1024)
+
     def _get(self, path: str, query: dict[str, str]) -> Json:
         body = bytearray()
+        with time_limit(TIMEOUT), self._open(path, query, {}) as response:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > _MAX_REPLY:
+                    raise ApiError("BoldSign's reply was over 32 MiB, so it was not read.", 200)
+        if not isinstance(reply := parse_json(bytes(body)), dict):
+            raise ApiError("BoldSign's reply was not JSON. A proxy may be in the way.", 200)
+        return reply
+
+    @contextmanager
+    def _open(self, path: str, query: dict[str, str], messages: dict[int, str]) -> Iterator[httpx.Response]:
         try:
-            with time_limit(TIMEOUT), self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > _MAX_REPLY:
-                        raise ApiError("BoldSign's reply was over 32 MiB, so it was not read.", response.status_code)
+            with self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
+                status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
+                wait = _seconds_to_wait(response.headers.get("Retry-After", "")) if status == 429 else 0
+                self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
+                if status != 200:
+                    raise ApiError(
+                        (_MESSAGES | messages).get(status, f"BoldSign's API answered with status {status}."), status
+                    )
+                yield response
         except (httpx.TimeoutException, TimeoutError):
             raise ApiError(f"BoldSign's API did not answer within {TIMEOUT} seconds.") from None
         except httpx.HTTPError as error:
             raise ApiError(f"BoldSign's API could not be reached at {self._http.base_url.host}: {error}") from None
-        status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
-        wait = _seconds_to_wait(response.headers.get("Retry-After", "")) if status == 429 else 0
-        self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
-        if status != 200:
-            raise ApiError(_MESSAGES.get(status, f"BoldSign's API answered with status {status}."), status)
-        if not isinstance(reply := parse_json(bytes(body)), dict):
-            raise ApiError("BoldSign's reply was not JSON. A proxy may be in the way.", status)
-        return reply
 
 
 def _seconds_to_wait(header: str) -> float:

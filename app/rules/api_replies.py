@@ -87,7 +87,9 @@ def read_row(data: Json) -> Row:
 
 def row_fact(row: Row, environment: Environment, *, fetched_at: int) -> Fact:
     at = max(row.activity_at or 0, fetched_at - _REPLY_LAG)
-    return Fact(ROW_FACT, "", at, environment, "document", snapshot=row.snapshot, source=Source.API)
+    return Fact(
+        ROW_FACT, "", at, environment, "document", snapshot=row.snapshot, source=Source.API, activity_at=row.activity_at
+    )
 
 
 def properties_fact(data: Json, environment: Environment, *, fetched_at: int) -> Fact:

@@ -28,9 +28,8 @@ class DocumentState(NamedTuple):
 
     @property
     def activity_at(self) -> int:
-        """An API reply's own time is only when we asked."""
-        times = [fact.at for fact in self.facts if fact.source is Source.WEBHOOK]
-        return max(self.created_at, *times, *(fact.history[-1].at for fact in self.facts if fact.history), 0)
+        times = (fact.at if fact.source is Source.WEBHOOK else fact.activity_at or 0 for fact in self.facts)
+        return max(self.created_at, *times)
 
 
 def fold(facts: Iterable[Fact]) -> DocumentState:

@@ -107,6 +107,8 @@ class Fact(_Stored, frozen=True):
     changed: tuple[Person, ...] = ()
     source: Source = Source.WEBHOOK
     history: tuple[HistoryItem, ...] = ()
+    # Of an API reply, whose own time is only when we asked.
+    activity_at: int | None = None
 
 
 encode_fact = msgspec.json.Encoder().encode

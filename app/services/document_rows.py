@@ -2,17 +2,18 @@
 
 import logging
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy.orm import Session
 
-from app.rules import statuses
+from app.rules import standing, statuses
 from app.rules.document import DocumentState, fold
 from app.rules.search import search_text
 from app.rules.wording import listed
-from app.store import documents, search
+from app.store import documents, rollups, search
 from app.store.facts import facts_of_documents
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
     stored = documents.stored_rows(session, document_ids)
     next_id, stride = (documents.lowest_id(session) - 1, -1) if as_oldest else (documents.highest_id(session) + 1, 1)
     new_rows, changes, texts = [], [], {}
+    counts: Counter[rollups.Key] = Counter()
     for document_id in document_ids:
         if document_id not in facts:
             continue
@@ -34,7 +36,9 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
         except Exception:
             log.exception("Document %s could not be folded; its events are kept", document_id)
             continue
+        counts.update(rollups.counted_in(row))
         if old := stored.get(document_id):
+            counts.subtract(rollups.counted_in(old))
             if changed := {name: value for name, value in row.items() if old[name] != value}:
                 changes.append({"row_id": old["id"], **changed})
             if reindex or "search_checksum" in changed:
@@ -43,6 +47,7 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
             new_rows.append({"id": next_id, "boldsign_id": document_id, **row})
             texts[next_id] = text
             next_id += stride
+    rollups.apply_changes(session, counts)
     documents.insert_rows(session, new_rows)
     documents.update_rows(session, changes)
     search.unindex_documents(session, texts.keys() if reindex else texts.keys() - {r["id"] for r in new_rows})
@@ -63,5 +68,14 @@ def _columns(state: DocumentState, text: str) -> dict[str, Any]:
         "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
         "created_at": datetime.fromtimestamp(state.created_at, UTC),
         "activity_at": datetime.fromtimestamp(state.activity_at, UTC),
+        **{f"{name}_at": _moment(at) for name, at in standing.milestone_times(state).items()},
+        "expires_at": _moment(snapshot.expires_at),
+        "was_viewed": standing.was_viewed(state),
+        "is_open": standing.is_open(state),
+        "problem": standing.problem_of(state),
         "search_checksum": zlib.crc32(text.encode()),
     }
+
+
+def _moment(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -1,22 +1,29 @@
-"""Finding documents, and one document's story."""
+"""Lists of documents, and one document's story."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import NamedTuple
+from enum import StrEnum
+from typing import NamedTuple, TypeVar
 
 from app.errors import InputError, NotFoundError
+from app.rules.comparison import implies_missing_entries
 from app.rules.facts import Environment
-from app.rules.fields import identifier
+from app.rules.fields import identifier, text
 from app.rules.filters import DocumentFilter
-from app.rules.paging import Page, page_of, read_cursor
-from app.rules.search import MAX_QUERY, search_words
-from app.rules.statuses import STATUS_LOOKS
+from app.rules.health import State
+from app.rules.periods import read_bound
+from app.rules.search import search_words
+from app.rules.standing import Attention, Milestone, is_open
+from app.rules.statuses import SEND_FAILED, STATUS_LOOKS, UNKNOWN
 from app.rules.story import Story, story_of
 from app.rules.summary import summarise
+from app.services import health, search, time_zone
 from app.store import documents
 from app.store.base import reader
-from app.store.documents import Document
+from app.store.document_lists import newest_documents
 from app.store.facts import facts_of_documents
-from app.store.search import matching_documents
+
+E = TypeVar("E", bound=StrEnum)
 
 
 class DocumentDetail(NamedTuple):
@@ -25,26 +32,29 @@ class DocumentDetail(NamedTuple):
     summary: str
 
 
-def status_named(typed: str) -> str | None:
-    """`in progress` and `INPROGRESS` both mean InProgress. A status that we do not know is taken as typed."""
-    if not typed.strip():
-        return None
-    spellings = {status.replace(" ", "").casefold(): status for status in STATUS_LOOKS}
-    return spellings.get(typed.replace(" ", "").casefold()) or identifier(typed) or "?"
+def document_filter(typed: Mapping[str, str], environment: Environment | None, *, now: datetime) -> DocumentFilter:
+    """From a page's query, the API's or a command's options, which share these names."""
+    zone, attention = time_zone.current(), _one_of(Attention, typed, "attention")
+    return DocumentFilter(
+        environment,
+        _status_named(typed.get("status", "")),
+        text(typed.get("sender")).lower() or None,
+        _one_of(Milestone, typed, "date") or Milestone.CREATED,
+        read_bound(typed.get("since", ""), zone, is_end=False),
+        read_bound(typed.get("until", ""), zone, is_end=True),
+        was_viewed=typed.get("viewed", "").strip().lower() in ("yes", "true", "1"),
+        attention=(attention, now) if attention else None,
+    )
 
 
 def environments_with_documents() -> set[Environment]:
     return {environment for environment in Environment if documents.has_documents(reader(), environment)}
 
 
-def list_documents(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
-    if len(query) > MAX_QUERY:
-        raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
-    if not (words := search_words(query)):
-        return documents.newest_documents(reader(), wanted, cursor=cursor, limit=limit)
-    below = read_cursor(cursor)[0] if cursor else None
-    found = matching_documents(reader(), words, wanted, below=below, limit=limit + 1)
-    return page_of([document for document, _ in found], limit, lambda document: (document.id,))
+def list_documents(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> search.Results:
+    if search_words(query):
+        return search.find(query, wanted, cursor=cursor, limit=limit)
+    return search.Results(newest_documents(reader(), wanted, cursor=cursor, limit=limit))
 
 
 def detail(document_id: str, *, now: datetime) -> DocumentDetail:
@@ -53,4 +63,31 @@ def detail(document_id: str, *, now: datetime) -> DocumentDetail:
     if not facts:
         raise NotFoundError("signwatch has heard of no document with that id.")
     story = story_of(facts)
-    return DocumentDetail(document_id, story, summarise(*story, now=now))
+    summary = summarise(*story, now=now.astimezone(time_zone.current()))
+    if doubt := _doubt(story, now):
+        summary += f" Our record may be incomplete: {doubt}."
+    return DocumentDetail(document_id, story, summary)
+
+
+def _doubt(story: Story, now: datetime) -> str:
+    if is_open(story.state):
+        for one in health.of_webhooks(now=now):
+            if (one.live if story.state.environment is Environment.LIVE else one.test).state is State.FAILING:
+                return "deliveries from BoldSign are failing"
+    if story.state.status not in (SEND_FAILED, UNKNOWN) and implies_missing_entries(story.state.snapshot, story):
+        return "some of its events have not reached us"
+    return ""
+
+
+def _status_named(typed: str) -> str | None:
+    """`in progress` and `INPROGRESS` both mean InProgress. A status that we do not know is taken as typed."""
+    spellings = {status.replace(" ", "").casefold(): status for status in STATUS_LOOKS}
+    return spellings.get(typed.replace(" ", "").casefold()) or text(typed) or None
+
+
+def _one_of(kind: type[E], typed: Mapping[str, str], name: str) -> E | None:
+    value = typed.get(name, "").strip().lower()
+    try:
+        return kind(value) if value else None
+    except ValueError:
+        raise InputError(f"{name} is one of: {', '.join(kind)}.") from None

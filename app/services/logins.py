@@ -72,7 +72,12 @@ def find(token: str, *, now: datetime) -> Visitor | None:
         with suppress(StorageError), write_transaction(timeout=0.2) as session:
             if row := session.get(Login, hash_token(token)):
                 row.expires_at = now + LOGIN_LIFETIME
-    return Visitor(token, login.id, login.email, login.role)
+    return Visitor(token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role)
+
+
+def limit_to_viewer(token: str) -> None:
+    with write_transaction() as session:
+        session.get_one(Login, hash_token(token)).viewer_only = True
 
 
 def log_out(token: str) -> None:

@@ -10,15 +10,17 @@ from app.cooperative import give_way
 from app.rules.facts import Fact
 from app.rules.missed import audience_of
 from app.rules.payload import read_fact
-from app.services import leases
+from app.rules.subjects import subject_key
+from app.services import leases, subjects
 from app.services.document_rows import refold
-from app.store import counters
+from app.store import counters, rollups
 from app.store.base import reader
 from app.store.documents import highest_id, lowest_id
 from app.store.events import READ_UP_TO, last_event_id, received_from
 from app.store.facts import RawEvent, document_ids_after, events_after, save_facts
 from app.store.missed import note_audiences
 from app.store.packing import unpack
+from app.store.subjects import subject_keys
 from app.store.writing import write_transaction
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ def catch_up() -> None:
                 claim.renew(session)
                 _save(session, events, facts)
                 refold(session, list(dict.fromkeys(event.document_id for event in events if event.document_id)))
+                subjects.refold(session, set(filter(None, map(subject_key, facts.values()))))
                 _advance(session, events[-1].id)
             if _is_burst():
                 return
@@ -78,6 +81,15 @@ def rebuild(report: Callable[[str, int, int | None], None]) -> int:
             refold(session, document_ids, reindex=True)
         last_id, folded = document_ids[-1], folded + len(document_ids)
         report("Folding documents", folded, highest_id(reader()) - lowest_id(reader()))
+        give_way()
+    keys = subject_keys(reader())
+    for start in range(0, len(keys), _BATCH):
+        with write_transaction() as session:
+            subjects.refold(session, keys[start : start + _BATCH])
+        give_way()
+    for measure in rollups.MEASURES:
+        with write_transaction() as session:
+            rollups.recount(session, measure)
         give_way()
     with write_transaction() as session:
         _advance(session, position)

@@ -1,6 +1,6 @@
 """One row for each document, for lists. All of it is derived from facts and can be rebuilt."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.facts import Environment
-from app.rules.filters import DocumentFilter
-from app.rules.paging import Page, page_of, read_cursor
-from app.store.base import Base, all_equal, microseconds, pairs, table_of
+from app.rules.standing import COUNTED, Attention
+from app.store.base import Base, pairs, partial_index, table_of
+
+IS_OPEN = "is_open = TRUE"
 
 
 class Document(Base):
@@ -18,6 +19,16 @@ class Document(Base):
     __table_args__ = (
         sa.Index(None, "environment", "created_at", "id"),
         sa.Index(None, "environment", "status", "created_at", "id"),
+        sa.Index(None, "environment", "sender_email", "created_at", "id"),
+        *(
+            partial_index(f"ix_documents_{one}", "environment", f"{one}_at", "id", where=f"{one}_at IS NOT NULL")
+            for one in COUNTED
+        ),
+        partial_index(
+            "ix_documents_problem", "environment", "problem", "activity_at", "id", where="problem IS NOT NULL"
+        ),
+        partial_index("ix_documents_expiring", "environment", "expires_at", "id", where=IS_OPEN),
+        partial_index("ix_documents_idle", "environment", "activity_at", "id", where=IS_OPEN),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
@@ -32,12 +43,16 @@ class Document(Base):
     signed_count: Mapped[int]
     created_at: Mapped[datetime]
     activity_at: Mapped[datetime]
+    sent_at: Mapped[datetime | None]
+    viewed_at: Mapped[datetime | None]
+    completed_at: Mapped[datetime | None]
+    declined_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None]
+    was_viewed: Mapped[bool]
+    is_open: Mapped[bool]
+    problem: Mapped[Attention | None]
     # Tells whether the search index needs writing, which is the dearest part of an update.
     search_checksum: Mapped[int]
-
-
-def conditions(wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
-    return all_equal((Document.environment, wanted.environment), (Document.status, wanted.status))
 
 
 _STORED = sa.select(Document).where(Document.boldsign_id.in_(sa.bindparam("ids", expanding=True)))
@@ -86,21 +101,7 @@ def titles_of(session: Session, boldsign_ids: Collection[str]) -> dict[str, str]
     return pairs(session.execute(query))
 
 
-def newest_documents(session: Session, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
-    query = sa.select(Document).order_by(Document.created_at.desc(), Document.id.desc()).limit(limit + 1)
-    if cursor:
-        at, row_id = read_cursor(cursor, parts=2)
-        query = query.where(sa.tuple_(Document.created_at, Document.id) < sa.tuple_(_big(at), _big(row_id)))
-    rows: list[Document] = []
-    # Every index starts with the environment, so "both" is two walks, merged.
-    for environment in [wanted.environment] if wanted.environment else Environment:
-        rows += session.scalars(query.where(*conditions(wanted._replace(environment=environment))))
-    return page_of(sorted(rows, key=_position, reverse=True), limit, _position)
-
-
-def _big(number: int) -> sa.BindParameter[int]:
-    return sa.literal(number, sa.BigInteger)
-
-
-def _position(document: Document) -> tuple[int, int]:
-    return microseconds(document.created_at), document.id
+def documents_by_id(session: Session, row_ids: Sequence[int]) -> list[Document]:
+    """In the order given."""
+    found = {row.id: row for row in session.scalars(sa.select(Document).where(Document.id.in_(row_ids)))}
+    return [found[row_id] for row_id in row_ids if row_id in found]

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.rules.facts import Environment
 from app.rules.filters import EventFilter
 from app.store import counters
-from app.store.base import IDS_ONLY_GROW, Base, pairs
+from app.store.base import IDS_ONLY_GROW, Base, pairs, partial_index
 
 # The counter that holds the id of the last event to have been read.
 READ_UP_TO = "timelines.read_up_to"
@@ -38,9 +38,12 @@ class EventFact(Base):
     """What has been read from an event."""
 
     __tablename__ = "event_facts"
+    __table_args__ = (partial_index("ix_event_facts_subject", "subject", where="subject IS NOT NULL"),)
 
     event_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     document_id: Mapped[str | None] = mapped_column(index=True)
+    # The template or sender identity that it is about.
+    subject: Mapped[str | None]
     data: Mapped[bytes]
 
 

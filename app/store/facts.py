@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.facts import Environment, Fact, decode_fact, encode_fact
+from app.rules.subjects import subject_key
 from app.store.base import Base, upsert
 from app.store.events import Event, EventFact
 
@@ -52,7 +53,15 @@ def events_after(session: Session, event_id: int, *, limit: int) -> list[RawEven
 
 
 def save_facts(session: Session, events: Sequence[RawEvent], facts: Mapping[int, Fact]) -> None:
-    rows = [{"event_id": e.id, "document_id": e.document_id, "data": encode_fact(facts[e.id])} for e in events]
+    rows = [
+        {
+            "event_id": e.id,
+            "document_id": e.document_id,
+            "subject": subject_key(facts[e.id]),
+            "data": encode_fact(facts[e.id]),
+        }
+        for e in events
+    ]
     upsert(session, EventFact, ["event_id"], rows)
 
 

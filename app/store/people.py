@@ -28,6 +28,8 @@ class Login(Base):
     token_hash: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[int] = mapped_column(sa.ForeignKey(User.id, ondelete="CASCADE"))
     expires_at: Mapped[datetime]
+    # For a screen that is left unattended.
+    viewer_only: Mapped[bool] = mapped_column(default=False)
 
 
 class LoginGuess(Base):
@@ -59,13 +61,13 @@ def has_admin(session: Session) -> bool:
 
 
 _LOGGED_IN = (
-    sa.select(User.id, User.email, User.role, Login.expires_at)
+    sa.select(User.id, User.email, User.role, Login.expires_at, Login.viewer_only)
     .join(Login)
     .where(Login.token_hash == sa.bindparam("token_hash"))
 )
 
 
-def find_login(session: Session, token_hash: str) -> sa.Row[int, str, Role, datetime] | None:
+def find_login(session: Session, token_hash: str) -> sa.Row[int, str, Role, datetime, bool] | None:
     return session.connection().execute(_LOGGED_IN, {"token_hash": token_hash}).first()
 
 

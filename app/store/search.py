@@ -3,21 +3,34 @@
 from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.filters import DocumentFilter
-from app.store.base import dialect_of
-from app.store.documents import Document, conditions
+from app.rules.search import vocabulary
+from app.store.base import Base, dialect_of, insert_into
+from app.store.document_lists import conditions
+from app.store.documents import Document
+from app.store.events import Event
 
 _index = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
 _INSERT = _index.insert()
 _DELETE = _index.delete().where(_index.c.rowid == sa.bindparam("row_id"))
 
 
+class SearchWord(Base):
+    """Every word that has been indexed, to correct typos to."""
+
+    __tablename__ = "search_words"
+
+    word: Mapped[str] = mapped_column(primary_key=True)
+
+
 def index_documents(session: Session, texts: Mapping[int, str]) -> None:
     # FTS5 writes a new segment whenever a row id is lower than the one before it.
     if rows := [{"rowid": row_id, "terms": text} for row_id, text in sorted(texts.items())]:
         session.connection().execute(_INSERT, rows)
+    if words := [{"word": word} for word in sorted({word for text in texts.values() for word in vocabulary(text)})]:
+        session.connection().execute(insert_into(SearchWord, dialect_of(session)).on_conflict_do_nothing(), words)
 
 
 def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
@@ -25,19 +38,54 @@ def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
         session.connection().execute(_DELETE, [{"row_id": row_id} for row_id in sorted(row_ids)])
 
 
+def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
+    """In the order given."""
+    known = set(session.scalars(sa.select(SearchWord.word).where(SearchWord.word.in_(candidates))))
+    return [word for word in candidates if word in known]
+
+
 def matching_documents(
     session: Session, words: Sequence[str], wanted: DocumentFilter, *, below: int | None, limit: int
-) -> list[tuple[Document, str]]:
-    """The newest documents whose text holds every word, each with that text."""
-    query = sa.select(Document, _index.c.terms).select_from(_index).join(Document, Document.id == _index.c.rowid)
-    if dialect_of(session) == "sqlite":
-        if trigrams := {word[i : i + 3] for word in words for i in range(len(word) - 2)}:
-            phrases = " ".join('"' + trigram.replace('"', '""') + '"' for trigram in sorted(trigrams))
-            query = query.where(sa.literal_column("document_search").op("MATCH")(phrases))
+) -> list[tuple[int, str]]:
+    """The newest documents whose text holds every word, as row ids with that text."""
+    query = sa.select(_index.c.rowid, _index.c.terms)
+    is_sqlite = dialect_of(session) == "sqlite"
+    if is_sqlite:
+        if max(map(len, words)) > 1:
+            query = query.where(sa.literal_column("document_search").op("MATCH")(_trigram_query(words)))
         query = query.where(*(sa.func.instr(_index.c.terms, word) > 0 for word in words))
     else:
         query = query.where(*(_index.c.terms.contains(word, autoescape=True) for word in words))
+    if wanted != DocumentFilter():
+        # As a subquery, so that SQLite cannot start from the documents and probe the index for each.
+        passes = sa.select(Document.id).where(Document.id == _index.c.rowid, *conditions(wanted))
+        query = query.where(passes.scalar_subquery().is_not(None) if is_sqlite else passes.exists())
     if below is not None:
         query = query.where(_index.c.rowid < below)
-    query = query.where(*conditions(wanted)).order_by(_index.c.rowid.desc()).limit(limit)
-    return [(document, text) for document, text in session.execute(query)]
+    return [(row_id, text) for row_id, text in session.execute(query.order_by(_index.c.rowid.desc()).limit(limit))]
+
+
+def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter) -> list[int]:
+    """Row ids of the documents that have an event whose id starts so."""
+    document_ids = set()
+    for start in {id_start, id_start.lower()}:
+        following = sa.select(Event.boldsign_id, Event.document_id).where(Event.boldsign_id >= start)
+        rows = session.execute(following.order_by(Event.boldsign_id).limit(20))
+        document_ids |= {document_id for event_id, document_id in rows if event_id.startswith(start)}
+    if not document_ids:
+        return []
+    # Filtered in the result rather than the WHERE, or a planner may walk the filter's index instead.
+    query = sa.select(Document.id, sa.and_(*conditions(wanted))).where(Document.boldsign_id.in_(document_ids))
+    return sorted((row_id for row_id, passes in session.execute(query) if passes), reverse=True)
+
+
+def _trigram_query(words: Sequence[str]) -> str:
+    def quoted(trigrams: Collection[str]) -> list[str]:
+        return ['"' + trigram.replace('"', '""') + '"' for trigram in sorted(trigrams)]
+
+    # Those that do not overlap narrow nearly as well as all of them. Each match is checked anyway.
+    starts = {(word, min(index, len(word) - 3)) for word in words if len(word) >= 3 for index in range(0, len(word), 3)}
+    if starts:
+        return " ".join(quoted({word[index : index + 3] for word, index in starts}))
+    # Too short for a trigram of its own, so any that starts with it will do.
+    return " OR ".join(quoted({max(words, key=len) + chr(code) for code in range(32, 127)}))

@@ -1,43 +1,61 @@
-"""The list of documents, and one document."""
+"""Lists of documents, search, one document, and one person."""
 
 from datetime import UTC, datetime
 
-from flask import Blueprint, render_template
+from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.errors import NotFoundError
 from app.rules.filters import DocumentFilter
 from app.rules.roles import Role
-from app.rules.search import document_id_in
+from app.rules.search import document_id_in, essence
+from app.rules.standing import ATTENTION_LABELS, Milestone
 from app.rules.statuses import STATUS_LOOKS
-from app.services import api_access, documents, reconciliation
+from app.services import api_access, documents, downloads, persons, reconciliation, time_zone
 from app.web import arguments
 from app.web.access import requires
+from app.web.replies import download
 
 blueprint = Blueprint("documents", __name__)
 
 PAGE_SIZE = 50
+_SUGGESTIONS = 6
 
 
 @blueprint.get("/documents")
 @requires(Role.VIEWER)
 def page() -> str:
-    query = arguments.text("q")
-    # A search covers both environments unless told otherwise: a match in Test must not be hidden.
-    is_open_search = query and not arguments.text("environment")
-    environment = None if is_open_search else arguments.environment(documents.environments_with_documents)
-    wanted = DocumentFilter(environment, documents.status_named(arguments.text("status")))
-    found = documents.list_documents(query, wanted, cursor=arguments.text("cursor"), limit=PAGE_SIZE)
-    statuses = [(status, label) for status, (label, _) in STATUS_LOOKS.items()]
+    query, wanted = arguments.text("q"), requested_filter()
+    found, corrected = documents.list_documents(query, wanted, cursor=arguments.text("cursor"), limit=PAGE_SIZE)
+    elsewhere = None
+    if query and wanted.environment:
+        other = next(one for one in type(wanted.environment) if one is not wanted.environment)
+        matches = documents.list_documents(corrected or query, wanted._replace(environment=other), cursor=None, limit=1)
+        elsewhere = other if matches.page.items else None
     return render_template(
         "documents/page.html",
         found=found,
         query=query,
+        corrected=corrected,
+        elsewhere=elsewhere,
         wanted=wanted,
-        statuses=statuses,
-        unknown_id=document_id_in(query),
+        zone=time_zone.current(),
+        statuses=[(status, label) for status, (label, _) in STATUS_LOOKS.items()],
+        milestones=[(one, one.capitalize()) for one in Milestone],
+        attention_labels=ATTENTION_LABELS,
+        unknown_id=document_id_in(essence(query)),
         has_api_key=api_access.is_configured(),
     )
+
+
+@blueprint.get("/search")
+@requires(Role.VIEWER)
+def suggestions() -> str:
+    if not (query := arguments.text("q")):
+        return ""
+    found, corrected = documents.list_documents(query, DocumentFilter(), cursor=None, limit=_SUGGESTIONS)
+    person = persons.named_by(query) if found.items and not corrected else None
+    return render_template("documents/_suggestions.html", query=query, found=found, corrected=corrected, person=person)
 
 
 @blueprint.get("/documents/<path:document_id>")
@@ -50,3 +68,23 @@ def show(document_id: str) -> ResponseReturnValue:
         return render_template("documents/unknown.html", unknown_id=document_id, has_api_key=has_api_key), 404
     check = reconciliation.note_opened(document.id)
     return render_template("documents/show.html", document=document, check=check, has_api_key=has_api_key, now=now)
+
+
+@blueprint.get("/files/<any(signed, audit):which>/<path:document_id>")
+@requires(Role.SUPPORT)
+def file(which: str, document_id: str) -> Response:
+    filename, mimetype, chunks = downloads.open_file(document_id, which, now=datetime.now(UTC))
+    return download(chunks, filename, mimetype)
+
+
+@blueprint.get("/people/<path:email>")
+@requires(Role.VIEWER)
+def person(email: str) -> str:
+    return render_template("documents/person.html", person=persons.detail(email, cursor=arguments.text("cursor")))
+
+
+def requested_filter() -> DocumentFilter:
+    # A search covers both environments unless told otherwise: a match in Test must not be hidden.
+    is_open_search = arguments.text("q") and not arguments.text("environment")
+    environment = None if is_open_search else arguments.environment(documents.environments_with_documents)
+    return documents.document_filter(request.args, environment, now=datetime.now(UTC))

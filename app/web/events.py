@@ -2,7 +2,6 @@
 
 from flask import Blueprint, render_template
 from werkzeug import Response
-from werkzeug.utils import secure_filename
 
 from app.rules.roles import Role
 from app.services import events
@@ -21,4 +20,4 @@ def show(event_id: str) -> str:
 @blueprint.get("/events/<path:event_id>/body")
 @requires(Role.SUPPORT)
 def body(event_id: str) -> Response:
-    return download(events.body_of(events.find(event_id)), secure_filename(f"event-{event_id}.json"))
+    return download(events.body_of(events.find(event_id)), f"event-{event_id}.json")

@@ -13,6 +13,7 @@ from app.rules.roles import Role
 from app.services import events, health
 from app.web import arguments
 from app.web.access import requires
+from app.web.overview import overview_context
 from app.web.replies import nothing_new
 
 blueprint = Blueprint("feed", __name__)
@@ -32,7 +33,8 @@ def page() -> str:
         webhook_options=[(one.webhook.id, one.webhook.name) for one in webhooks],
         groups=GROUP_LABELS,
         types=[(name, event_type(name).label) for name in events.known_types()],
-        **_rows(_filter(), PAGE_SIZE),
+        **_rows(requested_filter(), PAGE_SIZE),
+        **({} if arguments.text("cursor") else overview_context()),
     )
 
 
@@ -42,7 +44,7 @@ def poll() -> ResponseReturnValue:
     after, position = arguments.number("after") or 0, events.feed_position()
     if position == after:
         return nothing_new()
-    wanted = _filter()
+    wanted = requested_filter()
     new = events.list_events(wanted, cursor=str(position + 1), above=after, limit=MAX_ROWS)
     if new.next_cursor or position < after or arguments.text("showing") != _view_of(wanted):
         # Adding rows would leave a gap, or add them to the wrong list.
@@ -53,7 +55,7 @@ def poll() -> ResponseReturnValue:
     return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_of(wanted), fresh=True)
 
 
-def _filter() -> EventFilter:
+def requested_filter() -> EventFilter:
     return events.event_filter(
         environment=arguments.environment(events.environments_with_events),
         group=arguments.choice("group", Group),

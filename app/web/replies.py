@@ -1,11 +1,15 @@
 """Answers that several pages give."""
 
 import re
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+import flask
+from anyascii import anyascii
 from flask import flash, redirect, url_for
 from htmx_flask import make_response, request
 from werkzeug import Response
+from werkzeug.utils import secure_filename
 
 from app.services.installation import settings
 
@@ -43,9 +47,11 @@ def nothing_new() -> Response:
     return Response(status=204)
 
 
-def download(body: bytes, filename: str) -> Response:
-    response = Response(body, mimetype="application/octet-stream")
-    response.headers.set("Content-Disposition", "attachment", filename=filename)
+def download(
+    body: bytes | Iterator[bytes], filename: str, mimetype: str = "application/octet-stream"
+) -> flask.Response:
+    response = flask.Response(body, mimetype=mimetype)
+    response.headers.set("Content-Disposition", "attachment", filename=secure_filename(anyascii(filename)))
     return response
 
 

@@ -11,7 +11,7 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (button.textContent = button.dataset.label), 1500);
 });
 
-document.addEventListener("change", ({ target }) => target.closest("[data-filters]")?.requestSubmit());
+document.addEventListener("change", ({ target }) => target.closest("[data-filters] select")?.form.requestSubmit());
 
 // Leaves empty filters out of the address, which people paste to each other.
 document.addEventListener("formdata", ({ target, formData }) => {

@@ -1,0 +1,76 @@
+"""Every document that one email address has been on."""
+
+from typing import NamedTuple
+
+from app.errors import InputError
+from app.rules.filters import DocumentFilter
+from app.rules.names import clean_email
+from app.rules.paging import Page, page_of, read_cursor
+from app.rules.progress import Progress
+from app.rules.search import normalise
+from app.rules.story import Story, story_of
+from app.store.base import reader
+from app.store.documents import Document, documents_by_id
+from app.store.facts import facts_of_documents
+from app.store.search import matching_documents
+
+_PAGE_SIZE = 25
+_OPEN_LOOKED_AT = 50
+
+
+class Involvement(NamedTuple):
+    document: Document
+    # None where they are not one of its signers.
+    progress: Progress | None
+    role: str
+
+
+class PersonDetail(NamedTuple):
+    email: str
+    name: str
+    awaiting: list[Involvement]
+    page: Page[Involvement]
+
+
+def detail(typed: str, *, cursor: str | None) -> PersonDetail:
+    email = clean_email(typed)
+    words, below = _whole(email), read_cursor(cursor)[0] if cursor else None
+    latest = [
+        row_id for row_id, _ in matching_documents(reader(), words, DocumentFilter(), below=below, limit=_PAGE_SIZE + 1)
+    ]
+    still_open = matching_documents(reader(), words, DocumentFilter(is_open=True), below=None, limit=_OPEN_LOOKED_AT)
+    rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
+    facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
+    involved = {row.id: _involvement(email, row, story_of(facts[row.boldsign_id])) for row in rows}
+    people = [one.progress.signer.person for one in involved.values() if one.progress]
+    return PersonDetail(
+        email,
+        next((person.name for person in people if person.email.lower() == email), ""),
+        [one for one in involved.values() if one.progress and one.progress.is_due],
+        page_of(latest, _PAGE_SIZE, lambda row_id: (row_id,)).map(involved.__getitem__),
+    )
+
+
+def _involvement(email: str, row: Document, story: Story) -> Involvement:
+    snapshot = story.state.snapshot
+    own = [p for p in story.signers if any(one.person.email.lower() == email for one in (p.signer, *p.signer.members))]
+    if own:
+        return Involvement(row, max(own, key=lambda progress: progress.is_due), "Signer")
+    if email in (snapshot.sender.email.lower(), snapshot.on_behalf_of.lower()):
+        return Involvement(row, None, "Sender")
+    is_copied = any(person.email.lower() == email for person in snapshot.cc)
+    return Involvement(row, None, "Copied" if is_copied else "Named earlier, or in its details")
+
+
+def named_by(query: str) -> str | None:
+    """The address, if a search is for one that some document has whole."""
+    try:
+        email = clean_email(query)
+    except InputError:
+        return None
+    return email if matching_documents(reader(), _whole(email), DocumentFilter(), below=None, limit=1) else None
+
+
+def _whole(email: str) -> list[str]:
+    # The search text holds each address after a bar.
+    return [f"| {normalise(email)} "]

@@ -1,0 +1,70 @@
+"""One search box for everything that support may be told on the phone."""
+
+from itertools import islice, product
+from typing import NamedTuple
+
+from app.errors import InputError
+from app.rules.filters import DocumentFilter
+from app.rules.paging import Page, read_cursor
+from app.rules.search import MAX_QUERY, essence, near_spellings, relevance, search_words, vocabulary
+from app.store.base import reader
+from app.store.documents import Document, documents_by_id
+from app.store.search import documents_of_events, known_words, matching_documents
+
+# Matches are ranked this many at a time, the newest first. Ranking them all would take too long.
+_CANDIDATES = 300
+_NO_BOUND = 10**17
+_CORRECTIONS_TRIED = 6
+_MOST_TYPOS = 3
+
+
+class Results(NamedTuple):
+    page: Page[Document]
+    # What was searched for instead, when the query itself found nothing.
+    corrected: str | None = None
+
+
+def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Results:
+    if len(query) > MAX_QUERY:
+        raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
+    below, skip = read_cursor(cursor, parts=2) if cursor else (_NO_BOUND, 0)
+    query = essence(query)
+    words, corrected = search_words(query), None
+    by_event = documents_of_events(reader(), query, wanted) if len(words) == 1 and _may_be_an_id(query) else []
+    if not by_event and not matching_documents(reader(), words, wanted, below=None, limit=1):
+        if not (better := _correct(words, wanted)):
+            return Results(Page([]))
+        words, corrected = better, " ".join(word.strip() for word in better)
+    found = matching_documents(reader(), words, wanted, below=below, limit=max(_CANDIDATES, limit))
+    ranked = [
+        row_id for row_id, _ in sorted(found, key=lambda match: -relevance(words, match[1])) if row_id not in by_event
+    ]
+    ranked = by_event + ranked if below == _NO_BOUND else ranked
+    next_cursor = None
+    if skip + limit < len(ranked):
+        next_cursor = f"{below}_{skip + limit}"
+    elif len(found) == max(_CANDIDATES, limit):
+        next_cursor = f"{found[-1][0]}_0"
+    return Results(Page(documents_by_id(reader(), ranked[skip : skip + limit]), next_cursor), corrected)
+
+
+def _may_be_an_id(query: str) -> bool:
+    return len(query) >= 4 and query.isprintable()
+
+
+def _correct(words: list[str], wanted: DocumentFilter) -> list[str] | None:
+    spelled = list(dict.fromkeys(vocabulary(" ".join(words))))
+    # The start of a word that is still being typed is no typo.
+    typos = [
+        word for word in spelled if not matching_documents(reader(), [word], DocumentFilter(), below=None, limit=1)
+    ]
+    if not 0 < len(typos) <= _MOST_TYPOS:
+        return None
+    choices = [known_words(reader(), near_spellings(typo)) for typo in typos]
+    for fixes in islice(product(*choices), _CORRECTIONS_TRIED):
+        better = words
+        for typo, fix in zip(typos, fixes, strict=True):
+            better = [word.replace(typo, fix) for word in better]
+        if matching_documents(reader(), better, wanted, below=None, limit=1):
+            return better
+    return None

@@ -1,0 +1,86 @@
+"""Counts of documents by quarter hour, which fits the days of every time zone."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.rules import statuses
+from app.rules.facts import Environment
+from app.store.base import Base, dialect_of, insert_into, microseconds, table_of
+from app.store.documents import Document
+
+SLOT = timedelta(minutes=15)
+_SLOT_MICROSECONDS = SLOT // timedelta(microseconds=1)
+
+# Each counts documents at one of their times, if a column has a value. The last two make the funnel.
+MEASURES: dict[str, tuple[str, dict[str, object]]] = {
+    "sent": ("sent_at", {}),
+    "viewed": ("viewed_at", {}),
+    "completed": ("completed_at", {}),
+    "declined": ("declined_at", {}),
+    "sent_and_viewed": ("sent_at", {"was_viewed": True}),
+    "sent_and_completed": ("sent_at", {"status": statuses.COMPLETED}),
+}
+
+Key = tuple[Environment, str, int]
+
+
+class Rollup(Base):
+    __tablename__ = "rollups"
+
+    environment: Mapped[Environment] = mapped_column(primary_key=True)
+    measure: Mapped[str] = mapped_column(primary_key=True)
+    slot: Mapped[int] = mapped_column(primary_key=True)
+    documents: Mapped[int]
+
+
+def slot_of(moment: datetime) -> int:
+    return microseconds(moment) // _SLOT_MICROSECONDS
+
+
+def counted_in(document: Mapping[Any, Any]) -> Iterator[Key]:
+    for measure, (time, required) in MEASURES.items():
+        if document[time] and all(document[name] == value for name, value in required.items()):
+            yield document["environment"], measure, slot_of(document[time])
+
+
+def apply_changes(session: Session, changes: Counter[Key]) -> None:
+    names = ("environment", "measure", "slot")
+    if rows := [dict(zip(names, key, strict=True), documents=change) for key, change in changes.items() if change]:
+        insert = insert_into(Rollup, dialect_of(session))
+        added = {"documents": Rollup.documents + insert.excluded.documents}
+        session.connection().execute(insert.on_conflict_do_update(index_elements=names, set_=added), rows)
+
+
+def recount(session: Session, measure: str) -> None:
+    columns, (time, required) = table_of(Document).columns, MEASURES[measure]
+    slot = (sa.type_coerce(columns[time], sa.BigInteger) // _SLOT_MICROSECONDS).label("slot")
+    counts = sa.select(Document.environment, sa.literal(measure), slot, sa.func.count())
+    counts = counts.where(columns[time].is_not(None), *(columns[name] == value for name, value in required.items()))
+    session.execute(sa.delete(Rollup).where(Rollup.measure == measure))
+    session.execute(
+        sa.insert(Rollup).from_select(table_of(Rollup).columns.keys(), counts.group_by(Document.environment, "slot"))
+    )
+
+
+_TOTALS = (
+    sa.select(Rollup.measure, sa.func.sum(Rollup.documents))
+    .where(Rollup.environment == sa.bindparam("environment"), Rollup.measure.in_(list(MEASURES)))
+    .where(Rollup.slot >= sa.bindparam("start"), Rollup.slot < sa.bindparam("end"))
+    .group_by(Rollup.measure)
+)
+
+
+def totals(
+    session: Session, environment: Environment, ranges: Sequence[tuple[datetime, datetime]]
+) -> list[Counter[str]]:
+    """Each measure in each range, the end left out."""
+    execute = session.connection().execute
+    results = (
+        execute(_TOTALS, {"environment": environment, "start": slot_of(a), "end": slot_of(b)}) for a, b in ranges
+    )
+    return [Counter({measure: int(total) for measure, total in result}) for result in results]

@@ -1,0 +1,30 @@
+"""Settings: the time zone."""
+
+from flask import Blueprint, render_template, request
+from werkzeug import Response
+
+from app.rules.roles import Role
+from app.services import options, time_zone
+from app.web.access import requires
+from app.web.replies import done
+
+blueprint = Blueprint("time_zone", __name__, url_prefix="/settings/time-zone")
+
+
+@blueprint.get("")
+@requires(Role.ADMIN)
+def page() -> str:
+    return render_template(
+        "settings/time_zone.html",
+        zone=time_zone.current().key,
+        names=time_zone.names().values(),
+        problem=time_zone.problem(),
+        locked=options.is_from_environment(time_zone.OPTION),
+    )
+
+
+@blueprint.post("")
+@requires(Role.ADMIN)
+def save() -> Response:
+    time_zone.save(request.form.get("zone", ""))
+    return done(f"Days now follow {time_zone.current().key}.", "time_zone.page")
