@@ -1,6 +1,6 @@
 """A webhook's health in one environment, worked out from evidence: BoldSign has no API that tells it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -15,6 +15,23 @@ class State(StrEnum):
     RECEIVING = "receiving"
     QUIET = "quiet"
     FAILING = "failing"
+
+
+class Fault(StrEnum):
+    """The failures that are not rejections."""
+
+    NOT_STORED = "not_stored"
+    TOO_SLOW = "too_slow"
+    NEVER_ARRIVED = "never_arrived"
+
+
+class Miss(NamedTuple):
+    """An event that BoldSign's API shows and that a webhook should have had."""
+
+    document_id: str
+    type: str
+    at: datetime
+    found_at: datetime
 
 
 class Failure(NamedTuple):
@@ -37,6 +54,22 @@ class Health(NamedTuple):
     last_verified_at: datetime | None
     failing_since: datetime | None = None
     failures: tuple[Failure, ...] = ()
+
+    @property
+    def telling_failure(self) -> Failure:
+        """The one that best names the cause. Reconciliation also misses what was refused, so it comes late."""
+        return max(
+            self.failures,
+            key=lambda one: (one.confirmed, not one.recovered, one.cause != Fault.NEVER_ARRIVED, one.last_at),
+        )
+
+
+def never_arrived(misses: Sequence[Miss]) -> list[Failure]:
+    """One document's events can go astray for reasons of their own, so it takes two."""
+    if len({miss.document_id for miss in misses}) < 2:
+        return []
+    times = [miss.at for miss in misses]
+    return [Failure(min(times), max(times), Fault.NEVER_ARRIVED)]
 
 
 def webhook_health(last_verified_at: datetime | None, failures: Iterable[Failure], *, now: datetime) -> Health:

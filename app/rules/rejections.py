@@ -33,6 +33,9 @@ class Evidence(StrEnum):
     NOISE = "noise"
 
 
+ABOVE_NOISE = (Evidence.CONFIRMED, Evidence.PLAUSIBLE)
+
+
 class Guards(NamedTuple):
     max_age_seconds: int | None = None
     boldsign_addresses_only: bool = False

@@ -1,8 +1,12 @@
-"""Each cause of a rejection in plain words, with what to do about it."""
+"""Each cause of a failed delivery in plain words, with what to do about it."""
 
+from datetime import datetime
 from typing import NamedTuple
 
+from app.rules.facts import Environment
+from app.rules.health import Fault
 from app.rules.rejections import Cause
+from app.rules.wording import exact
 
 
 class Explanation(NamedTuple):
@@ -10,15 +14,18 @@ class Explanation(NamedTuple):
     meaning: str
     remedy: str
 
+    def with_detail(self, detail: str) -> "Explanation":
+        return self._replace(meaning=self.meaning.format(detail=detail).strip())
+
 
 _PROXY = "Check that nothing in front of signwatch drops or rewrites the X-BoldSign-Signature header."
-_REVEAL = "In BoldSign, open API > Webhooks, choose this webhook and click Reveal."
+REVEAL = "In BoldSign, open API > Webhooks, choose this webhook and click Reveal."
 
-_EXPLANATIONS = {
+CAUSES: dict[str, Explanation] = {
     Cause.NO_SECRET: Explanation(
         "No secret yet",
         "This webhook has no secret in signwatch, so nothing can be verified.",
-        f"{_REVEAL} Paste the secret into signwatch.",
+        f"{REVEAL} Paste the secret into signwatch.",
     ),
     Cause.MISSING_SIGNATURE: Explanation("No signature", "The request had no signature header.", _PROXY),
     Cause.MALFORMED_SIGNATURE: Explanation(
@@ -26,8 +33,8 @@ _EXPLANATIONS = {
     ),
     Cause.WRONG_SECRET: Explanation(
         "Wrong secret",
-        "The signature matches none of this webhook's secrets.",
-        f"{_REVEAL} Paste the current secret into signwatch.",
+        "The signature matches none of this webhook's secrets. {detail}",
+        f"{REVEAL} Paste the current secret into signwatch.",
     ),
     Cause.OTHER_WEBHOOKS_SECRET: Explanation(
         "Another webhook's secret",
@@ -59,9 +66,36 @@ _EXPLANATIONS = {
         "It was posted to a path that belongs to no webhook in use.",
         "Copy the URL from signwatch's settings into the webhook in BoldSign again, or delete that webhook.",
     ),
+    Fault.NOT_STORED: Explanation(
+        "Could not be stored",
+        "The delivery verified, but the database did not take it, so signwatch answered 503.",
+        "Check the database and its disk; `signwatch doctor` tests both. BoldSign will retry.",
+    ),
+    Fault.TOO_SLOW: Explanation(
+        "Answered too slowly",
+        "The event was stored, but the answer took more than BoldSign's 10 seconds.",
+        "Check the load on the server, its disk and the database.",
+    ),
+    Fault.NEVER_ARRIVED: Explanation(
+        "Nothing arrives",
+        "BoldSign's API shows activity on several documents, and none of it reached signwatch.",
+        "Check DNS, the firewall and the certificate, and in BoldSign that the webhook is enabled and has this URL.",
+    ),
 }
 
 
-def explain(cause: Cause, detail: str = "") -> Explanation:
-    explanation = _EXPLANATIONS[cause]
-    return explanation._replace(meaning=explanation.meaning.format(detail=detail))
+def explain(cause: str, detail: str = "") -> Explanation:
+    return CAUSES[cause].with_detail(detail)
+
+
+def wrong_secret_pattern(
+    environment: Environment, *, failed_at: datetime, verified_at: datetime | None, test_has_verified: bool
+) -> str:
+    """What the webhook's history says about why its secret is wrong."""
+    if verified_at and verified_at >= failed_at:
+        return "Others have verified at this URL since, so a second BoldSign webhook may share it with its own secret."
+    if verified_at:
+        return f"It worked until {exact(verified_at)}, so the secret was probably rolled with no overlap."
+    if environment is Environment.LIVE and test_has_verified:
+        return "Test events verify and only Live ones fail, so this is probably the sandbox webhook's secret."
+    return f"No {environment} delivery has ever verified, so the secret was probably pasted wrongly."

@@ -1,19 +1,24 @@
 """Gathers the evidence from which each webhook's health is judged."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 from app.rules.facts import Environment
-from app.rules.health import Failure, Health, webhook_health
-from app.rules.rejections import Evidence
+from app.rules.health import Failure, Health, Miss, never_arrived, webhook_health
+from app.rules.rejections import Cause, Evidence
+from app.rules.remedies import wrong_secret_pattern
 from app.store.base import reader
 from app.store.events import last_verified
 from app.store.lapses import lapses_since
-from app.store.rejections import possible_failures
+from app.store.missed import missed_since
+from app.store.rejections import Rejection, first_attempts, possible_failures
 from app.store.webhooks import Webhook, all_webhooks
 
-# The oldest failures set the clock, so more would change nothing.
-_ENOUGH_FAILURES = 200
+# The oldest failures set the clock and the newest name the cause, so those between would change nothing.
+_ENOUGH_FAILURES = 100
+
+Verified = Mapping[tuple[int, Environment], datetime]
 
 
 class WebhookHealth(NamedTuple):
@@ -21,13 +26,23 @@ class WebhookHealth(NamedTuple):
     live: Health
     test: Health
 
+    def by_environment(self) -> dict[Environment, Health]:
+        return {Environment.LIVE: self.live, Environment.TEST: self.test}
+
 
 def of_webhooks(*, now: datetime) -> list[WebhookHealth]:
     verified = last_verified(reader())
 
     def health(webhook: Webhook, environment: Environment) -> Health:
         last_at = verified.get((webhook.id, environment))
-        failures = [] if webhook.retired_at else _failures(webhook.id, environment, last_at)
+        if webhook.retired_at:
+            return webhook_health(last_at, [], now=now)
+        lapses = lapses_since(reader(), webhook.id, environment, last_at)
+        failures = [
+            *_refused(webhook.id, environment, last_at, verified),
+            *(Failure(lapse.first_at, lapse.last_at, lapse.cause) for lapse in lapses),
+            *never_arrived(misses(webhook.id, environment, last_at)),
+        ]
         return webhook_health(last_at, failures, now=now)
 
     return [
@@ -36,20 +51,43 @@ def of_webhooks(*, now: datetime) -> list[WebhookHealth]:
     ]
 
 
-def _failures(webhook_id: int, environment: Environment, since: datetime | None) -> list[Failure]:
+def of_unknown_url(environment: Environment, *, since: datetime | None, now: datetime) -> Health:
+    """Nothing ever verifies there, so only `since` leaves old failures behind."""
+    return webhook_health(None, _refused(None, environment, since, {}), now=now)
+
+
+def misses(webhook_id: int, environment: Environment, since: datetime | None) -> list[Miss]:
+    rows = missed_since(reader(), webhook_id, environment, since)
+    return [Miss(row.document_id, row.type, row.at, row.found_at) for row in rows]
+
+
+def detail_of(row: Rejection, verified: Verified) -> str:
+    if row.cause is not Cause.WRONG_SECRET or row.webhook_id is None or row.evidence is Evidence.NOISE:
+        return row.cause_detail
+    return wrong_secret_pattern(
+        row.environment,
+        failed_at=row.first_at,
+        verified_at=verified.get((row.webhook_id, row.environment)),
+        test_has_verified=(row.webhook_id, Environment.TEST) in verified,
+    )
+
+
+def _refused(
+    webhook_id: int | None, environment: Environment, since: datetime | None, verified: Verified
+) -> list[Failure]:
     refused = possible_failures(reader(), webhook_id, environment, since=since, limit=_ENOUGH_FAILURES)
-    failures = [
+    event_ids = {row.event_id for row, _ in refused if row.event_id}
+    began = first_attempts(reader(), webhook_id, event_ids) if event_ids else {}
+    return [
         Failure(
-            row.first_at,
+            began.get(row.event_id or "", row.first_at),
             row.last_at,
             row.cause,
             confirmed=row.evidence is Evidence.CONFIRMED,
             paired_at=row.paired_at,
             persistent=persistent,
             recovered=row.recovered_at is not None,
-            detail=row.cause_detail,
+            detail=detail_of(row, verified),
         )
         for row, persistent in refused
     ]
-    lapses = lapses_since(reader(), webhook_id, environment, since)
-    return failures + [Failure(lapse.first_at, lapse.last_at, lapse.cause) for lapse in lapses]

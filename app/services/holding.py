@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -40,7 +41,8 @@ class Refusal(NamedTuple):
     has_secret_header: bool
 
 
-def refusal_of(post: Post, endpoint: Endpoint | None, cause: Cause) -> Refusal:
+def refusal_of(post: Post, endpoint: Endpoint | None, cause: Cause, everyone: Iterable[Endpoint]) -> Refusal:
+    """Any webhook's secret header shows that BoldSign is the sender, also at a mistyped or swapped URL."""
     headers = post.all_headers()
     offered = next((value for name, value in headers if name.lower() == SECRET_HEADER.lower()), "")
     identity = hashlib.sha256(repr((post.path, post.signature_header, post.size)).encode())
@@ -52,7 +54,7 @@ def refusal_of(post: Post, endpoint: Endpoint | None, cause: Cause) -> Refusal:
         read_envelope(post.body if len(post.body) <= _MAX_PARSED else b""),
         identity.digest(),
         headers_to_keep(headers),
-        endpoint is not None and hmac.compare_digest(offered.strip().encode(), endpoint.header_value.encode()),
+        any(hmac.compare_digest(offered.strip().encode(), one.header_value.encode()) for one in everyone),
     )
 
 
@@ -137,7 +139,8 @@ def _relate(row: Rejection, previous: Rejection, at: datetime, last_verified_at:
 
 
 def _make_room(session: Session, held: int) -> None:
-    for evidence in (Evidence.PLAUSIBLE, Evidence.CONFIRMED):
+    # The only noise that is held whole is what an admin has dismissed.
+    for evidence in (Evidence.NOISE, Evidence.PLAUSIBLE, Evidence.CONFIRMED):
         while held > MAX_HELD_BYTES and (candidates := rejections.oldest(session, evidence, limit=200)):
             doomed = []
             for rejection_id, size in candidates:

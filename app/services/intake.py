@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from app.errors import StorageError
 from app.rules.rejections import Cause
 from app.rules.signature import Match
+from app.rules.health import Fault
 from app.services import holding
 from app.services.endpoints import Endpoint, directory
 from app.services.group_commit import GroupCommit
@@ -18,7 +19,6 @@ from app.services.installation import per_app, this_app
 from app.services.notebook import notebook
 from app.services.posts import Post, arrival_of, judge_post
 from app.store.arrivals import Arrival, store_arrivals
-from app.store.lapses import LapseCause
 from app.store.writing import WRITE_TIMEOUT, Lane
 
 log = logging.getLogger(__name__)
@@ -74,18 +74,18 @@ class Intake:
             self._arrivals.submit((arrival, post.started), deadline=post.started + WRITE_TIMEOUT)
         except StorageError as error:
             log.error("Answered 503 to event %s. %s", arrival.boldsign_id, error)
-            self._notebook.note_lapse(arrival, LapseCause.NOT_STORED, datetime.now(UTC))
+            self._notebook.note_lapse(arrival, Fault.NOT_STORED, datetime.now(UTC))
             return Outcome.NOT_STORED
         took = time.monotonic() - post.started
         if took > _NOTABLE_SECONDS:
             self._notebook.note_answer_time(arrival, took)
         if took > BOLDSIGN_TIMEOUT:
-            self._notebook.note_lapse(arrival, LapseCause.TOO_SLOW, datetime.now(UTC))
+            self._notebook.note_lapse(arrival, Fault.TOO_SLOW, datetime.now(UTC))
         return Outcome.ACCEPTED
 
     def _refuse(self, post: Post, endpoint: Endpoint | None, cause: Cause) -> None:
         try:
-            refusal = holding.refusal_of(post, endpoint, cause)
+            refusal = holding.refusal_of(post, endpoint, cause, (self._directory.by_path or {}).values())
             self._refusals.submit(refusal, deadline=post.started + WRITE_TIMEOUT)
         except StorageError as error:
             log.error("A refused delivery (%s) is missing from the log. %s", cause, error)

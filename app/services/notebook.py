@@ -5,9 +5,10 @@ from collections import deque
 from datetime import datetime
 
 from app.rules.facts import Environment
+from app.rules.health import Fault
 from app.services.installation import per_app
 from app.store.arrivals import Arrival, correct_answer_time
-from app.store.lapses import Lapse, LapseCause
+from app.store.lapses import Lapse
 from app.store.webhooks import note_verify_click
 from app.store.writing import write_transaction
 
@@ -16,7 +17,7 @@ class Notebook:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._clicks: dict[int, datetime] = {}
-        self._lapses: dict[tuple[int, Environment, LapseCause], tuple[datetime, datetime, int]] = {}
+        self._lapses: dict[tuple[int, Environment, Fault], tuple[datetime, datetime, int]] = {}
         self._answer_times: deque[tuple[Arrival, int]] = deque(maxlen=200)
 
     def note_verify_click(self, webhook_id: int, at: datetime) -> None:
@@ -26,7 +27,7 @@ class Notebook:
     def note_answer_time(self, arrival: Arrival, seconds: float) -> None:
         self._answer_times.append((arrival._replace(packed_body=b""), round(seconds * 1000)))
 
-    def note_lapse(self, arrival: Arrival, cause: LapseCause, at: datetime) -> None:
+    def note_lapse(self, arrival: Arrival, cause: Fault, at: datetime) -> None:
         key = (arrival.webhook_id, arrival.environment, cause)
         with self._lock:
             first_at, _, attempts = self._lapses.get(key, (arrival.received_at, at, 0))

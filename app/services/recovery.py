@@ -1,21 +1,24 @@
 """Looks at held deliveries again: names a closer cause, and turns those that now verify into events."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from app.cooperative import give_way
 from app.rules.rejections import Cause, diagnose
-from app.rules.signature import Match, parse_signature
+from app.rules.signature import Match, Secret, parse_signature
 from app.services.endpoints import Endpoint, load_endpoints
 from app.services.posts import Post, arrival_of, judge_post
 from app.store import counters
 from app.store.arrivals import Arrival, store_arrivals
 from app.store.base import reader
-from app.store.rejections import HeldBody, Rejection, held_after
+from app.store.rejections import HeldBody, Rejection, held_after, waiting
 from app.store.writing import Lane, write_transaction
 
 _BATCH = 50
+_MAX_TRIED = 2000
 _BATCH_BYTES = 8 * 1024 * 1024
 
 
@@ -87,3 +90,25 @@ def _examine(row: Rejection, post: Post, endpoints: Mapping[int, Endpoint]) -> A
         if closer := diagnose(signature, post.body, endpoint.secrets, others):
             return closer
     return verdict, ""
+
+
+class Trial(NamedTuple):
+    tried: int
+    verified: int
+    # Of those that verify, how many a guard would still refuse.
+    guarded: int
+
+
+def try_secret(endpoint: Endpoint, candidate: Secret) -> Trial:
+    """Checks a secret against the newest held deliveries that have a signature, and saves nothing."""
+    verdicts: Counter[Cause | None] = Counter()
+    below = 2**62
+    while verdicts.total() < _MAX_TRIED and (rows := waiting(reader(), endpoint.id, below=below, limit=_BATCH)):
+        for post in filter(None, map(held_post, rows)):
+            verdict = judge_post(post, endpoint._replace(secrets=(candidate,)))
+            verdicts[verdict if isinstance(verdict, Cause) else None] += 1
+            give_way()
+        below = rows[-1].id
+    guarded = verdicts[Cause.TOO_OLD] + verdicts[Cause.ADDRESS_NOT_ALLOWED]
+    verified = verdicts[None] + guarded
+    return Trial(verified + verdicts[Cause.WRONG_SECRET], verified, guarded)

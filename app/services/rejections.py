@@ -1,20 +1,51 @@
-"""Reading the log of refused deliveries."""
+"""The log of refused deliveries."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from app.errors import NotFoundError
 from app.rules.filters import RejectionFilter
 from app.rules.paging import Page
+from app.rules.remedies import Explanation, explain
+from app.services import health
 from app.services.webhooks import UNKNOWN_URL
 from app.store import counters, rejections
 from app.store.base import reader
-from app.store.rejections import NOISE_SEEN, HeldBody, Rejection
+from app.store.events import last_verified
+from app.store.rejections import NOISE_SEEN, Group, HeldBody, Rejection
 from app.store.webhooks import webhook_names
+from app.store.writing import write_transaction
 
 
 class RejectionLine(NamedTuple):
     rejection: Rejection
     webhook: str
+
+
+class GroupLine(NamedTuple):
+    group: Group
+    webhook: str
+    why: Explanation
+
+
+def by_cause(wanted: RejectionFilter) -> list[GroupLine]:
+    lines = []
+    for group in rejections.groups(reader(), wanted):
+        newest, webhook = find(group.newest_id)
+        lines.append(GroupLine(group, webhook, explanation_of(newest)))
+    return lines
+
+
+def explanation_of(row: Rejection) -> Explanation:
+    # Once it is recovered, the deliveries that verify say nothing about why it failed.
+    return explain(row.cause, row.cause_detail if row.recovered_at else health.detail_of(row, last_verified(reader())))
+
+
+def dismiss(rejection_id: int, *, whole_group: bool, now: datetime) -> int:
+    """Regrades rejections as noise, so that they no longer count against health. Returns how many."""
+    row = find(rejection_id).rejection
+    with write_transaction() as session:
+        return rejections.dismiss(session, row, whole_group=whole_group, at=now)
 
 
 def list_rejections(wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[RejectionLine]:

@@ -10,7 +10,7 @@ from app.errors import InputError, NotFoundError
 from app.rules.names import clean_name
 from app.rules.rejections import Guards
 from app.services import recovery
-from app.services.endpoints import directory
+from app.services.endpoints import directory, endpoint_of
 from app.services.installation import vault
 from app.store.base import reader
 from app.store.webhooks import DEFAULT_WEBHOOK, Webhook, WebhookSecret, all_webhooks
@@ -73,6 +73,10 @@ def add_secret(webhook_id: int, pasted: str, *, now: datetime) -> int:
             fingerprint, ciphertext = vault().secret(value).fingerprint, vault().encrypt(value)
             webhook.secrets.append(WebhookSecret(fingerprint=fingerprint, ciphertext=ciphertext, created_at=now))
     return recovery.recheck(now=now)
+
+
+def try_secret(webhook_id: int, pasted: str) -> recovery.Trial:
+    return recovery.try_secret(endpoint_of(get(webhook_id)), vault().secret(clean_secret(pasted)))
 
 
 def retire_secret(webhook_id: int, secret_id: int, *, now: datetime) -> None:

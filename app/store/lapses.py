@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from enum import StrEnum
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.facts import Environment
+from app.rules.health import Fault
 from app.store.base import Base
-
-
-class LapseCause(StrEnum):
-    NOT_STORED = "not_stored"
-    TOO_SLOW = "too_slow"
 
 
 class Lapse(Base):
@@ -22,7 +17,7 @@ class Lapse(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     webhook_id: Mapped[int]
     environment: Mapped[Environment]
-    cause: Mapped[LapseCause]
+    cause: Mapped[Fault]
     attempts: Mapped[int]
     first_at: Mapped[datetime]
     last_at: Mapped[datetime] = mapped_column(index=True)

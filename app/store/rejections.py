@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -9,9 +10,9 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.rules.facts import Environment
 from app.rules.filters import RejectionFilter
 from app.rules.paging import Page, page_of, read_cursor
-from app.rules.rejections import Cause, Evidence
+from app.rules.rejections import ABOVE_NOISE, Cause, Evidence
 from app.store import counters
-from app.store.base import IDS_ONLY_GROW, Base, all_equal, partial_index
+from app.store.base import IDS_ONLY_GROW, Base, all_equal, pairs, partial_index
 from app.store.events import Delivery, Event
 
 HELD_BYTES = "rejections.held_bytes"
@@ -68,6 +69,10 @@ class HeldBody(Base):
     body: Mapped[bytes]
 
 
+# PostgreSQL would sum big integers into a decimal.
+_ATTEMPTS = sa.cast(sa.func.sum(Rejection.attempts), sa.BigInteger)
+
+
 def _conditions(wanted: RejectionFilter) -> list[sa.ColumnElement[bool]]:
     return [
         Rejection.evidence.in_(wanted.evidence),
@@ -97,20 +102,96 @@ def earlier_attempts(session: Session, fingerprints: Collection[bytes], event_id
 def possible_failures(
     session: Session, webhook_id: int | None, environment: Environment, *, since: datetime | None, limit: int
 ) -> list[tuple[Rejection, bool]]:
-    """The oldest rows that may count against health, each with whether it is still persistent."""
+    """The oldest and the newest rows that may count against health, each with whether it is still persistent."""
     delivered_since = (
         sa.exists()
         .where(Event.boldsign_id == Rejection.event_id, Delivery.event_id == Event.id)
-        .where(Delivery.received_at >= Rejection.last_at)
+        .where(Delivery.webhook_id == Rejection.webhook_id, Delivery.received_at >= Rejection.last_at)
     )
     persistent = Rejection.persistent & Rejection.recovered_at.is_(None) & ~delivered_since
     query = sa.select(Rejection, persistent).where(
-        sa.text(_MAY_COUNT), Rejection.webhook_id == webhook_id, Rejection.environment == environment
+        sa.text(_MAY_COUNT),
+        Rejection.webhook_id == webhook_id,
+        Rejection.environment == environment,
+        # A Verify click at a mistyped URL is not a delivery: BoldSign shows the error and saves nothing.
+        Rejection.event_type.is_distinct_from("Verification"),
     )
+    if webhook_id is None:
+        query = query.where(Rejection.evidence == Evidence.CONFIRMED)
     if since:
         query = query.where((Rejection.last_at >= since) | persistent)
-    rows = session.execute(query.order_by(Rejection.last_at).limit(limit))
-    return [(rejection, bool(is_persistent)) for rejection, is_persistent in rows]
+    rows = list(session.execute(query.order_by(Rejection.first_at).limit(limit)))
+    if len(rows) == limit:
+        # Confirmed rows first, so that a flood of forgeries cannot hide the real cause.
+        rows += session.execute(query.order_by(Rejection.evidence, Rejection.last_at.desc()).limit(limit))
+    return list({rejection.id: (rejection, bool(is_persistent)) for rejection, is_persistent in rows}.values())
+
+
+def first_attempts(session: Session, webhook_id: int | None, event_ids: Collection[str]) -> dict[str, datetime]:
+    """A retry that is signed afresh is a row of its own, but BoldSign's clock runs from the first try."""
+    query = sa.select(Rejection.event_id, sa.func.min(Rejection.first_at)).group_by(Rejection.event_id)
+    return pairs(session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids))))
+
+
+class Group(NamedTuple):
+    cause: Cause
+    webhook_id: int | None
+    environment: Environment
+    rows: int
+    attempts: int
+    recovered: int
+    newest_id: int
+    first_at: datetime
+    last_at: datetime
+
+
+def groups(session: Session, wanted: RejectionFilter) -> list[Group]:
+    by = (Rejection.cause, Rejection.webhook_id, Rejection.environment)
+    last_at = sa.func.max(Rejection.last_at)
+    totals = (sa.func.count(), _ATTEMPTS, sa.func.count(Rejection.recovered_at), sa.func.max(Rejection.id))
+    query = sa.select(*by, *totals, sa.func.min(Rejection.first_at), last_at).where(*_conditions(wanted))
+    return [Group(*row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
+
+
+def _of_webhook(webhook_id: int | None, environment: Environment, since: datetime) -> list[sa.ColumnElement[bool]]:
+    above_noise = _conditions(RejectionFilter(ABOVE_NOISE, environment=environment))
+    return [*above_noise, Rejection.webhook_id == webhook_id, Rejection.last_at >= since]
+
+
+def attempts_since(session: Session, webhook_id: int, environment: Environment, since: datetime) -> int:
+    return session.scalar(sa.select(_ATTEMPTS).where(*_of_webhook(webhook_id, environment, since))) or 0
+
+
+def refused_between(
+    session: Session, webhook_id: int | None, environment: Environment, start: datetime, end: datetime, *, limit: int
+) -> tuple[Sequence[Rejection], int]:
+    """The latest row of each of the newest events, and how many events there are."""
+    latest = (
+        sa.select(sa.func.max(Rejection.id))
+        .where(*_of_webhook(webhook_id, environment, start), Rejection.first_at <= end)
+        .group_by(sa.func.coalesce(Rejection.event_id, sa.cast(Rejection.id, sa.Text)))
+    )
+    rows = session.scalars(sa.select(Rejection).where(Rejection.id.in_(latest)).order_by(Rejection.id.desc()).limit(limit))
+    return rows.all(), session.scalar(sa.select(sa.func.count()).select_from(latest.subquery())) or 0
+
+
+def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Sequence[Rejection]:
+    """What is held for a webhook and not yet recovered, newest first."""
+    query = sa.select(Rejection).where(*_conditions(RejectionFilter(ABOVE_NOISE, webhook_id=webhook_id)))
+    query = query.where(Rejection.recovered_at.is_(None), Rejection.id < below)
+    return session.scalars(query.order_by(Rejection.id.desc()).limit(limit)).all()
+
+
+def dismiss(session: Session, newest: Rejection, *, whole_group: bool, at: datetime) -> int:
+    """Dismisses a row's event, or every row of its group up to it: later ones have not been seen by anyone."""
+    if whole_group:
+        same = (Rejection.cause == newest.cause) & (Rejection.environment == newest.environment)
+        which = same & (Rejection.id <= newest.id)
+    else:
+        which = Rejection.event_id == newest.event_id if newest.event_id else Rejection.id == newest.id
+    update = sa.update(Rejection).where(which, Rejection.webhook_id == newest.webhook_id)
+    update = update.where(Rejection.evidence != Evidence.NOISE, Rejection.recovered_at.is_(None))
+    return session.connection().execute(update.values(evidence=Evidence.NOISE, dismissed_at=at)).rowcount
 
 
 def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[Rejection]:
@@ -120,7 +201,7 @@ def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[R
 
 def oldest(session: Session, evidence: Evidence, *, limit: int) -> list[tuple[int, int]]:
     """Ids with their held bytes."""
-    query = sa.select(Rejection.id, Rejection.held_bytes).where(Rejection.evidence == evidence)
+    query = sa.select(Rejection.id, Rejection.held_bytes).where(Rejection.evidence == evidence, Rejection.held_bytes > 0)
     return [(row.id, row.held_bytes) for row in session.execute(query.order_by(Rejection.id).limit(limit))]
 
 

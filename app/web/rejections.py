@@ -1,28 +1,46 @@
 """The log of refused deliveries."""
 
-from flask import Blueprint, render_template
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request
 from werkzeug import Response
 
+from app.rules.facts import Environment
 from app.rules.filters import RejectionFilter
-from app.rules.rejections import Evidence
+from app.rules.rejections import ABOVE_NOISE, Cause, Evidence
 from app.rules.roles import Role
-from app.services import rejections
+from app.rules.wording import plural
+from app.services import rejections, webhooks
 from app.web import arguments
 from app.web.access import may, requires
-from app.web.replies import download
+from app.web.replies import done_here, download
 
 blueprint = Blueprint("rejections", __name__)
 
 PAGE_SIZE = 50
+NOISE_SHOWN = 10
 
 
 @blueprint.get("/rejections")
 @requires(Role.VIEWER)
 def page() -> str:
-    found = rejections.list_rejections(
-        RejectionFilter(tuple(Evidence)), cursor=arguments.text("cursor"), limit=PAGE_SIZE
+    evidence = arguments.choice("evidence", Evidence)
+    wanted = RejectionFilter(
+        (evidence,) if evidence else ABOVE_NOISE,
+        arguments.choice("cause", Cause),
+        arguments.number("webhook"),
+        arguments.choice("environment", Environment),
     )
-    return render_template("rejections/page.html", found=found)
+    noise = wanted._replace(evidence=(Evidence.NOISE,))
+    return render_template(
+        "rejections/page.html",
+        groups=[] if evidence is Evidence.NOISE else rejections.by_cause(wanted),
+        found=rejections.list_rejections(wanted, cursor=arguments.text("cursor"), limit=PAGE_SIZE),
+        noise=None if evidence else rejections.list_rejections(noise, cursor=None, limit=NOISE_SHOWN),
+        noise_seen=rejections.noise_seen(),
+        causes=Cause,
+        webhook_options=[(webhook.id, webhook.name) for webhook in webhooks.list_webhooks()],
+    )
 
 
 @blueprint.get("/rejections/<int:rejection_id>")
@@ -30,7 +48,15 @@ def page() -> str:
 def show(rejection_id: int) -> str:
     rejection, webhook = rejections.find(rejection_id)
     held = rejections.held_body(rejection_id) if may(Role.ADMIN) else None
-    return render_template("rejections/show.html", rejection=rejection, webhook=webhook, body=held)
+    why = rejections.explanation_of(rejection)
+    return render_template("rejections/show.html", rejection=rejection, webhook=webhook, why=why, body=held)
+
+
+@blueprint.post("/rejections/<int:rejection_id>/dismiss")
+@requires(Role.ADMIN)
+def dismiss(rejection_id: int) -> Response:
+    count = rejections.dismiss(rejection_id, whole_group="group" in request.form, now=datetime.now(UTC))
+    return done_here(f"Dismissed {plural(count, 'rejection')} as noise.")
 
 
 @blueprint.get("/rejections/<int:rejection_id>/body")

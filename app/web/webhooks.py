@@ -42,7 +42,10 @@ def show(webhook_id: int) -> str:
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets")
 @requires(Role.ADMIN)
-def add_secret(webhook_id: int) -> Response:
+def add_secret(webhook_id: int) -> Response | str:
+    if "try" in request.form:
+        trial = webhooks.try_secret(webhook_id, request.form.get("secret", ""))
+        return render_template("rejections/_trial.html", trial=trial)
     recovered = webhooks.add_secret(webhook_id, request.form.get("secret", ""), now=datetime.now(UTC))
     return done_here(f"Saved the secret.{_recovered(recovered)}")
 

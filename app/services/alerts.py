@@ -1,0 +1,133 @@
+"""Reads incidents and health for the pages and the API."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from statistics import median_high
+from typing import NamedTuple
+
+from app.rules import messages
+from app.rules.facts import Environment
+from app.rules.health import Fault, Health, Miss, State
+from app.rules.incidents import DAY, Kind, Severity, Subject
+from app.rules.paging import Page
+from app.rules.remedies import Explanation
+from app.services import health, incidents, notifications
+from app.store import rejections, traffic
+from app.store.base import reader
+from app.store.incidents import Incident, last_ended, newest_incidents, open_incidents
+from app.store.lapses import lapses_since
+from app.store.outbox import Parcel
+from app.store.rejections import Rejection
+from app.store.webhooks import Webhook, webhook_names
+
+_SHOWN = 8
+_MEASURED_EVENTS = 200
+
+
+class IncidentLine(NamedTuple):
+    incident: Incident
+    webhook: str | None
+    headline: str
+    why: Explanation
+
+
+class Report(NamedTuple):
+    line: IncidentLine
+    refused: Sequence[Rejection]
+    refused_count: int
+    missed: list[Miss]
+    missed_count: int
+    told: list[Parcel]
+
+
+class Vitals(NamedTuple):
+    """Over the span of the webhook's latest events."""
+
+    webhook: Webhook
+    environment: Environment
+    health: Health
+    attempts: int
+    failed: int
+    usual_ms: int | None
+    slowest_ms: int | None
+
+
+def current(*, now: datetime) -> list[IncidentLine]:
+    """The most urgent comes first."""
+
+    def urgency(one: Incident) -> tuple[bool, ...]:
+        is_test = one.environment is Environment.TEST
+        return is_test, one.severity is Severity.WARNING, one.kind is not Kind.DELIVERY_FAILING
+
+    found = sorted(open_incidents(reader()).values(), key=urgency)
+    names = webhook_names(reader()) if found else {}
+    return [_line(incident, names, now) for incident in found]
+
+
+def not_yet_alerted(*, now: datetime) -> list[Webhook]:
+    """Webhooks that are failing in Live, for too short a time to be an incident."""
+    failing = [one for one in health.of_webhooks(now=now) if one.live.state is State.FAILING]
+    if not failing:
+        return []
+    known, closed = open_incidents(reader()), last_ended(reader(), by_admin=True)
+
+    def is_news(one: health.WebhookHealth) -> bool:
+        subject = Subject(Kind.DELIVERY_FAILING, one.webhook.id, Environment.LIVE)
+        is_closed = subject in closed and all(failure.last_at <= closed[subject] for failure in one.live.failures)
+        return not (subject in known or is_closed or one.live.telling_failure.recovered)
+
+    return [one.webhook for one in failing if is_news(one)]
+
+
+def list_incidents(
+    *, environment: Environment | None = None, only_past: bool = False, cursor: str | None, limit: int, now: datetime
+) -> Page[IncidentLine]:
+    names = webhook_names(reader())
+    page = newest_incidents(reader(), environment=environment, only_past=only_past, cursor=cursor, limit=limit)
+    return page.map(lambda incident: _line(incident, names, now))
+
+
+def report(incident_id: int, *, now: datetime) -> Report:
+    incident = incidents.get(reader(), incident_id)
+    _, webhook_id, environment = incident.subject
+    start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
+    refused: tuple[Sequence[Rejection], int] = ([], 0)
+    missed = []
+    if environment and incident.kind is Kind.DELIVERY_FAILING:
+        refused = rejections.refused_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
+    if environment and webhook_id and not refused[1] and incident.kind in (Kind.DELIVERY_FAILING, Kind.MISSED_EVENTS):
+        missed = [miss for miss in health.misses(webhook_id, environment, start - DAY) if start <= miss.at <= end]
+    told = notifications.of_incident(reader(), incident.id)
+    return Report(_line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), told[::-1])
+
+
+def vitals(*, now: datetime) -> list[Vitals]:
+    """Live for every webhook in use, and Test where there is any."""
+    return [
+        _vitals(one.webhook, environment, state)
+        for one in health.of_webhooks(now=now)
+        for environment, state in one.by_environment().items()
+        if not one.webhook.retired_at
+        and (state.state is not State.UNKNOWN or (environment is Environment.LIVE and one.test.state is State.UNKNOWN))
+    ]
+
+
+def _vitals(webhook: Webhook, environment: Environment, state: Health) -> Vitals:
+    answers = traffic.latest_answers(reader(), webhook.id, environment, limit=_MEASURED_EVENTS)
+    since = min(at for at, _ in answers) if len(answers) >= _MEASURED_EVENTS else webhook.created_at
+    failed = rejections.attempts_since(reader(), webhook.id, environment, since)
+    lapses = lapses_since(reader(), webhook.id, environment, since)
+    # A slow answer is already among the answers.
+    attempts = len(answers) + failed + sum(lapse.attempts for lapse in lapses if lapse.cause is Fault.NOT_STORED)
+    failed += sum(lapse.attempts for lapse in lapses)
+    times = [milliseconds for _, milliseconds in answers]
+    usual = median_high(times) if times else None
+    return Vitals(webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None))
+
+
+def _line(incident: Incident, names: dict[int, str], now: datetime) -> IncidentLine:
+    webhook, trouble = incidents.webhook_name(incident.subject, names), incident.trouble
+    if incident.resolved_at:
+        trouble = trouble._replace(fixed=False)
+    headline = messages.headline(incident.subject, trouble, webhook, now=None if incident.resolved_at else now)
+    return IncidentLine(incident, webhook, headline, messages.account_of(incident.kind, trouble))

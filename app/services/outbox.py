@@ -1,0 +1,91 @@
+"""Sends what is in the outbox: each queue in order, with back-off, and in a thread of its own.
+
+A parcel is marked only after it has gone, so a crash between the two repeats it and never loses it.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from flask import Flask
+
+from app.errors import SignwatchError, StorageError
+from app.services.installation import per_app, this_app, working_in
+from app.services.leases import Claim, LeaseLostError, claimed
+from app.store.base import reader
+from app.store.outbox import Parcel, heads
+from app.store.writing import write_transaction
+
+log = logging.getLogger(__name__)
+
+_BACK_OFF = tuple(timedelta(seconds=seconds) for seconds in (5, 10, 20, 40, 60, 120, 300))
+
+
+class Carrier(NamedTuple):
+    name: str
+    # Takes the queue and the payload. Raises SignwatchError with words that are fit to show.
+    send: Callable[[str, dict[str, Any]], None]
+    timeout_seconds: float
+    # How long a failing parcel may hold up those behind it.
+    patience: timedelta
+
+
+class UndeliverableError(SignwatchError):
+    """Trying again cannot help."""
+
+
+@per_app
+def _threads() -> dict[tuple[str, str], threading.Thread]:
+    return {}
+
+
+def dispatch(carrier: Carrier) -> list[threading.Thread]:
+    """Starts on every queue that is due, and returns the threads without waiting for them."""
+    started = []
+    for head in heads(reader(), carrier.name):
+        running = _threads().get((carrier.name, head.queue))
+        if _is_due(head) and not (running and running.is_alive()):
+            thread = threading.Thread(target=_drain, args=(this_app(), carrier, head.queue), name="outbox", daemon=True)
+            _threads()[carrier.name, head.queue] = thread
+            thread.start()
+            started.append(thread)
+    return started
+
+
+def _is_due(parcel: Parcel) -> bool:
+    # A wait longer than any back-off was set before the clock stepped back.
+    wait = parcel.next_attempt_at - datetime.now(UTC) if parcel.next_attempt_at else timedelta(0)
+    return not timedelta(0) < wait <= _BACK_OFF[-1]
+
+
+def _drain(app: Flask, carrier: Carrier, queue: str) -> None:
+    try:
+        with working_in(app), claimed(f"outbox {carrier.name} {queue}", seconds=2 * carrier.timeout_seconds) as claim:
+            while claim and (due := list(filter(_is_due, heads(reader(), carrier.name, queue)))):
+                _attempt(carrier, due[0], claim)
+    except (StorageError, LeaseLostError) as error:
+        log.debug("The outbox stopped, and will start again: %s", error)
+
+
+def _attempt(carrier: Carrier, parcel: Parcel, claim: Claim) -> None:
+    problem, is_final = "", True
+    try:
+        carrier.send(parcel.queue, parcel.payload)
+    except SignwatchError as error:
+        problem, is_final = str(error), isinstance(error, UndeliverableError)
+    except Exception as error:
+        # Its text could hold the recipient's URL.
+        problem, is_final = f"Sending failed unexpectedly ({type(error).__name__}).", False
+    if problem and problem != parcel.problem:
+        log.warning("Could not send %s %d, about %s. %s", carrier.name, parcel.id, parcel.topic, problem)
+    now = datetime.now(UTC)
+    with write_transaction() as session:
+        claim.renew(session)
+        row = session.get_one(Parcel, parcel.id)
+        row.problem, row.next_attempt_at = problem, now + _BACK_OFF[min(row.attempts, len(_BACK_OFF) - 1)]
+        row.attempts += 1
+        # Counting attempts too keeps downtime or a clock jump from using the patience up.
+        if is_final or (now - row.created_at > carrier.patience and row.attempts > len(_BACK_OFF)):
+            row.finished_at = now

@@ -1,0 +1,46 @@
+"""Requests that signwatch makes once a minute, however many workers there are, and how they went."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from app.errors import SendError
+from app.services.installation import vault
+from app.store.base import reader
+from app.store.checks import Check, find_check
+from app.store.writing import write_transaction
+
+# A little under a minute, so that a tick which comes a moment early is not skipped.
+_EVERY = timedelta(seconds=58)
+
+
+def make(url: str, request: Callable[[], datetime | None], *, now: datetime) -> None:
+    """`request` raises SendError, or returns when the certificate ends."""
+    name = _name(url)
+    if not _is_due(outcome(url), now):
+        return
+    with write_transaction() as session:
+        if not _is_due(find_check(session, name), now):
+            return
+        session.merge(Check(name=name, tried_at=now))
+    try:
+        ends_at, problem = request(), ""
+    except SendError as error:
+        ends_at, problem = None, str(error)
+    with write_transaction() as session:
+        check = session.get_one(Check, name)
+        check.problem, check.failures = problem, check.failures + 1 if problem else 0
+        if not problem:
+            check.worked_at, check.certificate_ends_at = now, ends_at
+
+
+def outcome(url: str) -> Check | None:
+    return find_check(reader(), _name(url)) if url else None
+
+
+def _name(url: str) -> str:
+    # Another URL starts with a clean record.
+    return vault().derive(f"round of {url}")[:8].hex()
+
+
+def _is_due(check: Check | None, now: datetime) -> bool:
+    return check is None or abs(now - check.tried_at) >= _EVERY
