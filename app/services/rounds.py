@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from app.errors import SendError
 from app.services.installation import vault
 from app.store.base import reader
-from app.store.checks import Check, find_check
+from app.store.self_checks import SelfCheck, find_check
 from app.store.writing import write_transaction
 
 # A little under a minute, so that a tick which comes a moment early is not skipped.
@@ -21,19 +21,19 @@ def make(url: str, request: Callable[[], datetime | None], *, now: datetime) -> 
     with write_transaction() as session:
         if not _is_due(find_check(session, name), now):
             return
-        session.merge(Check(name=name, tried_at=now))
+        session.merge(SelfCheck(name=name, tried_at=now))
     try:
         ends_at, problem = request(), ""
     except SendError as error:
         ends_at, problem = None, str(error)
     with write_transaction() as session:
-        check = session.get_one(Check, name)
+        check = session.get_one(SelfCheck, name)
         check.problem, check.failures = problem, check.failures + 1 if problem else 0
         if not problem:
             check.worked_at, check.certificate_ends_at = now, ends_at
 
 
-def outcome(url: str) -> Check | None:
+def outcome(url: str) -> SelfCheck | None:
     return find_check(reader(), _name(url)) if url else None
 
 
@@ -42,5 +42,5 @@ def _name(url: str) -> str:
     return vault().derive(f"round of {url}")[:8].hex()
 
 
-def _is_due(check: Check | None, now: datetime) -> bool:
+def _is_due(check: SelfCheck | None, now: datetime) -> bool:
     return check is None or abs(now - check.tried_at) >= _EVERY

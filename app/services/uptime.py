@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from app.rules.wording import duration
 from app.services import reconciliation
 from app.store.base import reader
-from app.store.checks import Check, Downtime, find_check, latest_downtimes
+from app.store.self_checks import SelfCheck, Downtime, find_check, latest_downtimes
 from app.store.writing import write_transaction
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def note_running(*, now: datetime) -> None:
     last_at = last_seen_at()
     down_since = last_at if last_at and now - last_at > DOWN_AFTER else None
     with write_transaction() as session:
-        session.merge(Check(name=_NAME, tried_at=now))
+        session.merge(SelfCheck(name=_NAME, tried_at=now))
         if down_since:
             session.add(Downtime(began_at=down_since, ended_at=now))
     if down_since:

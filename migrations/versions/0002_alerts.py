@@ -64,14 +64,14 @@ def upgrade() -> None:
     waiting = sa.text("finished_at IS NULL")
     op.create_index("ix_outbox_waiting", "outbox", ["carrier", "queue", "id"], sqlite_where=waiting, postgresql_where=waiting)
     op.create_table(
-        "checks",
+        "self_checks",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("tried_at", INSTANT, nullable=False),
         sa.Column("worked_at", INSTANT),
         sa.Column("failures", INTEGER, nullable=False),
         sa.Column("problem", sa.Text(), nullable=False),
         sa.Column("certificate_ends_at", INSTANT),
-        sa.PrimaryKeyConstraint("name", name="pk_checks"),
+        sa.PrimaryKeyConstraint("name", name="pk_self_checks"),
     )
     op.create_table(
         "downtimes",
