@@ -13,5 +13,9 @@ class NotFoundError(SignwatchError):
     pass
 
 
+class SendError(SignwatchError):
+    """Another service could not be reached, or turned a request down."""
+
+
 class StorageError(SignwatchError):
     """The database cannot be reached, or did not take a write in time."""

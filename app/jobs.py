@@ -14,11 +14,22 @@ from apscheduler.triggers.base import BaseTrigger
 from flask import Flask
 
 from app.errors import SignwatchError
-from app.services import holding, liveness, reconciliation, recovery, timelines
+from app.services import (
+    heartbeat,
+    holding,
+    incidents,
+    liveness,
+    notifications,
+    probe,
+    reconciliation,
+    recovery,
+    timelines,
+)
 from app.services.endpoints import directory
 from app.services.installation import working_in
 from app.services.leases import LeaseLostError
 from app.services.notebook import notebook
+from app.services.storage_alarm import storage_alarm
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +50,11 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "notebook": (0.5, lambda: notebook().write_down()),
     "recovery": (1, lambda: recovery.recheck(now=_now())),
     "reconciliation": (1, reconciliation.tick),
+    "incidents": (15, lambda: incidents.evaluate(now=_now())),
+    "notifications": (1, notifications.send_due),
+    "storage alarm": (5, lambda: storage_alarm().tick(now=_now())),
+    "probe": (20, lambda: probe.tick(now=_now())),
+    "heartbeat": (5, lambda: heartbeat.tick(now=_now())),
     "expired rejections": (3600, lambda: holding.drop_expired(now=_now())),
 }
 

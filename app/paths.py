@@ -1,4 +1,4 @@
-"""Where templates, static files and migrations are: inside an installed wheel, or beside the checkout."""
+"""Where templates, static files, migrations and the runbook are: inside an installed wheel, or beside the checkout."""
 
 from pathlib import Path
 
@@ -8,3 +8,4 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 TEMPLATES = _ROOT / "templates"
 STATIC = _ROOT / "static"
 MIGRATIONS = _ROOT / "migrations"
+DOCS = _ROOT / "docs"

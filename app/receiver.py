@@ -14,6 +14,7 @@ from werkzeug.datastructures import EnvironHeaders
 from app.cooperative import time_limit
 from app.rules.addresses import plain_address
 from app.rules.rejections import MAX_BODY, Cause
+from app.services import probe
 from app.services.intake import Intake, Outcome, intake
 from app.services.posts import Post
 
@@ -73,7 +74,9 @@ class Receiver:
 
     def _answer(self, path: str, environ: WSGIEnvironment) -> Answer:
         if environ["REQUEST_METHOD"] != "POST":
-            return _POST_ONLY
+            with self._app.app_context():
+                proof = probe.answer_to(environ.get("QUERY_STRING", ""))
+            return ("200 OK", proof) if proof else _POST_ONLY
         started, received_at = time.monotonic(), datetime.now(UTC)
         declared = environ.get("CONTENT_LENGTH", "")
         size = int(declared) if declared.isdecimal() else None

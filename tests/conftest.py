@@ -11,9 +11,11 @@ from app.simulator.api.server import DocumentsApi
 from tests.support import programs
 from tests.support.bodies import SECRET
 from tests.support.boldsign import SimulatedBoldSign
+from tests.support.listeners import Listener
 from tests.support.postgresql import Cluster
 from tests.support.server import Server
 from tests.support.site import Site
+from tests.support.watching import Watched
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None, suppress_health_check=list(HealthCheck)
@@ -96,3 +98,24 @@ def simulate():
 @pytest.fixture
 def boldsign(simulate):
     return simulate()
+
+
+@pytest.fixture
+def listen():
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(Listener(**options))
+
+
+@pytest.fixture
+def watch(open_site, simulate, listen):
+    def start(*, reconciling=False, settings=None, **account):
+        boldsign, listener = simulate(**account), listen()
+        changes = {"SIGNWATCH_NOTIFY_URLS": listener.channel, **(boldsign.settings if reconciling else {})}
+        return Watched(open_site(**changes | (settings or {})), boldsign, listener)
+
+    return start
+
+
+@pytest.fixture
+def watched(watch):
+    return watch()

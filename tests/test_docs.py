@@ -2,6 +2,10 @@ import click
 
 from app.cli.main import cli
 from app.config import Settings
+from app.rules.health import Fault
+from app.rules.incidents import Kind
+from app.rules.rejections import Cause
+from tests.support.marks import on
 from tests.support.server import ROOT
 
 REFERENCE = (ROOT / "docs/settings.md").read_text()
@@ -18,3 +22,9 @@ def test_every_setting_is_documented():
 
 def test_every_command_is_documented():
     assert [command for command in commands(cli, "signwatch") if f"`{command}" not in REFERENCE] == []
+
+
+@on("sqlite")
+def test_the_runbook_has_a_section_for_every_kind_and_cause(site):
+    for code in (*Kind, *Cause, *Fault):
+        assert site.admin.texts("/alerts/runbook", f"#{code} p"), code

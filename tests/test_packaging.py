@@ -25,3 +25,4 @@ def test_the_wheel_serves_pages_with_their_styles_outside_the_checkout(serve, tm
     assert any(".css" in asset for asset in assets)
     assert {server.http.get(asset).status_code for asset in assets} == {200}
     assert (packages / "app/_bundled/templates").is_dir()
+    assert (packages / "app/_bundled/docs/alerts.md").is_file()

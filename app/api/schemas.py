@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from app.rules.facts import Environment, Source
 from app.rules.health import State
+from app.rules.incidents import IncidentState, Kind, Severity
 from app.rules.rejections import Cause, Evidence
 from app.rules.search import MAX_QUERY
 
@@ -96,6 +97,23 @@ class Webhook(BaseModel):
     retired: bool
 
 
+class Incident(BaseModel):
+    id: int
+    kind: Kind
+    webhook: str | None = Field(description="Null for an incident of signwatch itself")
+    environment: Environment | None
+    severity: Severity
+    state: IncidentState
+    summary: str
+    cause: str | None
+    remedy: str
+    opened_at: datetime
+    first_failure_at: datetime
+    retries_end_at: datetime | None = Field(description="An estimate: the earliest. Only for `delivery_failing`.")
+    disable_at: datetime | None = Field(description="An estimate: the earliest. Only for `delivery_failing`.")
+    resolved_at: datetime | None
+
+
 class _List(BaseModel):
     next_cursor: str | None
 
@@ -114,3 +132,7 @@ class RejectionList(_List):
 
 class WebhookList(_List):
     items: list[Webhook]
+
+
+class IncidentList(_List):
+    items: list[Incident]

@@ -37,7 +37,7 @@ def demo(bind: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="signwatch-demo-"))
-        simulator = Demo(f"{url}/webhooks/boldsign", secret, api_key, signwatch_url=url)
+        simulator = Demo(f"{url}/webhooks/boldsign", secret, api_key, signwatch_url=url, on_roll=_skip_the_wait)
         stack.enter_context(simulator)
         # Away from any .env, and without the variables of a real installation.
         stack.enter_context(chdir(folder))
@@ -70,6 +70,13 @@ def demo(bind: str) -> None:
         say(f"Cause trouble at {simulator.url}\nLog in with:\n")
         click.echo(f"{url}/demo/{token}")
         sys.exit(server.wait())
+
+
+def _skip_the_wait() -> None:
+    from app.services.demo import skip_the_wait
+
+    with installation() as now:
+        skip_the_wait(now=now)
 
 
 @contextmanager

@@ -5,12 +5,21 @@ import sys
 
 import click
 
-from app.cli import data, demo, people, reconcile, serve, webhooks
+from app.cli import data, demo, doctor, people, reconcile, serve, webhooks
 from app.errors import SignwatchError
 
 
 @click.group(
-    commands=[serve.serve, demo.demo, reconcile.reconcile, people.user, people.token, webhooks.webhook, data.rebuild],
+    commands=[
+        serve.serve,
+        demo.demo,
+        reconcile.reconcile,
+        doctor.doctor,
+        people.user,
+        people.token,
+        webhooks.webhook,
+        data.rebuild,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
 )
 @click.version_option(package_name="signwatch")

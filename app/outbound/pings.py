@@ -24,7 +24,9 @@ def get(url: str, *, follow_redirects: bool = False) -> Reply:
     try:
         with (
             time_limit(TIMEOUT),
-            httpx.Client(timeout=TIMEOUT, follow_redirects=follow_redirects, headers={"User-Agent": "signwatch"}) as client,
+            httpx.Client(
+                timeout=TIMEOUT, follow_redirects=follow_redirects, headers={"User-Agent": "signwatch"}
+            ) as client,
             client.stream("GET", url) as response,
         ):
             ends_at = _certificate_end(response)

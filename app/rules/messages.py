@@ -115,7 +115,9 @@ def alert_text(kind: Kind, trouble: Trouble, *, link: str, now: datetime) -> str
     if now >= disable_at:
         deadline = f"BoldSign may have disabled the webhook, on {exact(disable_at)} at the earliest. {RE_ENABLE}"
     else:
-        deadline = f"BoldSign disables the webhook on {exact(disable_at)} at the earliest, in {duration(disable_at - now)}."
+        deadline = (
+            f"BoldSign disables the webhook on {exact(disable_at)} at the earliest, in {duration(disable_at - now)}."
+        )
         if now < retries_end_at:
             deadline += f" Its retries of the first event end on {exact(retries_end_at)} at the earliest."
     lines = (f"{why.title}. {why.meaning}", f"What to do: {why.remedy}", f"Failing since {exact(trouble.since)}.")

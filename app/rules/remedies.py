@@ -69,7 +69,7 @@ CAUSES: dict[str, Explanation] = {
     Fault.NOT_STORED: Explanation(
         "Could not be stored",
         "The delivery verified, but the database did not take it, so signwatch answered 503.",
-        "Check the database and its disk; `signwatch doctor` tests both. BoldSign will retry.",
+        "Check the database and its disk: signwatch doctor tests both. BoldSign will retry.",
     ),
     Fault.TOO_SLOW: Explanation(
         "Answered too slowly",

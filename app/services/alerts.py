@@ -11,7 +11,8 @@ from app.rules.health import Fault, Health, Miss, State
 from app.rules.incidents import DAY, Kind, Severity, Subject
 from app.rules.paging import Page
 from app.rules.remedies import Explanation
-from app.services import health, incidents, notifications
+from app.rules.troubles import STALLED_AFTER
+from app.services import health, incidents, notifications, reconciliation
 from app.store import rejections, traffic
 from app.store.base import reader
 from app.store.incidents import Incident, last_ended, newest_incidents, open_incidents
@@ -50,6 +51,8 @@ class Vitals(NamedTuple):
     failed: int
     usual_ms: int | None
     slowest_ms: int | None
+    # Whether reconciliation has lately looked for this environment's events, and found none missing.
+    silence_checked: bool
 
 
 def current(*, now: datetime) -> list[IncidentLine]:
@@ -98,13 +101,18 @@ def report(incident_id: int, *, now: datetime) -> Report:
     if environment and webhook_id and not refused[1] and incident.kind in (Kind.DELIVERY_FAILING, Kind.MISSED_EVENTS):
         missed = [miss for miss in health.misses(webhook_id, environment, start - DAY) if start <= miss.at <= end]
     told = notifications.of_incident(reader(), incident.id)
-    return Report(_line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), told[::-1])
+    return Report(
+        _line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), told[::-1]
+    )
 
 
 def vitals(*, now: datetime) -> list[Vitals]:
     """Live for every webhook in use, and Test where there is any."""
+    status = reconciliation.status(now=now)
+    is_current = status.last_success_at and now - status.last_success_at < STALLED_AFTER
+    reconciled = status.access.environment if status.access and is_current else None
     return [
-        _vitals(one.webhook, environment, state)
+        _vitals(one.webhook, environment, state, is_reconciled=environment is reconciled)
         for one in health.of_webhooks(now=now)
         for environment, state in one.by_environment().items()
         if not one.webhook.retired_at
@@ -112,7 +120,7 @@ def vitals(*, now: datetime) -> list[Vitals]:
     ]
 
 
-def _vitals(webhook: Webhook, environment: Environment, state: Health) -> Vitals:
+def _vitals(webhook: Webhook, environment: Environment, state: Health, *, is_reconciled: bool) -> Vitals:
     answers = traffic.latest_answers(reader(), webhook.id, environment, limit=_MEASURED_EVENTS)
     since = min(at for at, _ in answers) if len(answers) >= _MEASURED_EVENTS else webhook.created_at
     failed = rejections.attempts_since(reader(), webhook.id, environment, since)
@@ -122,7 +130,8 @@ def _vitals(webhook: Webhook, environment: Environment, state: Health) -> Vitals
     failed += sum(lapse.attempts for lapse in lapses)
     times = [milliseconds for _, milliseconds in answers]
     usual = median_high(times) if times else None
-    return Vitals(webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None))
+    checked = is_reconciled and not health.misses(webhook.id, environment, state.last_verified_at)
+    return Vitals(webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None), checked)
 
 
 def _line(incident: Incident, names: dict[int, str], now: datetime) -> IncidentLine:

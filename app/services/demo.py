@@ -4,9 +4,13 @@ import secrets
 from datetime import datetime
 
 from app.errors import NotFoundError
+from app.rules.incidents import MINUTE, Kind
 from app.rules.roles import Role
-from app.services import logins, users
+from app.services import incidents, logins, users
 from app.services.installation import settings
+from app.services.watch import Survey
+from app.store.incidents import new_incident, open_incidents
+from app.store.writing import write_transaction
 
 
 def admin_token(*, now: datetime) -> str:
@@ -18,3 +22,14 @@ def visitor_for(token: str, *, now: datetime) -> logins.Visitor:
     if settings().signwatch_demo_panel and (visitor := logins.find(token, now=now)):
         return logins.start(users.get(visitor.user_id), now=now)
     raise NotFoundError("This link is not valid. The demo prints a new one each time it starts.")
+
+
+def skip_the_wait(*, now: datetime) -> None:
+    """Dates a failure that has just begun 21 minutes back, so that its incident is there to be seen at once."""
+    found = Survey({}, now=now).troubles()
+    with write_transaction() as session:
+        already_open = open_incidents(session)
+        for subject, trouble in found.items():
+            if subject.kind is Kind.DELIVERY_FAILING and subject not in already_open:
+                session.add(new_incident(subject, trouble._replace(since=now - 21 * MINUTE), now=now))
+    incidents.evaluate(now=now)

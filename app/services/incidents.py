@@ -39,7 +39,9 @@ def evaluate(*, now: datetime) -> None:
             still_open, closed = open_incidents(session), last_ended(session, by_admin=True)
             for subject in before.keys() & still_open.keys() - found.keys():
                 is_retired = subject.webhook_id in herald.retired
-                herald.resolve(session, still_open[subject], messages.RETIRED if is_retired else messages.recovery_of(subject.kind))
+                herald.resolve(
+                    session, still_open[subject], messages.RETIRED if is_retired else messages.recovery_of(subject.kind)
+                )
             for subject, trouble in found.items():
                 if incident := still_open.get(subject):
                     _advance(session, herald, incident, trouble)
@@ -128,13 +130,21 @@ class _Herald:
         self._enqueue(session, recipients, incident, title, f"{how}\n{self._link(incident)}", None)
 
     def _enqueue(
-        self, session: Session, to: list[channels.Channel], incident: Incident, title: str, body: str, severity: Severity | None
+        self,
+        session: Session,
+        to: list[channels.Channel],
+        incident: Incident,
+        title: str,
+        body: str,
+        severity: Severity | None,
     ) -> None:
         notice = Notice(title, body, severity, notifications.incident_key(incident.id))
         notifications.enqueue(session, to, incident.id, notice, now=self.now)
 
     def _headline(self, incident: Incident, now: datetime | None) -> str:
-        return messages.headline(incident.subject, incident.trouble, webhook_name(incident.subject, self._names), now=now)
+        return messages.headline(
+            incident.subject, incident.trouble, webhook_name(incident.subject, self._names), now=now
+        )
 
     @staticmethod
     def _told(session: Session, incident: Incident) -> set[str]:

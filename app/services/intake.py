@@ -9,9 +9,9 @@ from flask import Flask
 from sqlalchemy.orm import Session
 
 from app.errors import StorageError
+from app.rules.health import Fault
 from app.rules.rejections import Cause
 from app.rules.signature import Match
-from app.rules.health import Fault
 from app.services import holding
 from app.services.endpoints import Endpoint, directory
 from app.services.group_commit import GroupCommit

@@ -39,7 +39,9 @@ def link_to(path: str) -> str:
     return url + path if url else f"See {path} in signwatch."
 
 
-def enqueue(session: Session, recipients: Iterable[Channel], incident_id: int, notice: Notice, *, now: datetime) -> None:
+def enqueue(
+    session: Session, recipients: Iterable[Channel], incident_id: int, notice: Notice, *, now: datetime
+) -> None:
     """In the caller's transaction, so that an incident never changes without its messages being owed."""
     session.add_all(_parcel(channel, f"incident {incident_id}", notice, now) for channel in recipients)
 

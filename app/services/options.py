@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from app.services.installation import settings, vault
 from app.store.base import reader
-from app.store.options import Option
+from app.store.options import Option, saved_ciphertexts
 from app.store.writing import write_transaction
 
 
@@ -22,6 +22,10 @@ def value(name: str) -> str:
         return str(getattr(settings(), name))
     saved = reader().get(Option, name, populate_existing=True)
     return (saved and vault().decrypt(saved.ciphertext)) or ""
+
+
+def ciphertexts() -> list[str]:
+    return saved_ciphertexts(reader())
 
 
 def save(values: Mapping[str, str]) -> None:

@@ -1,11 +1,13 @@
 """The log of refused deliveries."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from app.errors import NotFoundError
 from app.rules.filters import RejectionFilter
 from app.rules.paging import Page
+from app.rules.rejections import Evidence
 from app.rules.remedies import Explanation, explain
 from app.services import health
 from app.services.webhooks import UNKNOWN_URL
@@ -41,11 +43,11 @@ def explanation_of(row: Rejection) -> Explanation:
     return explain(row.cause, row.cause_detail if row.recovered_at else health.detail_of(row, last_verified(reader())))
 
 
-def dismiss(rejection_id: int, *, whole_group: bool, now: datetime) -> int:
+def dismiss(rejection_id: int, *, group: Sequence[Evidence], now: datetime) -> int:
     """Regrades rejections as noise, so that they no longer count against health. Returns how many."""
     row = find(rejection_id).rejection
     with write_transaction() as session:
-        return rejections.dismiss(session, row, whole_group=whole_group, at=now)
+        return rejections.dismiss(session, row, group=group, at=now)
 
 
 def list_rejections(wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[RejectionLine]:

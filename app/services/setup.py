@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.rules.filters import RejectionFilter
-from app.rules.rejections import Evidence
+from app.rules.rejections import ABOVE_NOISE
 from app.services import api_access, webhooks
 from app.services.endpoints import endpoint_of
 from app.store.base import reader
@@ -37,7 +37,7 @@ def checklist(webhook_id: int) -> Checklist:
     webhook = webhooks.get(webhook_id)
     endpoint = endpoint_of(webhook)
     verified = [at for (owner, _), at in last_verified(reader()).items() if owner == webhook.id]
-    wanted = RejectionFilter((Evidence.CONFIRMED, Evidence.PLAUSIBLE), webhook_id=webhook.id)
+    wanted = RejectionFilter(ABOVE_NOISE, webhook_id=webhook.id)
     latest = [] if verified else newest_rejections(reader(), wanted, cursor=None, limit=1).items
     return Checklist(
         webhook,

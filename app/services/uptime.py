@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
+from app.errors import InputError
 from app.rules.wording import duration
 from app.services import reconciliation
 from app.store.base import reader
-from app.store.self_checks import SelfCheck, Downtime, find_check, latest_downtimes
+from app.store.self_checks import Downtime, SelfCheck, find_check, latest_downtimes
 from app.store.writing import write_transaction
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,9 @@ def note_running(*, now: datetime) -> None:
             session.add(Downtime(began_at=down_since, ended_at=now))
     if down_since:
         log.warning("signwatch was down for %s", duration(now - down_since))
-        reconciliation.request_run()
+        # Reconciliation may be switched off.
+        with suppress(InputError):
+            reconciliation.request_run()
 
 
 def last_seen_at() -> datetime | None:

@@ -25,7 +25,9 @@ class Survey:
         self._standing = standing
         self._now = now
         self._ended = last_ended(reader())
-        self._uses = [(use.webhook_id, use.environment, troubles.Use(use.slot, use.first_at)) for use in secret_uses(reader())]
+        self._uses = [
+            (use.webhook_id, use.environment, troubles.Use(use.slot, use.first_at)) for use in secret_uses(reader())
+        ]
 
     def troubles(self) -> dict[Subject, Trouble]:
         status = reconciliation.status(now=self._now)
@@ -95,7 +97,9 @@ def _usual_silence(webhook_id: int, last_at: datetime) -> timedelta:
     """It reads four weeks of deliveries, so it is worked out once for each silence."""
     known = _silences().get(webhook_id)
     if known is None or known[0] != last_at:
-        streams = [one for one in all_streams(reader()) if (one.webhook_id, one.environment) == (webhook_id, Environment.LIVE)]
+        streams = [
+            one for one in all_streams(reader()) if (one.webhook_id, one.environment) == (webhook_id, Environment.LIVE)
+        ]
         first_ever_at = min(stream.first_at for stream in streams if stream.first_at)
         deliveries = traffic.hourly_edges(reader(), webhook_id, Environment.LIVE, last_at - troubles.GAPS_LOOKED_AT)
         known = _silences()[webhook_id] = (last_at, troubles.usual_silence(deliveries, first_ever_at=first_ever_at))

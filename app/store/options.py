@@ -1,4 +1,5 @@
-from sqlalchemy.orm import Mapped, mapped_column
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.store.base import Base
 
@@ -10,3 +11,7 @@ class Option(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     ciphertext: Mapped[str]
+
+
+def saved_ciphertexts(session: Session) -> list[str]:
+    return list(session.scalars(sa.select(Option.ciphertext)))

@@ -46,7 +46,9 @@ def about(session: Session, topic: str) -> Sequence[Parcel]:
 
 def last_tried(session: Session, carrier: str) -> dict[str, Parcel]:
     tried = sa.select(sa.func.max(Parcel.id)).where(Parcel.carrier == carrier, Parcel.attempts > 0)
-    return {one.queue: one for one in session.scalars(sa.select(Parcel).where(Parcel.id.in_(tried.group_by(Parcel.queue))))}
+    return {
+        one.queue: one for one in session.scalars(sa.select(Parcel).where(Parcel.id.in_(tried.group_by(Parcel.queue))))
+    }
 
 
 def hurry(session: Session, carrier: str, queue: str) -> None:

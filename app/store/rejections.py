@@ -171,7 +171,9 @@ def refused_between(
         .where(*_of_webhook(webhook_id, environment, start), Rejection.first_at <= end)
         .group_by(sa.func.coalesce(Rejection.event_id, sa.cast(Rejection.id, sa.Text)))
     )
-    rows = session.scalars(sa.select(Rejection).where(Rejection.id.in_(latest)).order_by(Rejection.id.desc()).limit(limit))
+    rows = session.scalars(
+        sa.select(Rejection).where(Rejection.id.in_(latest)).order_by(Rejection.id.desc()).limit(limit)
+    )
     return rows.all(), session.scalar(sa.select(sa.func.count()).select_from(latest.subquery())) or 0
 
 
@@ -182,11 +184,11 @@ def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Seq
     return session.scalars(query.order_by(Rejection.id.desc()).limit(limit)).all()
 
 
-def dismiss(session: Session, newest: Rejection, *, whole_group: bool, at: datetime) -> int:
-    """Dismisses a row's event, or every row of its group up to it: later ones have not been seen by anyone."""
-    if whole_group:
+def dismiss(session: Session, newest: Rejection, *, group: Sequence[Evidence], at: datetime) -> int:
+    """Dismisses a row's event, or else the rows of those grades in its group. Later rows are left: nobody saw them."""
+    if group:
         same = (Rejection.cause == newest.cause) & (Rejection.environment == newest.environment)
-        which = same & (Rejection.id <= newest.id)
+        which = same & Rejection.evidence.in_(group) & (Rejection.id <= newest.id)
     else:
         which = Rejection.event_id == newest.event_id if newest.event_id else Rejection.id == newest.id
     update = sa.update(Rejection).where(which, Rejection.webhook_id == newest.webhook_id)
@@ -201,7 +203,9 @@ def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[R
 
 def oldest(session: Session, evidence: Evidence, *, limit: int) -> list[tuple[int, int]]:
     """Ids with their held bytes."""
-    query = sa.select(Rejection.id, Rejection.held_bytes).where(Rejection.evidence == evidence, Rejection.held_bytes > 0)
+    query = sa.select(Rejection.id, Rejection.held_bytes).where(
+        Rejection.evidence == evidence, Rejection.held_bytes > 0
+    )
     return [(row.id, row.held_bytes) for row in session.execute(query.order_by(Rejection.id).limit(limit))]
 
 

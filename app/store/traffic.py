@@ -19,7 +19,9 @@ def _answered(webhook_id: int, environment: Environment) -> list[sa.ColumnElemen
 
 def hourly_edges(session: Session, webhook_id: int, environment: Environment, since: datetime) -> list[datetime]:
     """The first and last delivery of each hour, in order, which is enough to find every long gap."""
-    hour = sa.type_coerce(Delivery.received_at, sa.BigInteger) // sa.literal_column(str(_HOUR_IN_MICROSECONDS), sa.BigInteger)
+    hour = sa.type_coerce(Delivery.received_at, sa.BigInteger) // sa.literal_column(
+        str(_HOUR_IN_MICROSECONDS), sa.BigInteger
+    )
     query = sa.select(sa.func.min(Delivery.received_at), sa.func.max(Delivery.received_at))
     query = query.where(*_answered(webhook_id, environment), Delivery.received_at >= since).group_by(hour)
     return sorted(at for row in session.execute(query) for at in row)
@@ -36,4 +38,10 @@ def latest_answers(
     ids = [event.id for event in latest_events(session, webhook_id, environment, limit=limit)]
     # Found by event alone, or a planner may walk the webhook's whole index.
     rows = session.scalars(sa.select(Delivery).where(Delivery.event_id.in_(ids)).order_by(Delivery.id))
-    return [(row.received_at, row.answer_ms) for row in rows if row.webhook_id == webhook_id and row.answer_ms is not None]
+    return [
+        (row.received_at, row.answer_ms) for row in rows if row.webhook_id == webhook_id and row.answer_ms is not None
+    ]
+
+
+def latest_address(session: Session) -> str | None:
+    return session.scalar(sa.select(Delivery.address).order_by(Delivery.id.desc()).limit(1))

@@ -8,6 +8,7 @@ from werkzeug import Response
 from app.rules.facts import Environment
 from app.rules.filters import RejectionFilter
 from app.rules.rejections import ABOVE_NOISE, Cause, Evidence
+from app.rules.remedies import explain
 from app.rules.roles import Role
 from app.rules.wording import plural
 from app.services import rejections, webhooks
@@ -38,7 +39,7 @@ def page() -> str:
         found=rejections.list_rejections(wanted, cursor=arguments.text("cursor"), limit=PAGE_SIZE),
         noise=None if evidence else rejections.list_rejections(noise, cursor=None, limit=NOISE_SHOWN),
         noise_seen=rejections.noise_seen(),
-        causes=Cause,
+        cause_options=[(cause, explain(cause).title) for cause in Cause],
         webhook_options=[(webhook.id, webhook.name) for webhook in webhooks.list_webhooks()],
     )
 
@@ -55,7 +56,9 @@ def show(rejection_id: int) -> str:
 @blueprint.post("/rejections/<int:rejection_id>/dismiss")
 @requires(Role.ADMIN)
 def dismiss(rejection_id: int) -> Response:
-    count = rejections.dismiss(rejection_id, whole_group="group" in request.form, now=datetime.now(UTC))
+    asked = request.form.get("group", "").strip().lower()
+    group = [evidence for evidence in ABOVE_NOISE if asked in (evidence, "all")]
+    count = rejections.dismiss(rejection_id, group=group, now=datetime.now(UTC))
     return done_here(f"Dismissed {plural(count, 'rejection')} as noise.")
 
 

@@ -6,7 +6,9 @@ from werkzeug.routing import IntegerConverter
 
 from app.web import (
     access,
+    alerts,
     api_access,
+    channels,
     documents,
     errors,
     events,
@@ -21,7 +23,20 @@ from app.web import (
     webhooks,
 )
 
-_PAGES = (login, setup, feed, documents, events, rejections, reconciliation, webhooks, api_access, healthz)
+_PAGES = (
+    login,
+    setup,
+    feed,
+    documents,
+    events,
+    alerts,
+    rejections,
+    reconciliation,
+    webhooks,
+    api_access,
+    channels,
+    healthz,
+)
 
 
 class _RowId(IntegerConverter):

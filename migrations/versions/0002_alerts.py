@@ -62,7 +62,9 @@ def upgrade() -> None:
     )
     op.create_index("ix_outbox_topic", "outbox", ["topic"])
     waiting = sa.text("finished_at IS NULL")
-    op.create_index("ix_outbox_waiting", "outbox", ["carrier", "queue", "id"], sqlite_where=waiting, postgresql_where=waiting)
+    op.create_index(
+        "ix_outbox_waiting", "outbox", ["carrier", "queue", "id"], sqlite_where=waiting, postgresql_where=waiting
+    )
     op.create_table(
         "self_checks",
         sa.Column("name", sa.Text(), nullable=False),

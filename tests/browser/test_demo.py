@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from app.services.demo import admin_token
@@ -30,6 +31,35 @@ def test_the_demo_has_a_past_live_traffic_reconciliation_and_a_panel(demo, page)
     panel.value.wait_for_load_state()
     page.goto(f"{demo.url}/rejections")
     expect(page.locator("main")).to_contain_text("Wrong secret")
+
+
+def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
+    with page.expect_popup() as popup:
+        page.get_by_role("link", name="Cause some trouble").click()
+    panel = popup.value
+    with panel.expect_navigation():
+        panel.get_by_role("button", name="Roll with no overlap").click()
+    secret = panel.locator("#secret").inner_text()
+
+    page.bring_to_front()
+    expect(page.locator("#health-banner")).to_contain_text("BoldSign disables it in 7 days", timeout=30_000)
+    page.get_by_role("link", name="See what to do").click()
+    incident = page.locator(".incident")
+    expect(incident).to_contain_text("probably rolled with no overlap")
+    expect(incident.get_by_role("img")).to_have_accessible_name(re.compile("2 of 6 retries"))
+    assert [found["id"] for found in Axe().run(page).response["violations"]] == []
+
+    for typed, answer in (("a guess", r"verifies 0 of"), (f" {secret} ", r"verifies (\d+) of \1 ")):
+        page.get_by_label("Try a secret").fill(typed)
+        page.get_by_role("button", name="Try it").click()
+        expect(incident.get_by_role("status")).to_contain_text(re.compile(answer))
+    page.get_by_role("button", name="Save and recover").click()
+    expect(page.locator("main")).to_contain_text(re.compile(r"Recovered \d+ held deliver"))
+
+    eventually(lambda: page.reload() and "No incident is open" in page.inner_text("main"), seconds=60)
+    page.get_by_role("link", name="Deliveries are failing").click()
+    expect(incident).to_contain_text("BoldSign got its 200")
+    expect(incident.locator(".lines").first).to_contain_text("Recovered")
 
 
 @on("sqlite")

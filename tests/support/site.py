@@ -89,7 +89,9 @@ class Site:
     def tick(self, *names):
         for name in names:
             with self.app.app_context():
-                JOBS[name][1]()
+                started = JOBS[name][1]()
+            for thread in started if isinstance(started, list) else ():
+                thread.join()
 
     def call(self, service, *arguments, **options):
         with self.app.app_context():

@@ -1,0 +1,30 @@
+"""The command that checks the set-up."""
+
+import click
+
+from app.cli.context import installation
+from app.errors import StorageError
+from app.rules.wording import listed
+
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+@click.command()
+def doctor() -> None:
+    """Check the set-up and say how to mend it. Fails on a problem, but not on a warning."""
+    from app.services.doctor import Level, examine
+
+    problems: dict[str, None] = {}
+    try:
+        with installation() as now:
+            for name, (level, finding, remedy) in examine(now=now):
+                click.echo(f"{click.style(f'{level:8}', fg=_COLOURS[level])} {name:11} {finding}")
+                if remedy:
+                    click.echo(f"{'':21}{remedy}")
+                if level is Level.PROBLEM:
+                    problems[name] = None
+    except StorageError as error:
+        advice = "Check SIGNWATCH_DATABASE_URL or SIGNWATCH_DATA_DIR, and that the database is running and has space."
+        raise click.ClickException(f"{str(error).rstrip('.')}. {advice}") from None
+    if problems:
+        raise click.ClickException(f"To mend: {listed(list(problems), most=len(problems))}.")

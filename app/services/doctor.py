@@ -1,0 +1,192 @@
+"""Checks the set-up, and says how to mend what is wrong."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from enum import StrEnum
+from ipaddress import ip_address
+from typing import NamedTuple
+
+from app.errors import SendError, SignwatchError
+from app.rules import messages
+from app.rules.health import State
+from app.rules.incidents import Kind
+from app.rules.remedies import REVEAL, explain
+from app.rules.troubles import CERTIFICATE_MARGIN, DISK_MARGIN
+from app.rules.wording import exact, plural, relative
+from app.services import api_access, disk, health, heartbeat, liveness, notifications, options, probe, uptime
+from app.services.blind_spots import BlindSpot
+from app.services.endpoints import endpoint_of
+from app.services.installation import settings, vault
+from app.services.vault import KEY_FILE
+from app.store.base import reader
+from app.store.channels import saved_channels
+from app.store.traffic import latest_address
+from app.store.webhooks import all_webhooks
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+
+class Result(NamedTuple):
+    level: Level
+    finding: str
+    remedy: str = ""
+
+
+Results = Iterator[Result]
+
+
+def examine(*, now: datetime) -> Iterator[tuple[str, Result]]:
+    for name, check in _CHECKS.items():
+        for result in check(now):
+            yield name, result
+
+
+def _database(now: datetime) -> Results:
+    name = "SQLite" if settings().database_url.startswith("sqlite") else "PostgreSQL"
+    if liveness.can_write():
+        yield Result(Level.OK, f"{name} takes writes.")
+    else:
+        yield Result(Level.PROBLEM, f"{name} refuses writes.", messages.KINDS[Kind.STORAGE_FAILING].remedy)
+
+
+def _disk(now: datetime) -> Results:
+    free = disk.free_bytes()
+    if free is None:
+        yield Result(Level.OK, "Not checked: signwatch cannot see PostgreSQL's disk.")
+    elif free < DISK_MARGIN:
+        yield Result(Level.PROBLEM, f"Only {free // 1024**2:,} MiB are free.", messages.KINDS[Kind.DISK_LOW].remedy)
+    else:
+        yield Result(Level.OK, f"{free / 1024**3:,.1f} GiB are free.")
+
+
+def _key(now: datetime) -> Results:
+    stored = [secret.ciphertext for webhook in all_webhooks(reader()) for secret in webhook.secrets]
+    stored += [channel.ciphertext for channel in saved_channels(reader())] + options.ciphertexts()
+    path = settings().signwatch_data_dir / KEY_FILE
+    if unreadable := sum(vault().decrypt(one) is None for one in stored if one):
+        remedy = f"Put the old SIGNWATCH_SECRET_KEY or {KEY_FILE} back, or enter those values again."
+        yield Result(Level.PROBLEM, f"{plural(unreadable, 'stored value')} cannot be read with this key.", remedy)
+    elif not settings().signwatch_secret_key and path.stat().st_mode & 0o077:
+        yield Result(Level.WARNING, "Other users of this machine can read the key.", f"Run: chmod 600 {path}")
+    else:
+        yield Result(Level.OK, "It opens everything that is stored.")
+
+
+def _secrets(now: datetime) -> Results:
+    in_use = [one for one in health.of_webhooks(now=now) if not one.webhook.retired_at]
+    with_secret = {one.webhook.id for one in in_use if endpoint_of(one.webhook).secrets}
+    for webhook, live, _ in in_use:
+        name = f"Webhook “{webhook.name}”"
+        if live.state is State.FAILING and not live.telling_failure.recovered:
+            why = explain(live.telling_failure.cause, live.telling_failure.detail)
+            yield Result(Level.PROBLEM, f"{name} is failing. {why.meaning}", why.remedy)
+        elif webhook.id in with_secret:
+            verified = (
+                f"last verified in Live {relative(at, now)}"
+                if (at := live.last_verified_at)
+                else "not yet used in Live"
+            )
+            yield Result(Level.OK, f"{name} has a secret, {verified}.")
+        elif not (webhook.is_default and with_secret):
+            remedy = f"{REVEAL} Then run: signwatch webhook set-secret {shlex.quote(webhook.name)}"
+            yield Result(Level.PROBLEM, f"{name} has no secret.", remedy)
+
+
+def _api_key(now: datetime) -> Results:
+    if not api_access.is_configured():
+        yield Result(Level.WARNING, BlindSpot.NO_API_KEY.meaning, "Set BOLDSIGN_API_KEY and BOLDSIGN_ENVIRONMENT.")
+        return
+    try:
+        yield Result(Level.OK, api_access.test_connection())
+    except SignwatchError as error:
+        yield Result(Level.PROBLEM, str(error), "Mend it in the environment, or under Settings > BoldSign API.")
+
+
+def _public_url(now: datetime) -> Results:
+    url = settings().signwatch_public_url
+    if not url:
+        yield Result(Level.WARNING, BlindSpot.NO_PUBLIC_URL.meaning, "Set SIGNWATCH_PUBLIC_URL.")
+        return
+    try:
+        ends_at = probe.try_now()
+    except SendError as error:
+        remedy = f"Start the server if it is not running. {messages.KINDS[Kind.UNREACHABLE].remedy}"
+        yield Result(Level.PROBLEM, f"{url} does not lead here. {error}", remedy)
+        return
+    if ends_at is None:
+        yield Result(Level.WARNING, f"{url} leads here, but BoldSign needs HTTPS.", "Put nginx or Caddy in front.")
+    elif ends_at - now < CERTIFICATE_MARGIN:
+        yield Result(Level.PROBLEM, f"Its certificate expires on {exact(ends_at)}.", "Renew the certificate.")
+    else:
+        yield Result(Level.OK, f"{url} leads here, with a certificate that lasts until {exact(ends_at)}.")
+
+
+def _proxy(now: datetime) -> Results:
+    trusted, address = settings().signwatch_trusted_proxies, latest_address(reader())
+    remedy = "Set SIGNWATCH_TRUSTED_PROXIES to the number of proxies in front, and have each set X-Forwarded-For."
+    if address and not ip_address(address).is_global:
+        finding = f"The last delivery seemed to come from {address}, which is probably a proxy and not BoldSign."
+        yield Result(Level.WARNING, finding, remedy)
+    elif not trusted and settings().signwatch_public_url.startswith("https:"):
+        yield Result(Level.WARNING, "The public URL is HTTPS, so a proxy is in front, but none is trusted.", remedy)
+    else:
+        seen = f"The last delivery came from {address}." if address else "No delivery has come to check that against."
+        yield Result(Level.OK, f"Trusting {plural(trusted, 'proxy', 'proxies')}. {seen}")
+
+
+def _channels(now: datetime) -> Results:
+    states = notifications.states()
+    where = "Settings > Notifications"
+    if not states:
+        yield Result(Level.WARNING, BlindSpot.NO_CHANNEL.meaning, f"Set SIGNWATCH_NOTIFY_URLS, or use {where}.")
+    for channel, problem, sent_at in states:
+        if problem:
+            yield Result(Level.PROBLEM, f"{channel.name}: {problem}", f"Mend it, then send a test under {where}.")
+        elif sent_at:
+            yield Result(Level.OK, f"{channel.name} last took a message {relative(sent_at, now)}.")
+        else:
+            yield Result(Level.WARNING, f"{channel.name} has never been tried.", f"Send a test under {where}.")
+
+
+def _heartbeat(now: datetime) -> Results:
+    status = heartbeat.status()
+    remedy = "Set SIGNWATCH_HEARTBEAT_URL to the address of a check at a service such as Healthchecks."
+    if status.problem:
+        yield Result(
+            Level.PROBLEM, status.problem, "Check the heartbeat URL and the channels under Settings > Notifications."
+        )
+    elif not status.is_set:
+        yield Result(Level.WARNING, BlindSpot.NO_HEARTBEAT.meaning, remedy)
+    else:
+        yield Result(
+            Level.OK, f"Last sent {relative(status.sent_at, now)}." if status.sent_at else "Set, not sent yet."
+        )
+
+
+def _jobs(now: datetime) -> Results:
+    remedy = "Run `signwatch serve` with these same settings. If it is running, read its log."
+    if uptime.is_watching(now=now):
+        yield Result(Level.OK, "A server has evaluated health within the last minute.")
+    elif last_at := uptime.last_seen_at():
+        yield Result(Level.PROBLEM, f"Health was last evaluated {relative(last_at, now)}.", remedy)
+    else:
+        yield Result(Level.WARNING, "No server has run on this database yet.", remedy)
+
+
+_CHECKS: dict[str, Callable[[datetime], Results]] = {
+    "Database": _database,
+    "Disk": _disk,
+    "Key": _key,
+    "Secrets": _secrets,
+    "API key": _api_key,
+    "Public URL": _public_url,
+    "Proxy": _proxy,
+    "Channels": _channels,
+    "Heartbeat": _heartbeat,
+    "Jobs": _jobs,
+}

@@ -1,0 +1,98 @@
+"""Incidents, each webhook's health, and the banner on every page."""
+
+import zlib
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
+from markupsafe import Markup
+from werkzeug import Response
+
+from app.rules.messages import KINDS, RE_ENABLE
+from app.rules.remedies import CAUSES
+from app.rules.road import road_after
+from app.rules.roles import Role
+from app.services import alerts, blind_spots, heartbeat, incidents, notifications, probe, runbook, uptime
+from app.web import arguments
+from app.web.access import may, requires
+from app.web.replies import done_here, nothing_new
+
+blueprint = Blueprint("alerts", __name__)
+blueprint.add_app_template_global(road_after)
+
+PAGE_SIZE = 20
+
+
+@blueprint.get("/alerts")
+@requires(Role.VIEWER)
+def page() -> str:
+    now = datetime.now(UTC)
+    return render_template(
+        "alerts/page.html",
+        reports=[alerts.report(line.incident.id, now=now) for line in alerts.current(now=now)],
+        vitals=alerts.vitals(now=now),
+        past=alerts.list_incidents(only_past=True, cursor=arguments.text("cursor"), limit=PAGE_SIZE, now=now),
+        blind_spots=blind_spots.undismissed(now=now) if may(Role.ADMIN) else [],
+        channels=notifications.states(),
+        probe=probe.record(),
+        heartbeat=heartbeat.status(),
+        downtimes=uptime.downtimes(limit=3),
+        re_enable=RE_ENABLE,
+        now=now,
+    )
+
+
+@blueprint.get("/alerts/<int:incident_id>")
+@requires(Role.VIEWER)
+def show(incident_id: int) -> str:
+    now = datetime.now(UTC)
+    return render_template("alerts/show.html", report=alerts.report(incident_id, now=now), re_enable=RE_ENABLE, now=now)
+
+
+@blueprint.post("/alerts/<int:incident_id>/acknowledge")
+@requires(Role.ADMIN)
+def acknowledge(incident_id: int) -> Response:
+    incidents.acknowledge(incident_id, by=current_user.email, now=datetime.now(UTC))
+    return done_here("Acknowledged. Only the most urgent reminders will still be sent.")
+
+
+@blueprint.post("/alerts/<int:incident_id>/close")
+@requires(Role.ADMIN)
+def close(incident_id: int) -> Response:
+    incidents.close(incident_id, request.form.get("reason", ""), by=current_user.email, now=datetime.now(UTC))
+    return done_here("Closed the incident. New failures will open another.")
+
+
+@blueprint.post("/alerts/blind-spots/dismiss")
+@requires(Role.ADMIN)
+def dismiss_blind_spot() -> Response:
+    blind_spots.dismiss(request.form.get("name", ""))
+    return done_here("Dismissed the blind spot.")
+
+
+@blueprint.get("/alerts/runbook")
+@requires(Role.VIEWER)
+def read_runbook() -> str:
+    titles = {code: explanation.title for code, explanation in {**KINDS, **CAUSES}.items()}
+    return render_template("alerts/runbook.html", sections=runbook.sections(), titles=titles)
+
+
+@blueprint.get("/alerts/banner")
+@requires(Role.VIEWER)
+def poll() -> ResponseReturnValue:
+    return health_banner(unless=arguments.text("seen"), on_alerts=bool(arguments.text("on_alerts"))) or nothing_new()
+
+
+@blueprint.app_template_global()
+def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
+    """None if its version is `unless`. The alerts pages use it to learn that they are out of date."""
+    now = datetime.now(UTC)
+    lines, early = alerts.current(now=now), alerts.not_yet_alerted(now=now)
+    broken = [state.channel.name for state in notifications.states() if state.problem]
+    looks = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
+    version = f"{zlib.crc32(repr((looks, [webhook.name for webhook in early], broken)).encode()):x}"
+    if version == unless:
+        return None
+    context = {"lines": lines, "early": early, "broken": broken, "version": version, "now": now}
+    return Markup(render_template("alerts/_banner.html", **context, on_alerts=on_alerts, is_update=bool(unless)))

@@ -1,0 +1,54 @@
+"""Settings: notification channels and the heartbeat."""
+
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request
+from werkzeug import Response
+
+from app.rules.roles import Role
+from app.services import channels, heartbeat, notifications
+from app.web.access import requires
+from app.web.replies import done_here
+
+blueprint = Blueprint("channels", __name__, url_prefix="/settings/notifications")
+
+
+@blueprint.get("")
+@requires(Role.ADMIN)
+def page() -> str:
+    return render_template("settings/notifications.html", states=notifications.states(), heartbeat=heartbeat.status())
+
+
+@blueprint.post("")
+@requires(Role.ADMIN)
+def add() -> Response:
+    typed = (request.form.get(name, "") for name in ("name", "url", "minimum"))
+    channel = channels.add(*typed, wants_test="wants_test" in request.form)
+    return done_here(f"Added {channel.name}. Send it a test to be sure.")
+
+
+@blueprint.post("/<key>/choices")
+@requires(Role.ADMIN)
+def change(key: str) -> Response:
+    channels.change(key, request.form.get("minimum", ""), wants_test="wants_test" in request.form)
+    return done_here("Saved the channel.")
+
+
+@blueprint.post("/<key>/test")
+@requires(Role.ADMIN)
+def test(key: str) -> Response:
+    return done_here(f"{notifications.send_test(key, now=datetime.now(UTC)).name} accepted the test message.")
+
+
+@blueprint.post("/<key>/remove")
+@requires(Role.ADMIN)
+def remove(key: str) -> Response:
+    channels.remove(key)
+    return done_here("Removed the channel.")
+
+
+@blueprint.post("/heartbeat")
+@requires(Role.ADMIN)
+def set_heartbeat() -> Response:
+    heartbeat.save(request.form.get("url", ""))
+    return done_here("Saved the heartbeat URL." if heartbeat.status().is_set else "Switched the heartbeat off.")

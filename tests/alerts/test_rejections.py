@@ -1,0 +1,142 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
+from http.client import HTTPConnection
+
+import pytest
+import time_machine
+
+from app.rules.rejections import SECRET_HEADER
+from app.services import holding, setup
+from tests.support.bodies import SECRET, event, payload, signed_headers
+from tests.support.marks import on
+from tests.support.site import now
+
+
+def logged(site, *fields):
+    return [tuple(row[field] for field in fields) for row in reversed(site.items("rejections"))]
+
+
+def test_each_rejection_is_graded_by_its_evidence(site):
+    site.deliver(event())
+    value = site.call(setup.checklist, 1).header_value
+    assert value in site.admin.text("/setup")
+    site.post(b"junk 1", None, headers={SECRET_HEADER: value})
+    site.post(b"junk 2", None, headers={SECRET_HEADER: value}, path="/webhooks/mistyped")
+    site.post(b"junk 3", None, address="34.141.138.53")
+    site.post(event(), "wrong")
+    site.post(event(documentId="unheard-of"), None)
+    site.post(b"junk 4", "wrong")
+    site.post(b"junk 5", None, headers={SECRET_HEADER: "guess"})
+    assert logged(site, "evidence") == [("confirmed",)] * 4 + [("plausible",)] * 2 + [("noise",)]
+    assert value not in str(site.sql("SELECT headers FROM rejections"))
+
+
+def test_an_altered_body_or_a_swapped_secret_is_named_and_never_stored(site):
+    site.admin.act("/settings/webhooks", name="sandbox")
+    site.admin.act("/settings/webhooks/2/secrets", secret="theirs")
+    body = json.dumps(payload(), indent=2).encode()
+    for altered in (
+        body + b"\n",
+        b"\xef\xbb\xbf" + body,
+        body.replace(b"\n", b"\r\n"),
+        json.dumps(json.loads(body)).encode(),
+    ):
+        assert site.post(altered, None, headers=signed_headers(body)) == 401
+    site.post(body, "theirs")
+    site.tick("recovery")
+    assert logged(site, "cause") == [("body_altered",)] * 4 + [("other_webhooks_secret",)]
+    assert "the webhook “sandbox”" in site.admin.text("/rejections/5")
+    assert site.items("events") == []
+
+
+def test_a_secret_from_the_environment_recovers_what_it_verifies_and_no_forgery(site, open_site):
+    genuine = event(event_id="one")
+    site.post(genuine, "new")
+    site.post(event(event_id="one", messageTitle="Forged"), "guess")
+    assert "probably pasted wrongly" in site.admin.text("/rejections")
+    assert "verifies 1 of 2" in site.admin.submit("/settings/webhooks/1/secrets", secret="new", **{"try": "1"}).text
+    open_site(BOLDSIGN_WEBHOOK_SECRET="new").tick("recovery")
+    assert logged(site, "recovered") == [(True,), (False,)]
+    assert site.client.get("/api/v1/events/one/body", headers=site.bearer()).data == genuine
+
+
+@pytest.mark.parametrize(
+    ("guard", "cause"),
+    [({"max_age_minutes": "5"}, "too_old"), ({"boldsign_addresses_only": "on"}, "address_not_allowed")],
+)
+def test_what_a_guard_refuses_is_recovered_only_when_it_is_switched_off(site, guard, cause):
+    site.admin.act("/settings/webhooks/1/guards", **guard)
+    site.post(event(), "new")
+    assert "still refuses 1" in site.admin.submit("/settings/webhooks/1/secrets", secret="new", **{"try": "1"}).text
+    site.admin.act("/settings/webhooks/1/secrets", secret="new")
+    assert logged(site, "cause", "recovered") == [(cause, False)]
+    assert "Recovered 1 held delivery" in site.admin.act("/settings/webhooks/1/guards")
+
+
+def test_the_log_is_grouped_and_filtered_with_noise_folded_away(site):
+    for body in (event(), event()):
+        site.post(body, "wrong")
+    site.post(event(environment="Test"), None)
+    site.post(b"junk", None)
+    admin, rows = site.admin, "section.card td.lead"
+    assert admin.texts("/rejections", ".causes h2") == ["No signature", "Wrong secret"]
+    assert admin.texts("/rejections", "details:not([open]) td.lead") == ["No signature"]
+    assert admin.texts("/rejections?cause=wrong_secret", rows) == ["Wrong secret"] * 2
+    assert admin.texts("/rejections?environment=test", rows) == admin.texts("/rejections?evidence=noise", rows)
+    assert "No rejections match" in admin.text("/rejections?webhook=9")
+
+
+def test_dismissing_clears_health_and_covers_retries_but_not_what_came_later(site):
+    bodies = [event(), event(), event()]
+    for body in bodies:
+        site.post(body, "wrong", address="34.141.138.53")
+    assert "Dismissed 2 rejections" in site.admin.act("/rejections/2/dismiss", group="all")
+    assert site.items("webhooks")[0]["state"] == "failing"
+    site.admin.act("/rejections/3/dismiss")
+    site.post(bodies[0], "wrong", address="34.141.138.53", at=1)
+    assert logged(site, "evidence") == [("noise",)] * 4
+    assert site.items("webhooks")[0]["state"] == "unknown"
+
+
+def test_when_the_hold_is_full_the_dismissed_go_first_and_the_confirmed_last(site, monkeypatch):
+    monkeypatch.setattr(holding, "MAX_HELD_BYTES", 100_000)
+    site.post(event(event_id="real"), "wrong", address="34.141.138.53")
+    for number in range(10):
+        site.post(event(event_id=str(number), padding="x" * 20_000), "wrong")
+    site.admin.act("/rejections/11/dismiss")
+    site.post(event(event_id="last", padding="x" * 20_000), "wrong")
+    assert logged(site, "event_id") == [("real",), ("6",), ("7",), ("8",), ("last",)]
+
+
+@on("sqlite")
+def test_twenty_thousand_unsigned_bodies_stay_within_the_cap_and_page_nobody(serve, site, listen):
+    listener = listen()
+    server = serve(SIGNWATCH_NOTIFY_URLS=listener.channel)
+    server.post(event(event_id="real"), "rolled")
+
+    def flood(first):
+        with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+            for number in range(first, 20_000, 50):
+                connection.request("POST", "/webhooks/boldsign", b"%50000d" % number)
+                assert connection.getresponse().read().endswith(b"header is missing.\n")
+
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(flood, range(50)))
+    server.kill()
+    [(rows, size)] = site.sql("SELECT count(*), sum(length(body)) FROM held_bodies")
+    assert (rows, size < 1001 * 2048) == (1001, True)
+    assert "20,000 requests" in site.admin.text("/rejections")
+    with time_machine.travel(now() + timedelta(hours=1)):
+        site.tick("incidents")
+    assert site.items("incidents") == listener.messages == []
+    assert "Recovered 1 held" in site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
+
+
+def test_a_secret_shows_when_it_last_verified_and_can_be_retired(site):
+    site.admin.act("/settings/webhooks/1/secrets", secret="old")
+    site.deliver(event(), secret="old")
+    assert site.admin.texts("/settings/webhooks/1", '[data-label="Last verified"]') == ["Never", "just now"]
+    site.admin.act("/settings/webhooks/1/secrets/1/retire")
+    assert [site.post(event(), secret) for secret in ("old", SECRET)] == [401, 200]
