@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     boldsign_api_url: str = ""
     boldsign_scope: str = ""
     signwatch_api_budget: str = ""
+    signwatch_time_zone: str = ""
     signwatch_notify_urls: Annotated[str, Field(repr=False)] = ""
     signwatch_heartbeat_url: Annotated[str, Field(repr=False)] = ""
 

@@ -10,6 +10,7 @@ from app.rules.health import State
 from app.rules.incidents import IncidentState, Kind, Severity
 from app.rules.rejections import Cause, Evidence
 from app.rules.search import MAX_QUERY
+from app.services.exports import Format
 
 AnyCaseEnvironment = Annotated[Environment | None, BeforeValidator(lambda text: text.strip().title() or None)]
 
@@ -18,20 +19,48 @@ class Problem(BaseModel):
     error: str
 
 
-class ListQuery(BaseModel):
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: str = Field("", description="`next_cursor` of the page before")
+class _Query(BaseModel):
     environment: AnyCaseEnvironment = Field(None, description="Both, unless given")
 
 
-class EventQuery(ListQuery):
+class ListQuery(_Query):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str = Field("", description="`next_cursor` of the page before")
+
+
+class _ExportQuery(_Query):
+    format: Format = Format.CSV
+
+
+class _EventFilters(BaseModel):
     document_id: str = ""
     type: str = ""
 
 
-class DocumentQuery(ListQuery):
-    q: str = Field("", max_length=MAX_QUERY, description="Words that must all occur in the document's details")
+class _DocumentFilters(BaseModel):
+    q: str = Field("", max_length=MAX_QUERY, description="As in the search box. The best match comes first.")
     status: str = ""
+    sender: str = Field("", description="An email address")
+    attention: str = Field("", description="bounced, check_failed, send_failed, expiring or idle")
+    date: str = Field("", description="What since and until apply to: created, sent, viewed, completed or declined")
+    since: str = Field("", description="A date or time in ISO 8601")
+    until: str = Field("", description="A date, taken whole, or a time in ISO 8601")
+
+
+class EventQuery(ListQuery, _EventFilters):
+    pass
+
+
+class EventExport(_ExportQuery, _EventFilters):
+    pass
+
+
+class DocumentQuery(ListQuery, _DocumentFilters):
+    pass
+
+
+class DocumentExport(_ExportQuery, _DocumentFilters):
+    pass
 
 
 class Event(BaseModel):
@@ -124,6 +153,7 @@ class EventList(_List):
 
 class DocumentList(_List):
     items: list[Document]
+    searched_for_instead: str | None = Field(description="Set when `q` found nothing and a typo was corrected")
 
 
 class RejectionList(_List):

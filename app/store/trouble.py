@@ -9,6 +9,7 @@ from app.rules.facts import Environment
 from app.rules.rejections import Evidence
 from app.store.lapses import Lapse
 from app.store.rejections import Rejection
+from app.store.self_checks import Downtime
 
 _ENOUGH = 1000
 
@@ -22,4 +23,5 @@ def failures_since(session: Session, environment: Environment, since: datetime) 
 
 
 def downtime_since(session: Session, since: datetime) -> list[tuple[datetime, datetime]]:
-    return []  # WIRE
+    query = sa.select(Downtime.began_at, Downtime.ended_at).where(Downtime.ended_at >= since)
+    return [(began, ended) for began, ended in session.execute(query.limit(_ENOUGH))]

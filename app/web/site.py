@@ -12,14 +12,18 @@ from app.web import (
     documents,
     errors,
     events,
+    exports,
     feed,
     formatting,
     healthz,
     login,
+    overview,
     reconciliation,
     rejections,
     security,
     setup,
+    subjects,
+    time_zone,
     webhooks,
 )
 
@@ -36,6 +40,10 @@ _PAGES = (
     api_access,
     channels,
     healthz,
+    overview,
+    subjects,
+    exports,
+    time_zone,
 )
 
 

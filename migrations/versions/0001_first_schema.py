@@ -56,6 +56,15 @@ def _create_tables() -> None:
         sa.UniqueConstraint("token_hash", name="uq_api_tokens_token_hash"),
     )
     op.create_table(
+        "channels",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("ciphertext", sa.Text(), nullable=True),
+        sa.Column("minimum", CODE, nullable=False),
+        sa.Column("wants_test", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_channels"),
+    )
+    op.create_table(
         "counters",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", INTEGER, nullable=False),
@@ -126,22 +135,99 @@ def _create_tables() -> None:
         sa.Column("signed_count", INTEGER, nullable=False),
         sa.Column("created_at", INSTANT, nullable=False),
         sa.Column("activity_at", INSTANT, nullable=False),
+        sa.Column("sent_at", INSTANT, nullable=True),
+        sa.Column("viewed_at", INSTANT, nullable=True),
+        sa.Column("completed_at", INSTANT, nullable=True),
+        sa.Column("declined_at", INSTANT, nullable=True),
+        sa.Column("expires_at", INSTANT, nullable=True),
+        sa.Column("was_viewed", sa.Boolean(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.Column("problem", CODE, nullable=True),
         sa.Column("search_checksum", INTEGER, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_documents"),
         sa.UniqueConstraint("boldsign_id", name="uq_documents_boldsign_id"),
     )
+    op.create_index(
+        "ix_documents_completed",
+        "documents",
+        ["environment", "completed_at", "id"],
+        sqlite_where=sa.text("completed_at IS NOT NULL"),
+        postgresql_where=sa.text("completed_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_documents_declined",
+        "documents",
+        ["environment", "declined_at", "id"],
+        sqlite_where=sa.text("declined_at IS NOT NULL"),
+        postgresql_where=sa.text("declined_at IS NOT NULL"),
+    )
     op.create_index("ix_documents_environment_created_at_id", "documents", ["environment", "created_at", "id"])
     op.create_index(
+        "ix_documents_environment_sender_email_created_at_id",
+        "documents",
+        ["environment", "sender_email", "created_at", "id"],
+    )
+    op.create_index(
         "ix_documents_environment_status_created_at_id", "documents", ["environment", "status", "created_at", "id"]
+    )
+    op.create_index(
+        "ix_documents_expiring",
+        "documents",
+        ["environment", "expires_at", "id"],
+        sqlite_where=sa.text("is_open = TRUE"),
+        postgresql_where=sa.text("is_open = TRUE"),
+    )
+    op.create_index(
+        "ix_documents_idle",
+        "documents",
+        ["environment", "activity_at", "id"],
+        sqlite_where=sa.text("is_open = TRUE"),
+        postgresql_where=sa.text("is_open = TRUE"),
+    )
+    op.create_index(
+        "ix_documents_problem",
+        "documents",
+        ["environment", "problem", "activity_at", "id"],
+        sqlite_where=sa.text("problem IS NOT NULL"),
+        postgresql_where=sa.text("problem IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_documents_sent",
+        "documents",
+        ["environment", "sent_at", "id"],
+        sqlite_where=sa.text("sent_at IS NOT NULL"),
+        postgresql_where=sa.text("sent_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_documents_viewed",
+        "documents",
+        ["environment", "viewed_at", "id"],
+        sqlite_where=sa.text("viewed_at IS NOT NULL"),
+        postgresql_where=sa.text("viewed_at IS NOT NULL"),
+    )
+    op.create_table(
+        "downtimes",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("began_at", INSTANT, nullable=False),
+        sa.Column("ended_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_downtimes"),
     )
     op.create_table(
         "event_facts",
         sa.Column("event_id", INTEGER, autoincrement=False, nullable=False),
         sa.Column("document_id", sa.Text(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("event_id", name="pk_event_facts"),
     )
     op.create_index("ix_event_facts_document_id", "event_facts", ["document_id"])
+    op.create_index(
+        "ix_event_facts_subject",
+        "event_facts",
+        ["subject"],
+        sqlite_where=sa.text("subject IS NOT NULL"),
+        postgresql_where=sa.text("subject IS NOT NULL"),
+    )
     op.create_table(
         "events",
         sa.Column("id", INTEGER, nullable=False),
@@ -158,6 +244,30 @@ def _create_tables() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_events_environment_id", "events", ["environment", "id"])
+    op.create_table(
+        "incidents",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("kind", CODE, nullable=False),
+        sa.Column("webhook_id", INTEGER, nullable=True),
+        sa.Column("environment", CODE, nullable=True),
+        sa.Column("severity", CODE, nullable=False),
+        sa.Column("opened_at", INSTANT, nullable=False),
+        sa.Column("stage_seconds", INTEGER, nullable=True),
+        sa.Column("since", INSTANT, nullable=False),
+        sa.Column("latest_at", INSTANT, nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("fixed", sa.Boolean(), nullable=False),
+        sa.Column("verified_at", INSTANT, nullable=True),
+        sa.Column("acknowledged_at", INSTANT, nullable=True),
+        sa.Column("acknowledged_by", sa.Text(), nullable=True),
+        sa.Column("resolved_at", INSTANT, nullable=True),
+        sa.Column("resolution", sa.Text(), nullable=True),
+        sa.Column("closed_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_incidents"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_incidents_resolved_at", "incidents", ["resolved_at"])
     op.create_table(
         "lapses",
         sa.Column("id", INTEGER, nullable=False),
@@ -207,6 +317,29 @@ def _create_tables() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("ciphertext", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_options"),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("carrier", sa.Text(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("payload", sa.JSON(), nullable=False),
+        sa.Column("created_at", INSTANT, nullable=False),
+        sa.Column("attempts", INTEGER, nullable=False),
+        sa.Column("next_attempt_at", INSTANT, nullable=True),
+        sa.Column("finished_at", INSTANT, nullable=True),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_outbox"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_outbox_topic", "outbox", ["topic"])
+    op.create_index(
+        "ix_outbox_waiting",
+        "outbox",
+        ["carrier", "queue", "id"],
+        sqlite_where=sa.text("finished_at IS NULL"),
+        postgresql_where=sa.text("finished_at IS NULL"),
     )
     op.create_table(
         "reconciliation_plans",
@@ -268,6 +401,19 @@ def _create_tables() -> None:
         postgresql_where=sa.text("(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"),
     )
     op.create_table(
+        "rollups",
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("measure", sa.Text(), nullable=False),
+        sa.Column("slot", INTEGER, nullable=False),
+        sa.Column("documents", INTEGER, nullable=False),
+        sa.PrimaryKeyConstraint("environment", "measure", "slot", name="pk_rollups"),
+    )
+    op.create_table(
+        "search_words",
+        sa.Column("word", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("word", name="pk_search_words"),
+    )
+    op.create_table(
         "secret_uses",
         sa.Column("webhook_id", INTEGER, nullable=False),
         sa.Column("environment", CODE, nullable=False),
@@ -278,6 +424,16 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("webhook_id", "environment", "fingerprint", "slot", name="pk_secret_uses"),
     )
     op.create_table(
+        "self_checks",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("tried_at", INSTANT, nullable=False),
+        sa.Column("worked_at", INSTANT, nullable=True),
+        sa.Column("failures", INTEGER, nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("certificate_ends_at", INSTANT, nullable=True),
+        sa.PrimaryKeyConstraint("name", name="pk_self_checks"),
+    )
+    op.create_table(
         "streams",
         sa.Column("webhook_id", INTEGER, nullable=False),
         sa.Column("environment", CODE, nullable=False),
@@ -285,6 +441,24 @@ def _create_tables() -> None:
         sa.Column("first_at", INSTANT, nullable=True),
         sa.Column("last_at", INSTANT, nullable=True),
         sa.PrimaryKeyConstraint("webhook_id", "environment", "type", name="pk_streams"),
+    )
+    op.create_table(
+        "subjects",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("group", CODE, nullable=False),
+        sa.Column("environment", CODE, nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("last_type", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=False),
+        sa.Column("has_failed", sa.Boolean(), nullable=False),
+        sa.Column("changed_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_subjects"),
+    )
+    op.create_index(
+        "ix_subjects_group_environment_has_failed_changed_at",
+        "subjects",
+        ["group", "environment", "has_failed", "changed_at"],
     )
     op.create_table(
         "users",
@@ -331,6 +505,7 @@ def _create_tables() -> None:
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("user_id", INTEGER, nullable=False),
         sa.Column("expires_at", INSTANT, nullable=False),
+        sa.Column("viewer_only", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_logins_user_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("token_hash", name="pk_logins"),
     )

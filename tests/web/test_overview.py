@@ -75,7 +75,8 @@ def test_the_usual_the_median_and_failures_are_shown(site):
         site.post(event(documentId="d1"), "wrong")
         assert site.admin.texts("/", ".figures dd")[0] == "3 Usually 3 by now"
         assert site.admin.texts("/", ".funnel dd")[-1] == "2 hours of the last 3"
-        assert "Mon: 3 sent, 3 completed, deliveries failed" in site.admin.get("/").text
+        site.sql("INSERT INTO downtimes (began_at, ended_at) VALUES (:at, :at)", at=T0 * 10**6)
+        assert "Mon: 3 sent, 3 completed, deliveries failed, signwatch was down" in site.admin.get("/").text
 
 
 def test_each_reason_for_attention_ends_by_itself(site):
