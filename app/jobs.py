@@ -15,6 +15,7 @@ from flask import Flask
 
 from app.errors import SignwatchError
 from app.services import (
+    forwarding,
     heartbeat,
     holding,
     incidents,
@@ -55,6 +56,8 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "storage alarm": (5, lambda: storage_alarm().tick(now=_now())),
     "probe": (20, lambda: probe.tick(now=_now())),
     "heartbeat": (5, lambda: heartbeat.tick(now=_now())),
+    "forwarding": (0.25, forwarding.tick),
+    "old attempts": (3600, lambda: forwarding.drop_old_attempts(now=_now())),
     "expired rejections": (3600, lambda: holding.drop_expired(now=_now())),
 }
 

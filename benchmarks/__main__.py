@@ -7,11 +7,11 @@ from contextlib import nullcontext
 
 import click
 
-from benchmarks import backfill, pages, receiving
+from benchmarks import backfill, forwarding, pages, receiving
 from tests.support import programs
 from tests.support.postgresql import Cluster
 
-PARTS = ("receiving", "backfill", "pages")
+PARTS = ("receiving", "forwarding", "backfill", "pages")
 
 
 @click.command()
@@ -26,8 +26,9 @@ def main(databases, seed, parts, events):
             print("PostgreSQL is not installed, so it was not measured. `make test` installs it.")
             continue
         with Cluster(durable=True) if database == "postgresql" else nullcontext() as cluster:
-            if "receiving" in (parts or PARTS):
-                receiving.measure(cluster, seed=seed)
+            recipe_rate = receiving.measure(cluster, seed=seed) if "receiving" in (parts or PARTS) else None
+            if "forwarding" in (parts or PARTS):
+                forwarding.measure(cluster, seed=seed, recipe_rate=recipe_rate)
             if "backfill" in (parts or PARTS):
                 backfill.measure(cluster, seed=seed)
             if "pages" in (parts or PARTS):

@@ -2,7 +2,7 @@
 
 from flask import Flask, current_app, request
 
-from app.api import documents, events, exports, health, incidents  # noqa: F401 (importing them declares their routes)
+from app.api import destinations, documents, events, exports, health, incidents  # noqa: F401 (importing them declares their routes)
 from app.api.base import blueprint, check_token, description
 
 

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from app.cli import data, demo, doctor, export, people, reconcile, serve, webhooks
+from app.cli import data, demo, destinations, doctor, export, people, reconcile, serve, webhooks
 from app.errors import SignwatchError
 
 
@@ -20,6 +20,7 @@ from app.errors import SignwatchError
         webhooks.webhook,
         data.rebuild,
         export.export,
+        destinations.destination,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
 )

@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+from contextlib import suppress
 from typing import Any
 
 from flask import Flask
@@ -10,7 +11,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.util import parse_address
 
 from app.cli.context import say
-from app.errors import InputError
+from app.errors import InputError, StorageError
 
 
 def gunicorn_settings() -> dict[str, Any]:
@@ -78,10 +79,13 @@ def _stop_worker(_: Any, worker: Any) -> None:
 
 
 def _greet(app: Flask, address: tuple[str, int] | str) -> None:
-    from app.services import users
+    from app.services import destinations, users
     from app.services.installation import settings
 
     with app.app_context():
+        if not isinstance(address, str):
+            with suppress(StorageError):
+                destinations.note_listening_port(address[1])
         url = settings().signwatch_public_url or local_url(address)
         if token := users.first_admin_token():
             say(f"\nCreate the first admin with this one-time link:\n\n    {url}/welcome/{token}\n")

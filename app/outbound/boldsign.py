@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Self
 
 import httpx
 
 from app.cooperative import time_limit
 from app.errors import SignwatchError
+from app.outbound.retry_after import seconds_to_wait
 from app.rules.api_replies import Listing, read_listing
 from app.rules.fields import Json
 from app.rules.payload import parse_json
@@ -25,7 +24,6 @@ REGIONS = {
 TIMEOUT = 20
 _MAX_REPLY = 32 * 1024 * 1024
 _DEFAULT_WAIT = 900
-_LONGEST_WAIT = 24 * 3600
 
 # BoldSign's own error text is never repeated: it can be anything, the key included.
 _MESSAGES = {
@@ -102,7 +100,11 @@ class Client(AbstractContextManager["Client"]):
         try:
             with self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
                 status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
-                wait = _seconds_to_wait(response.headers.get("Retry-After", "")) if status == 429 else 0
+                wait = (
+                    seconds_to_wait(response.headers.get("Retry-After", ""), default=_DEFAULT_WAIT)
+                    if status == 429
+                    else 0
+                )
                 self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
                 if status != 200:
                     raise ApiError(
@@ -113,13 +115,3 @@ class Client(AbstractContextManager["Client"]):
             raise ApiError(f"BoldSign's API did not answer within {TIMEOUT} seconds.") from None
         except httpx.HTTPError as error:
             raise ApiError(f"BoldSign's API could not be reached at {self._http.base_url.host}: {error}") from None
-
-
-def _seconds_to_wait(header: str) -> float:
-    try:
-        seconds = (
-            float(header) if header.isdecimal() else (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
-        )
-    except (ValueError, TypeError):
-        return _DEFAULT_WAIT
-    return min(max(seconds, 1), _LONGEST_WAIT)

@@ -23,6 +23,7 @@ class Kind(StrEnum):
     MISSED_EVENTS = "missed_events"
     UNREACHABLE = "unreachable"
     RECONCILIATION_FAILING = "reconciliation_failing"
+    FORWARDING_FAILING = "forwarding_failing"
     STORAGE_FAILING = "storage_failing"
     DISK_LOW = "disk_low"
 
@@ -47,6 +48,7 @@ class Subject(NamedTuple):
     kind: Kind
     webhook_id: int | None = None
     environment: Environment | None = None
+    destination_id: int | None = None
 
 
 class Trouble(NamedTuple):

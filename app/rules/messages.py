@@ -46,6 +46,11 @@ KINDS = {
         "{detail} Until it works, signwatch cannot see deliveries that never arrive.",
         "Open the Reconciliation page, and test the API key in the settings.",
     ),
+    Kind.FORWARDING_FAILING: Explanation(
+        "Forwarding is failing",
+        "{detail} Its events are kept and retried, and BoldSign is not affected.",
+        "Open the Forwarding page to see what it answers, and mend the service or its URL.",
+    ),
     Kind.STORAGE_FAILING: Explanation(
         "The database refuses writes",
         "signwatch cannot store events, so it answers 503, and BoldSign counts each as a failure.",
@@ -77,6 +82,7 @@ _RECOVERIES = {
     Kind.UNREACHABLE: "The probe of the public URL no longer finds a fault.",
     Kind.RECONCILIATION_FAILING: "Reconciliation is no longer failing.",
     Kind.STORAGE_FAILING: "The database takes writes again. BoldSign will retry what was refused.",
+    Kind.FORWARDING_FAILING: "The destination accepted an event, or was removed.",
     Kind.DISK_LOW: "There is enough free space again.",
 }
 RETIRED = "The webhook was retired."

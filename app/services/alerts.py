@@ -92,7 +92,7 @@ def list_incidents(
 
 def report(incident_id: int, *, now: datetime) -> Report:
     incident = incidents.get(reader(), incident_id)
-    _, webhook_id, environment = incident.subject
+    _, webhook_id, environment, _ = incident.subject
     start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
     refused: tuple[Sequence[Rejection], int] = ([], 0)
     missed = []

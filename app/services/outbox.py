@@ -7,11 +7,12 @@ import logging
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 from flask import Flask
 
-from app.errors import SignwatchError, StorageError
+from app.errors import NotFoundError, SignwatchError, StorageError
 from app.services.installation import per_app, this_app, working_in
 from app.services.leases import Claim, LeaseLostError, claimed
 from app.store.base import reader
@@ -44,14 +45,29 @@ def _threads() -> dict[tuple[str, str], threading.Thread]:
 def dispatch(carrier: Carrier) -> list[threading.Thread]:
     """Starts on every queue that is due, and returns the threads without waiting for them."""
     started = []
-    for head in heads(reader(), carrier.name):
-        running = _threads().get((carrier.name, head.queue))
-        if _is_due(head) and not (running and running.is_alive()):
-            thread = threading.Thread(target=_drain, args=(this_app(), carrier, head.queue), name="outbox", daemon=True)
-            _threads()[carrier.name, head.queue] = thread
-            thread.start()
-            started.append(thread)
+    for head in filter(_is_due, heads(reader(), carrier.name)):
+        work = partial(_drain, carrier, head.queue)
+        started += in_own_thread(carrier.name, head.queue, work, seconds=2 * carrier.timeout_seconds)
     return started
+
+
+def in_own_thread(carrier: str, queue: str, work: Callable[[Claim], None], *, seconds: float) -> list[threading.Thread]:
+    """Does a queue's work under its lease. Returns the new thread, or nothing if this process is at it already."""
+
+    def run(app: Flask) -> None:
+        try:
+            with working_in(app), claimed(f"outbox {carrier} {queue}", seconds=seconds) as claim:
+                if claim:
+                    work(claim)
+        except (StorageError, LeaseLostError, NotFoundError) as error:
+            log.debug("The outbox stopped, and will start again: %s", error)
+
+    running = _threads().get((carrier, queue))
+    if running and running.is_alive():
+        return []
+    thread = _threads()[carrier, queue] = threading.Thread(target=run, args=(this_app(),), name="outbox", daemon=True)
+    thread.start()
+    return [thread]
 
 
 def _is_due(parcel: Parcel) -> bool:
@@ -60,13 +76,9 @@ def _is_due(parcel: Parcel) -> bool:
     return not timedelta(0) < wait <= _BACK_OFF[-1]
 
 
-def _drain(app: Flask, carrier: Carrier, queue: str) -> None:
-    try:
-        with working_in(app), claimed(f"outbox {carrier.name} {queue}", seconds=2 * carrier.timeout_seconds) as claim:
-            while claim and (due := list(filter(_is_due, heads(reader(), carrier.name, queue)))):
-                _attempt(carrier, due[0], claim)
-    except (StorageError, LeaseLostError) as error:
-        log.debug("The outbox stopped, and will start again: %s", error)
+def _drain(carrier: Carrier, queue: str, claim: Claim) -> None:
+    while due := list(filter(_is_due, heads(reader(), carrier.name, queue))):
+        _attempt(carrier, due[0], claim)
 
 
 def _attempt(carrier: Carrier, parcel: Parcel, claim: Claim) -> None:

@@ -7,7 +7,7 @@ from app.rules import troubles
 from app.rules.facts import Environment
 from app.rules.health import Health, State
 from app.rules.incidents import MINUTE, Kind, Subject, Trouble
-from app.services import disk, health, probe, reconciliation, uptime
+from app.services import disk, forward_reports, health, probe, reconciliation, uptime
 from app.services.installation import per_app
 from app.store import traffic
 from app.store.base import reader
@@ -47,6 +47,7 @@ class Survey:
         now, standing = self._now, self._standing.get
         subject = Subject(Kind.UNREACHABLE)
         yield subject, troubles.unreachable(probe.record(), standing(subject), now=now)
+        yield from forward_reports.troubles(now=now)
         subject = Subject(Kind.DISK_LOW)
         yield subject, troubles.disk_low(disk.free_bytes(), standing(subject), now=now)
         subject = Subject(Kind.RECONCILIATION_FAILING)

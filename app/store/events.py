@@ -114,6 +114,16 @@ def unread_documents(session: Session) -> set[str | None]:
     return set(session.scalars(sa.select(Event.document_id).where(Event.id > counters.read(session, READ_UP_TO))))
 
 
+def events_by_id(session: Session, event_ids: Sequence[int]) -> dict[int, Event]:
+    return {event.id: event for event in session.scalars(sa.select(Event).where(Event.id.in_(event_ids)))}
+
+
+def bodies_of(session: Session, event_ids: Sequence[int]) -> dict[int, tuple[str, bytes]]:
+    """Each event's type and packed body."""
+    rows = session.execute(sa.select(Event.id, Event.type, Event.packed_body).where(Event.id.in_(event_ids)))
+    return {event_id: (event_type, packed) for event_id, event_type, packed in rows}
+
+
 def deliveries_of(session: Session, event_id: int, *, limit: int) -> Sequence[Delivery]:
     query = sa.select(Delivery).where(Delivery.event_id == event_id)
     return session.scalars(query.order_by(Delivery.id.desc()).limit(limit)).all()

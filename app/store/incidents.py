@@ -19,6 +19,7 @@ class Incident(Base):
     kind: Mapped[Kind]
     webhook_id: Mapped[int | None]
     environment: Mapped[Environment | None]
+    destination_id: Mapped[int | None]
     severity: Mapped[Severity]
     opened_at: Mapped[datetime]
     # The last stage of the reminders that it has reached, in seconds after `since`.
@@ -38,7 +39,7 @@ class Incident(Base):
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.kind, self.webhook_id, self.environment)
+        return Subject(self.kind, self.webhook_id, self.environment, self.destination_id)
 
     @property
     def trouble(self) -> Trouble:

@@ -9,12 +9,17 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.store.base import IDS_ONLY_GROW, Base, partial_index
 
+GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
 _WAITING = "finished_at IS NULL"
 
 
 class Parcel(Base):
     __tablename__ = "outbox"
-    __table_args__ = (partial_index("ix_outbox_waiting", "carrier", "queue", "id", where=_WAITING), IDS_ONLY_GROW)
+    __table_args__ = (
+        partial_index("ix_outbox_waiting", "carrier", "queue", "id", where=_WAITING),
+        partial_index("ix_outbox_given_up", "carrier", "queue", "id", where=GIVEN_UP),
+        IDS_ONLY_GROW,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     # The part of the product that sends it, and which of its recipients it is for.

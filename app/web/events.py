@@ -4,7 +4,7 @@ from flask import Blueprint, render_template
 from werkzeug import Response
 
 from app.rules.roles import Role
-from app.services import events
+from app.services import events, forward_reports
 from app.web.access import requires
 from app.web.replies import download
 
@@ -14,7 +14,8 @@ blueprint = Blueprint("events", __name__)
 @blueprint.get("/events/<path:event_id>")
 @requires(Role.SUPPORT)
 def show(event_id: str) -> str:
-    return render_template("events/show.html", detail=events.detail(event_id))
+    detail = events.detail(event_id)
+    return render_template("events/show.html", detail=detail, forwards=forward_reports.of_event(detail.line.event))
 
 
 @blueprint.get("/events/<path:event_id>/body")

@@ -15,6 +15,7 @@ from app.web import (
     exports,
     feed,
     formatting,
+    forwarding,
     healthz,
     login,
     overview,
@@ -44,6 +45,7 @@ _PAGES = (
     subjects,
     exports,
     time_zone,
+    forwarding,
 )
 
 

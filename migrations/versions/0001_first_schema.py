@@ -95,6 +95,28 @@ def _create_tables() -> None:
         ["webhook_id", "environment", "type", "event_id"],
     )
     op.create_table(
+        "destinations",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("shown_url", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("webhook_ids", sa.JSON(), nullable=False),
+        sa.Column("types", sa.JSON(), nullable=False),
+        sa.Column("environments", sa.JSON(), nullable=False),
+        sa.Column("timeout_seconds", INTEGER, nullable=False),
+        sa.Column("per_second", INTEGER, nullable=True),
+        sa.Column("retry_days", INTEGER, nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("queued_up_to", INTEGER, nullable=False),
+        sa.Column("failures", INTEGER, nullable=False),
+        sa.Column("failing_since", INSTANT, nullable=True),
+        sa.Column("unreachable", sa.Boolean(), nullable=False),
+        sa.Column("not_before", INSTANT, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_destinations"),
+        sa.UniqueConstraint("name", name="uq_destinations_name"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "document_checks",
         sa.Column("document_id", sa.Text(), nullable=False),
         sa.Column("environment", CODE, nullable=False),
@@ -250,6 +272,7 @@ def _create_tables() -> None:
         sa.Column("kind", CODE, nullable=False),
         sa.Column("webhook_id", INTEGER, nullable=True),
         sa.Column("environment", CODE, nullable=True),
+        sa.Column("destination_id", INTEGER, nullable=True),
         sa.Column("severity", CODE, nullable=False),
         sa.Column("opened_at", INSTANT, nullable=False),
         sa.Column("stage_seconds", INTEGER, nullable=True),
@@ -332,6 +355,13 @@ def _create_tables() -> None:
         sa.Column("problem", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_outbox"),
         sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_outbox_given_up",
+        "outbox",
+        ["carrier", "queue", "id"],
+        sqlite_where=sa.text("finished_at IS NOT NULL AND problem != ''"),
+        postgresql_where=sa.text("finished_at IS NOT NULL AND problem != ''"),
     )
     op.create_index("ix_outbox_topic", "outbox", ["topic"])
     op.create_index(
@@ -490,6 +520,23 @@ def _create_tables() -> None:
         sa.UniqueConstraint("name", name="uq_webhooks_name"),
         sa.UniqueConstraint("token", name="uq_webhooks_token"),
     )
+    op.create_table(
+        "forward_attempts",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("destination_id", INTEGER, nullable=False),
+        sa.Column("event_id", INTEGER, nullable=False),
+        sa.Column("at", INSTANT, nullable=False),
+        sa.Column("status", INTEGER, nullable=True),
+        sa.Column("duration_ms", INTEGER, nullable=True),
+        sa.Column("reply", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["destination_id"], ["destinations.id"], name="fk_forward_attempts_destination_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_forward_attempts"),
+    )
+    op.create_index("ix_forward_attempts_at", "forward_attempts", ["at"])
+    op.create_index("ix_forward_attempts_destination_id_id", "forward_attempts", ["destination_id", "id"])
+    op.create_index("ix_forward_attempts_event_id", "forward_attempts", ["event_id"])
     op.create_table(
         "held_bodies",
         sa.Column("rejection_id", INTEGER, nullable=False),

@@ -1,0 +1,144 @@
+"""Destinations, their share of the outbox, and each attempt."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.store.base import IDS_ONLY_GROW, Base
+from app.store.events import Delivery
+from app.store.outbox import GIVEN_UP, Parcel
+
+CARRIER = "forward"
+
+
+class Destination(Base):
+    __tablename__ = "destinations"
+    # Its id names its queue in the outbox.
+    __table_args__ = IDS_ONLY_GROW
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    # Scheme and host alone. The whole URL can hold a credential, so it is sealed with the headers and secret.
+    shown_url: Mapped[str]
+    sealed: Mapped[str]
+    # Empty for all.
+    webhook_ids: Mapped[list[int]] = mapped_column(sa.JSON)
+    types: Mapped[list[str]] = mapped_column(sa.JSON)
+    environments: Mapped[list[str]] = mapped_column(sa.JSON)
+    timeout_seconds: Mapped[int]
+    per_second: Mapped[int | None]
+    retry_days: Mapped[int]
+    paused: Mapped[bool] = mapped_column(default=False)
+    # The last delivery that has been considered for it.
+    queued_up_to: Mapped[int]
+    failures: Mapped[int] = mapped_column(default=0)
+    failing_since: Mapped[datetime | None]
+    unreachable: Mapped[bool] = mapped_column(default=False)
+    not_before: Mapped[datetime | None]
+
+
+class Attempt(Base):
+    __tablename__ = "forward_attempts"
+    __table_args__ = (sa.Index(None, "destination_id", "id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    destination_id: Mapped[int] = mapped_column(sa.ForeignKey(Destination.id, ondelete="CASCADE"))
+    event_id: Mapped[int] = mapped_column(index=True)
+    at: Mapped[datetime] = mapped_column(index=True)
+    status: Mapped[int | None]
+    # None until the result is known, and for good if signwatch stopped first.
+    duration_ms: Mapped[int | None]
+    reply: Mapped[str] = mapped_column(default="")
+
+    @property
+    def accepted(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+def topic_of(event_id: int) -> str:
+    return f"event {event_id}"
+
+
+def all_destinations(session: Session) -> Sequence[Destination]:
+    return session.scalars(
+        sa.select(Destination).order_by(Destination.id).execution_options(populate_existing=True)
+    ).all()
+
+
+def matching_deliveries(
+    session: Session, destination: Destination, *conditions: sa.ColumnElement[bool], limit: int
+) -> Sequence[sa.Row[int, int, int, str]]:
+    query = sa.select(Delivery.id, Delivery.event_id, Delivery.webhook_id, Delivery.secret_fingerprint)
+    return session.execute(query.where(*matches(destination), *conditions).order_by(Delivery.id).limit(limit)).all()
+
+
+def matches(destination: Destination) -> list[sa.ColumnElement[bool]]:
+    chosen = (
+        (Delivery.environment, destination.environments),
+        (Delivery.webhook_id, destination.webhook_ids),
+        (Delivery.type, destination.types),
+    )
+    return [column.in_(values) for column, values in chosen if values]
+
+
+def count_events(session: Session, destination: Destination, *conditions: sa.ColumnElement[bool]) -> int:
+    return (
+        session.scalar(sa.select(sa.func.count(Delivery.event_id.distinct())).where(*matches(destination), *conditions))
+        or 0
+    )
+
+
+def parcels_for(session: Session, event_ids: Collection[int]) -> list[Parcel]:
+    """In every destination's queue."""
+    return list(session.scalars(sa.select(Parcel).where(Parcel.topic.in_([topic_of(one) for one in event_ids]))))
+
+
+def in_queue(destination_id: int) -> list[sa.ColumnElement[bool]]:
+    return [Parcel.carrier == CARRIER, Parcel.queue == str(destination_id)]
+
+
+def waiting(destination_id: int) -> list[sa.ColumnElement[bool]]:
+    return [*in_queue(destination_id), Parcel.finished_at.is_(None)]
+
+
+def failed(destination_id: int) -> list[sa.ColumnElement[bool]]:
+    # Spelled as in the partial index, or SQLite would not use it.
+    return [*in_queue(destination_id), sa.and_(sa.text(GIVEN_UP))]
+
+
+def due_parcels(
+    session: Session, destination_id: int, *, now: datetime, too_far: datetime, least_tried_first: bool, limit: int
+) -> Sequence[Parcel]:
+    is_due = Parcel.next_attempt_at.is_(None) | (Parcel.next_attempt_at <= now) | (Parcel.next_attempt_at > too_far)
+    query = sa.select(Parcel).where(*waiting(destination_id), is_due)
+    query = query.order_by(Parcel.attempts, Parcel.id) if least_tried_first else query.order_by(Parcel.id)
+    return session.scalars(query.limit(limit)).all()
+
+
+def count_parcels(session: Session, conditions: list[sa.ColumnElement[bool]]) -> tuple[int, datetime | None]:
+    """How many, and when the first of them was queued."""
+    first = sa.select(Parcel.created_at).where(*conditions).order_by(Parcel.id).limit(1)
+    return session.scalar(sa.select(sa.func.count()).where(*conditions)) or 0, session.scalar(first)
+
+
+def change_parcels(session: Session, conditions: list[sa.ColumnElement[bool]], **values: object) -> None:
+    session.connection().execute(sa.update(Parcel).where(*conditions).values(**values))
+
+
+def delete_destination(session: Session, destination: Destination) -> None:
+    session.execute(sa.delete(Parcel).where(*in_queue(destination.id)))
+    session.delete(destination)
+
+
+def latest_attempts(
+    session: Session, destination_id: int, *, below: int | None = None, limit: int
+) -> Sequence[Attempt]:
+    query = sa.select(Attempt).where(Attempt.destination_id == destination_id, Attempt.id < (below or 2**62))
+    return session.scalars(query.order_by(Attempt.id.desc()).limit(limit)).all()
+
+
+def delete_attempts_before(session: Session, moment: datetime, *, limit: int) -> int:
+    old = sa.select(Attempt.id).where(Attempt.at < moment).limit(limit)
+    return session.connection().execute(sa.delete(Attempt).where(Attempt.id.in_(old))).rowcount

@@ -1,0 +1,115 @@
+"""Forwarding: destinations, their attempts, and replay."""
+
+from datetime import UTC, datetime
+
+from flask import Blueprint, render_template, request
+from werkzeug import Response
+
+from app.errors import InputError
+from app.rules.roles import Role
+from app.rules.wording import plural
+from app.services import destinations, events, forward_queue, forward_reports, time_zone, webhooks
+from app.services.forward_queue import Replay
+from app.web import arguments
+from app.web.access import requires
+from app.web.replies import done, done_here
+
+blueprint = Blueprint("forwarding", __name__, url_prefix="/forwarding")
+
+
+@blueprint.get("")
+@requires(Role.VIEWER)
+def page() -> str:
+    return render_template("forwarding/page.html", reports=forward_reports.of_all())
+
+
+@blueprint.get("/<int:destination_id>")
+@requires(Role.VIEWER)
+def show(destination_id: int) -> str:
+    return render_template(
+        "forwarding/show.html",
+        report=forward_reports.of(destinations.get(destination_id)),
+        attempts=forward_reports.attempts(destination_id, cursor=arguments.text("cursor"), limit=50),
+        zone=time_zone.current(),
+    )
+
+
+@blueprint.get("/new")
+@blueprint.get("/<int:destination_id>/edit")
+@requires(Role.ADMIN)
+def edit(destination_id: int | None = None) -> str:
+    destination = destinations.get(destination_id) if destination_id else None
+    sealed = destinations.unseal(destination) if destination else None
+    return render_template(
+        "forwarding/edit.html",
+        destination=destination,
+        header_names=list(sealed.headers) if sealed else [],
+        has_secret=bool(sealed and sealed.secret),
+        webhooks=webhooks.list_webhooks(),
+        types=events.known_types(),
+    )
+
+
+@blueprint.post("/new")
+@blueprint.post("/<int:destination_id>/edit")
+@requires(Role.ADMIN)
+def save(destination_id: int | None = None) -> Response:
+    form = request.form
+    headers = form.get("headers", "")
+    draft = destinations.Draft(
+        form.get("name", ""),
+        form.get("url", ""),
+        form.getlist("webhooks"),
+        form.getlist("environments"),
+        form.getlist("types"),
+        headers.splitlines() if headers.strip() or "forget_headers" in form else None,
+        form.get("secret", ""),
+        "forget_secret" in form,
+        *(form.get(name, "").strip() for name in ("timeout_seconds", "per_second", "retry_days")),
+    )
+    saved = destinations.save(draft, destination_id=destination_id)
+    return done(f"Saved {saved.name}.", "forwarding.show", destination_id=saved.id)
+
+
+@blueprint.post("/<int:destination_id>/test")
+@requires(Role.ADMIN)
+def test(destination_id: int) -> Response:
+    return done_here(destinations.send_test(destination_id, now=datetime.now(UTC)))
+
+
+@blueprint.post("/<int:destination_id>/<any(pause, resume):action>")
+@requires(Role.ADMIN)
+def pause_or_resume(destination_id: int, action: str) -> Response:
+    destinations.set_paused(destination_id, paused=action == "pause")
+    return done_here("Paused. Events are queued until you resume." if action == "pause" else "Resumed.")
+
+
+@blueprint.post("/<int:destination_id>/remove")
+@requires(Role.ADMIN)
+def remove(destination_id: int) -> Response:
+    destinations.remove(destination_id)
+    return done("Removed the destination.", "forwarding.page")
+
+
+@blueprint.post("/<int:destination_id>/replay/count")
+@requires(Role.ADMIN)
+def count_replay(destination_id: int) -> str:
+    what = _replay()
+    count = forward_queue.count(destination_id, what)
+    return render_template(
+        "forwarding/_confirm.html", destination=destinations.get(destination_id), what=what, count=count
+    )
+
+
+@blueprint.post("/<int:destination_id>/replay")
+@requires(Role.ADMIN)
+def replay(destination_id: int) -> Response:
+    count = forward_queue.replay(destination_id, _replay(), now=datetime.now(UTC))
+    return done_here(f"Queued {plural(count, 'event')} again.")
+
+
+def _replay() -> Replay:
+    what = Replay(*(request.form.get(name, "").strip() for name in Replay._fields))
+    if "since" in request.form and not what.since:
+        raise InputError("Give the start of the range.")
+    return what
