@@ -17,6 +17,7 @@ from app.store.rollups import SLOT, totals
 from app.store.trouble import downtime_since, failures_since
 
 MEDIAN_OF_LATEST = 1000
+ATTENTION_COUNTED = 1000
 _USUAL_WEEKS = 4
 
 
@@ -77,7 +78,9 @@ def activity(environment: Environment, period: Period, *, now: datetime) -> Acti
 
 
 def attention(environment: Environment, *, now: datetime) -> dict[Attention, int]:
-    return {reason: count_needing(reader(), environment, reason, now) for reason in Attention}
+    return {
+        reason: count_needing(reader(), environment, reason, now, up_to=ATTENTION_COUNTED + 1) for reason in Attention
+    }
 
 
 def _touched(bounds: list[datetime], spans: list[tuple[datetime, datetime]]) -> set[int]:

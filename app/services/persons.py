@@ -38,7 +38,13 @@ def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     latest = [
         row_id for row_id, _ in matching_documents(reader(), words, DocumentFilter(), below=below, limit=_PAGE_SIZE + 1)
     ]
-    still_open = matching_documents(reader(), words, DocumentFilter(is_open=True), below=None, limit=_OPEN_LOOKED_AT)
+    # Usually one page holds them all, and a second search would find nothing more.
+    has_more = cursor or len(latest) > _PAGE_SIZE
+    still_open = (
+        matching_documents(reader(), words, DocumentFilter(is_open=True), below=None, limit=_OPEN_LOOKED_AT)
+        if has_more
+        else []
+    )
     rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
     facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
     involved = {row.id: _involvement(email, row, story_of(facts[row.boldsign_id])) for row in rows}

@@ -1,5 +1,6 @@
 """One search box for everything that support may be told on the phone."""
 
+from collections.abc import Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from app.rules.paging import Page, read_cursor
 from app.rules.search import MAX_QUERY, essence, near_spellings, relevance, search_words, vocabulary
 from app.store.base import reader
 from app.store.documents import Document, documents_by_id
-from app.store.search import documents_of_events, known_words, matching_documents
+from app.store.search import documents_of_events, known_words, matching_documents, starts_a_word
 
 # Matches are ranked this many at a time, the newest first. Ranking them all would take too long.
 _CANDIDATES = 300
@@ -31,11 +32,17 @@ def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) 
     query = essence(query)
     words, corrected = search_words(query), None
     by_event = documents_of_events(reader(), query, wanted) if len(words) == 1 and _may_be_an_id(query) else []
-    if not by_event and not matching_documents(reader(), words, wanted, below=None, limit=1):
-        if not (better := _correct(words, wanted)):
-            return Results(Page([]))
-        words, corrected = better, " ".join(word.strip() for word in better)
-    found = matching_documents(reader(), words, wanted, below=below, limit=max(_CANDIDATES, limit))
+
+    def matches(these: list[str]) -> list[tuple[int, str]]:
+        return matching_documents(reader(), these, wanted, below=below, limit=max(_CANDIDATES, limit))
+
+    found = matches(words)
+    # A later page can be empty though the first was not, and is then no reason to correct anything.
+    if not (found or by_event or (cursor and matching_documents(reader(), words, wanted, below=None, limit=1))):
+        for better in _corrections(words):
+            if found := matches(better):
+                words, corrected = better, " ".join(word.strip() for word in better)
+                break
     ranked = [
         row_id for row_id, _ in sorted(found, key=lambda match: -relevance(words, match[1])) if row_id not in by_event
     ]
@@ -52,19 +59,16 @@ def _may_be_an_id(query: str) -> bool:
     return len(query) >= 4 and query.isprintable()
 
 
-def _correct(words: list[str], wanted: DocumentFilter) -> list[str] | None:
-    spelled = list(dict.fromkeys(vocabulary(" ".join(words))))
+def _corrections(words: list[str]) -> Iterator[list[str]]:
     # The start of a word that is still being typed is no typo.
-    typos = [
-        word for word in spelled if not matching_documents(reader(), [word], DocumentFilter(), below=None, limit=1)
-    ]
+    typos = [word for word in dict.fromkeys(vocabulary(" ".join(words))) if not starts_a_word(reader(), word)]
     if not 0 < len(typos) <= _MOST_TYPOS:
-        return None
-    choices = [known_words(reader(), near_spellings(typo)) for typo in typos]
+        return
+    # Having no near spelling, it may be the middle of a word, so it stays.
+    choices = [known_words(reader(), near_spellings(typo)) or [typo] for typo in typos]
     for fixes in islice(product(*choices), _CORRECTIONS_TRIED):
         better = words
         for typo, fix in zip(typos, fixes, strict=True):
             better = [word.replace(typo, fix) for word in better]
-        if matching_documents(reader(), better, wanted, below=None, limit=1):
-            return better
-    return None
+        if better != words:
+            yield better

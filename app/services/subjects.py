@@ -14,7 +14,7 @@ from app.services.events import EventLine, lines_for
 from app.store.base import reader, upsert
 from app.store.subjects import Subject, events_about, facts_of_subjects, failures_first
 
-SHOWN = 200
+SHOWN = 75
 
 
 def refold(session: Session, keys: Collection[str]) -> None:

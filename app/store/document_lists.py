@@ -47,11 +47,12 @@ def newest_documents(session: Session, wanted: DocumentFilter, *, cursor: str | 
     return page_of(sorted(rows, key=position, reverse=True), limit, position)
 
 
-def count_needing(session: Session, environment: Environment, attention: Attention, now: datetime) -> int:
-    return (
-        session.scalar(sa.select(sa.func.count()).where(Document.environment == environment, *_needing(attention, now)))
-        or 0
-    )
+def count_needing(
+    session: Session, environment: Environment, attention: Attention, now: datetime, *, up_to: int
+) -> int:
+    wanted = DocumentFilter(environment, attention=(attention, now))
+    some = sa.select(Document.id).where(*conditions(wanted)).order_by(_time_of(wanted).desc()).limit(up_to)
+    return session.scalar(sa.select(sa.func.count()).select_from(some.subquery())) or 0
 
 
 def times_to_complete(session: Session, environment: Environment, since: datetime, *, limit: int) -> list[timedelta]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -67,20 +68,31 @@ def recount(session: Session, measure: str) -> None:
     )
 
 
-_TOTALS = (
-    sa.select(Rollup.measure, sa.func.sum(Rollup.documents))
-    .where(Rollup.environment == sa.bindparam("environment"), Rollup.measure.in_(list(MEASURES)))
-    .where(Rollup.slot >= sa.bindparam("start"), Rollup.slot < sa.bindparam("end"))
-    .group_by(Rollup.measure)
-)
-
-
 def totals(
     session: Session, environment: Environment, ranges: Sequence[tuple[datetime, datetime]]
 ) -> list[Counter[str]]:
     """Each measure in each range, the end left out."""
-    execute = session.connection().execute
-    results = (
-        execute(_TOTALS, {"environment": environment, "start": slot_of(a), "end": slot_of(b)}) for a, b in ranges
+    bounds = {
+        f"{end}{n}": slot_of(moment) for n, pair in enumerate(ranges) for end, moment in zip("ab", pair, strict=True)
+    }
+    found = [Counter[str]() for _ in ranges]
+    for number, measure, total in session.connection().execute(
+        _totals(len(ranges)), {"environment": environment, **bounds}
+    ):
+        found[number][measure] = int(total)
+    return found
+
+
+@cache
+def _totals(ranges: int) -> sa.CompoundSelect[int, str, int]:
+    # Written out, so that the primary key is used without expanding a list of parameters on every call.
+    measures = Rollup.measure.in_([sa.literal_column(f"'{name}'") for name in MEASURES])
+    return sa.union_all(
+        *(
+            sa.select(sa.literal_column(str(n), sa.Integer), Rollup.measure, sa.func.sum(Rollup.documents))
+            .where(Rollup.environment == sa.bindparam("environment"), measures)
+            .where(Rollup.slot >= sa.bindparam(f"a{n}"), Rollup.slot < sa.bindparam(f"b{n}"))
+            .group_by(Rollup.measure)
+            for n in range(ranges)
+        )
     )
-    return [Counter({measure: int(total) for measure, total in result}) for result in results]

@@ -38,6 +38,11 @@ def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
         session.connection().execute(_DELETE, [{"row_id": row_id} for row_id in sorted(row_ids)])
 
 
+def starts_a_word(session: Session, start: str) -> bool:
+    following = session.scalar(sa.select(sa.func.min(SearchWord.word)).where(SearchWord.word >= start))
+    return following is not None and following.startswith(start)
+
+
 def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
     """In the order given."""
     known = set(session.scalars(sa.select(SearchWord.word).where(SearchWord.word.in_(candidates))))
@@ -62,7 +67,9 @@ def matching_documents(
         query = query.where(passes.scalar_subquery().is_not(None) if is_sqlite else passes.exists())
     if below is not None:
         query = query.where(_index.c.rowid < below)
-    return [(row_id, text) for row_id, text in session.execute(query.order_by(_index.c.rowid.desc()).limit(limit))]
+    # Asked for only a few, PostgreSQL bets on meeting them early and reads the whole table when it loses.
+    query = query.order_by(_index.c.rowid.desc()).limit(limit if is_sqlite else max(limit, 300))
+    return [(row_id, text) for row_id, text in session.execute(query)][:limit]
 
 
 def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter) -> list[int]:

@@ -66,6 +66,7 @@ def _figures() -> dict[str, Any]:
         "counted": environment,
         "figures": overview.today(environment, now=now),
         "attention": overview.attention(environment, now=now),
+        "most_counted": overview.ATTENTION_COUNTED,
         "attention_labels": ATTENTION_LABELS,
     }
 
