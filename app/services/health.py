@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from flask import g, has_request_context, request
+
 from app.rules.facts import Environment
 from app.rules.health import Failure, Health, Miss, never_arrived, webhook_health
 from app.rules.rejections import Cause, Evidence
@@ -31,6 +33,15 @@ class WebhookHealth(NamedTuple):
 
 
 def of_webhooks(*, now: datetime) -> list[WebhookHealth]:
+    """Worked out once for a page, whose body and banner both ask."""
+    if not has_request_context() or request.method != "GET":
+        return _of_webhooks(now)
+    if "webhook_health" not in g:
+        g.webhook_health = _of_webhooks(now)
+    return list(g.webhook_health)
+
+
+def _of_webhooks(now: datetime) -> list[WebhookHealth]:
     verified = last_verified(reader())
 
     def health(webhook: Webhook, environment: Environment) -> Health:

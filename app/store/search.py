@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from app.rules.facts import Environment
 from app.rules.filters import DocumentFilter
 from app.rules.search import vocabulary
 from app.store.base import Base, dialect_of, insert_into
@@ -13,6 +14,7 @@ from app.store.documents import Document
 from app.store.events import Event
 
 _index = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
+_FEW = 20_000
 _INSERT = _index.insert()
 _DELETE = _index.delete().where(_index.c.rowid == sa.bindparam("row_id"))
 
@@ -58,13 +60,13 @@ def matching_documents(
     if is_sqlite:
         if max(map(len, words)) > 1:
             query = query.where(sa.literal_column("document_search").op("MATCH")(_trigram_query(words)))
+        # Before the text is checked, which costs a read for each candidate.
+        query = query.where(*_sqlite_filter(session, wanted))
         query = query.where(*(sa.func.instr(_index.c.terms, word) > 0 for word in words))
     else:
         query = query.where(*(_index.c.terms.contains(word, autoescape=True) for word in words))
-    if wanted != DocumentFilter():
-        # As a subquery, so that SQLite cannot start from the documents and probe the index for each.
-        passes = sa.select(Document.id).where(Document.id == _index.c.rowid, *conditions(wanted))
-        query = query.where(passes.scalar_subquery().is_not(None) if is_sqlite else passes.exists())
+        if wanted != DocumentFilter():
+            query = query.where(sa.exists().where(Document.id == _index.c.rowid, *conditions(wanted)))
     if below is not None:
         query = query.where(_index.c.rowid < below)
     # Asked for only a few, PostgreSQL bets on meeting them early and reads the whole table when it loses.
@@ -84,6 +86,18 @@ def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter)
     # Filtered in the result rather than the WHERE, or a planner may walk the filter's index instead.
     query = sa.select(Document.id, sa.and_(*conditions(wanted))).where(Document.boldsign_id.in_(document_ids))
     return sorted((row_id for row_id, passes in session.execute(query) if passes), reverse=True)
+
+
+def _sqlite_filter(session: Session, wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
+    """Written so that the search always leads: SQLite would otherwise run it again for each document."""
+    if wanted == DocumentFilter():
+        return []
+    passing = sa.select(Document.id).where(Document.environment.in_(list(Environment)), *conditions(wanted))
+    if session.scalar(passing.offset(_FEW).limit(1)) is None:
+        return [(_index.c.rowid + 0).in_(passing)]
+    # Most documents pass, so few need looking up before there are enough.
+    this_one = sa.select(Document.id).where(Document.id == _index.c.rowid, *conditions(wanted))
+    return [this_one.scalar_subquery().is_not(None)]
 
 
 def _trigram_query(words: Sequence[str]) -> str:
