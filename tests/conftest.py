@@ -86,10 +86,10 @@ def server(serve):
 def simulate():
     with ExitStack() as stack:
 
-        def start(*, hourly_limit=10**6, row_limit=10_000, **options):
+        def start(*, hourly_limit=10**6, row_limit=10_000, tick=True, **options):
             account = Account(**options)
             api = DocumentsApi(account, hourly_limit=hourly_limit, row_limit=row_limit)
-            clock = stack.enter_context(time_machine.travel(account.now))
+            clock = stack.enter_context(time_machine.travel(account.now, tick=tick))
             return SimulatedBoldSign(account, api, stack.enter_context(transport.serve(api)), clock)
 
         yield start
@@ -109,7 +109,7 @@ def listen():
 @pytest.fixture
 def watch(open_site, simulate, listen):
     def start(*, reconciling=False, settings=None, **account):
-        boldsign, listener = simulate(**account), listen()
+        boldsign, listener = simulate(tick=False, **account), listen()
         changes = {"SIGNWATCH_NOTIFY_URLS": listener.channel, **(boldsign.settings if reconciling else {})}
         return Watched(open_site(**changes | (settings or {})), boldsign, listener)
 

@@ -25,10 +25,13 @@ if TYPE_CHECKING:
 @bind_option
 def demo(bind: str) -> None:
     """Try signwatch on a simulated BoldSign. It touches none of your data or settings."""
+    from werkzeug import Response
+
     from app.cli.server import checked_bind
-    from app.services import api_access, webhooks
+    from app.services import api_access, channels, webhooks
     from app.services.demo import admin_token
     from app.simulator.demo import Demo
+    from app.simulator.transport import serve
 
     bind = checked_bind(bind)
     if bind.rpartition(":")[0] not in ("127.0.0.1", "localhost", "[::1]"):
@@ -39,6 +42,8 @@ def demo(bind: str) -> None:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="signwatch-demo-"))
         simulator = Demo(f"{url}/webhooks/boldsign", secret, api_key, signwatch_url=url, on_roll=_skip_the_wait)
         stack.enter_context(simulator)
+        # Takes every notification, so that an incident can show who was told.
+        chat_url = stack.enter_context(serve(Response("ok")))
         # Away from any .env, and without the variables of a real installation.
         stack.enter_context(chdir(folder))
         for name in [name for name in os.environ if name.upper().startswith(("SIGNWATCH_", "BOLDSIGN_"))]:
@@ -52,6 +57,7 @@ def demo(bind: str) -> None:
         with installation() as now:
             token = admin_token(now=now)
             webhooks.add_secret(webhooks.default().id, secret, now=now)
+            channels.add("Demo chat", chat_url.replace("http", "json", 1), "warning", wants_test=False)
         server = stack.enter_context(_server(bind))
         say("Delivering two weeks of invented history ...")
         _deliver_past(simulator, url, server)

@@ -33,8 +33,10 @@ _UNKNOWN = (
 )
 
 # Its warnings name hosts, recipients and parts of URLs.
-logging.getLogger("apprise").propagate = False
-logging.getLogger("apprise").addHandler(logging.NullHandler())
+_apprise_log = logging.getLogger("apprise")
+_apprise_log.propagate = False
+_apprise_log.setLevel(logging.WARNING)
+_apprise_log.addHandler(logging.NullHandler())
 
 
 @lru_cache(maxsize=100)

@@ -1,5 +1,6 @@
 """Plain GET requests, for the heartbeat and the probe. Errors never repeat the URL, which may be a credential."""
 
+import logging
 import ssl
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from app.errors import SendError
 
 # As long as BoldSign waits.
 TIMEOUT = 10
+
+# It would log every URL that it fetches.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 class Reply(NamedTuple):

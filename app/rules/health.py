@@ -60,7 +60,13 @@ class Health(NamedTuple):
         """The one that best names the cause. Reconciliation also misses what was refused, so it comes late."""
         return max(
             self.failures,
-            key=lambda one: (one.confirmed, not one.recovered, one.cause != Fault.NEVER_ARRIVED, one.last_at),
+            key=lambda one: (
+                one.confirmed,
+                not one.recovered,
+                one.cause != Fault.NEVER_ARRIVED,
+                one.persistent,
+                one.last_at,
+            ),
         )
 
 

@@ -89,11 +89,11 @@ def explain(cause: str, detail: str = "") -> Explanation:
 
 
 def wrong_secret_pattern(
-    environment: Environment, *, failed_at: datetime, verified_at: datetime | None, test_has_verified: bool
+    environment: Environment, *, others_verify: bool, verified_at: datetime | None, test_has_verified: bool
 ) -> str:
     """What the webhook's history says about why its secret is wrong."""
-    if verified_at and verified_at >= failed_at:
-        return "Others have verified at this URL since, so a second BoldSign webhook may share it with its own secret."
+    if others_verify:
+        return "Other deliveries to this URL verify, so a second BoldSign webhook may share it with its own secret."
     if verified_at:
         return f"It worked until {exact(verified_at)}, so the secret was probably rolled with no overlap."
     if environment is Environment.LIVE and test_has_verified:

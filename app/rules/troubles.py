@@ -48,11 +48,11 @@ def delivery_failing(health: Health, standing: Trouble | None, *, newest_event_a
         )
     if standing is None or verified_at is None or verified_at == standing.verified_at:
         return standing
-    disable_at = standing.since + DISABLE
     # An old event can be resent by hand, which says nothing of whether the webhook is enabled.
-    if verified_at >= disable_at and (newest_event_at is None or newest_event_at < disable_at):
-        return standing
-    return None
+    # Nor is every event after the deadline new: the real disable can come later, and events fail until then.
+    disable_at = standing.since + DISABLE
+    is_new = newest_event_at is not None and newest_event_at > max(disable_at, standing.latest_at)
+    return None if verified_at < disable_at or is_new else standing
 
 
 def secret_rolled(uses: Sequence[Use]) -> Trouble | None:

@@ -25,7 +25,7 @@ class BlindSpot(StrEnum):
 _MEANINGS = {
     BlindSpot.NO_CHANNEL: "There is no notification channel, so nobody hears of an incident unless they look.",
     BlindSpot.NO_API_KEY: "Reconciliation is off, so deliveries that never arrive are noticed only after days.",
-    BlindSpot.NO_PUBLIC_URL: "There is no public URL, so DNS and the certificate go unchecked, and messages have no link.",
+    BlindSpot.NO_PUBLIC_URL: "There is no public URL, so DNS and TLS go unchecked, and messages have no link.",
     BlindSpot.NO_HEARTBEAT: "There is no heartbeat URL, so nobody is told when signwatch itself stops.",
 }
 

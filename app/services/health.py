@@ -64,10 +64,11 @@ def misses(webhook_id: int, environment: Environment, since: datetime | None) ->
 def detail_of(row: Rejection, verified: Verified) -> str:
     if row.cause is not Cause.WRONG_SECRET or row.webhook_id is None or row.evidence is Evidence.NOISE:
         return row.cause_detail
+    verified_at = verified.get((row.webhook_id, row.environment))
     return wrong_secret_pattern(
         row.environment,
-        failed_at=row.first_at,
-        verified_at=verified.get((row.webhook_id, row.environment)),
+        others_verify=row.persistent or bool(verified_at and verified_at >= row.first_at),
+        verified_at=verified_at,
         test_has_verified=(row.webhook_id, Environment.TEST) in verified,
     )
 

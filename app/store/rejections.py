@@ -186,6 +186,7 @@ def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Seq
 
 def dismiss(session: Session, newest: Rejection, *, group: Sequence[Evidence], at: datetime) -> int:
     """Dismisses a row's event, or else the rows of those grades in its group. Later rows are left: nobody saw them."""
+    which: sa.ColumnElement[bool]
     if group:
         same = (Rejection.cause == newest.cause) & (Rejection.environment == newest.environment)
         which = same & Rejection.evidence.in_(group) & (Rejection.id <= newest.id)

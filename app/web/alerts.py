@@ -74,7 +74,7 @@ def dismiss_blind_spot() -> Response:
 @blueprint.get("/alerts/runbook")
 @requires(Role.VIEWER)
 def read_runbook() -> str:
-    titles = {code: explanation.title for code, explanation in {**KINDS, **CAUSES}.items()}
+    titles = {code: explanation.title for code, explanation in (*KINDS.items(), *CAUSES.items())}
     return render_template("alerts/runbook.html", sections=runbook.sections(), titles=titles)
 
 

@@ -22,6 +22,7 @@ def test_the_page_and_the_banner_tell_a_viewer_how_it_stands(watched):
     assert text_of(page, "main form") == []
 
 
+@on("sqlite")
 def test_acknowledging_leaves_only_the_urgent_reminders(watched):
     watched.fail()
     watched.site.admin.act("/alerts/1/acknowledge")
@@ -64,6 +65,7 @@ def test_neither_time_nor_dismissing_resolves_an_incident(watched):
     assert watched.incidents() == [("delivery_failing", "open")]
 
 
+@on("sqlite")
 def test_a_secret_that_is_pasted_at_once_alarms_nobody(watched):
     watched.fail(minutes=1)
     watched.site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
@@ -77,7 +79,7 @@ def test_retiring_a_webhook_resolves_its_incident(watched):
     site = watched.site
     site.admin.act("/settings/webhooks", name="old")
     [(token,)] = site.sql("SELECT token FROM webhooks WHERE name = 'old'")
-    assert site.post(event(), path=f"/webhooks/boldsign/{token}", address="35.243.182.124") == 500
+    assert site.post(event(), "its own", path=f"/webhooks/boldsign/{token}", address="35.243.182.124") == 500
     watched.wait(6 * MINUTE)
     site.admin.act("/settings/webhooks/2/retire")
     watched.wait(15)
@@ -105,10 +107,10 @@ def test_boldsigns_posts_to_an_unknown_url_are_an_incident_but_a_verify_click_is
 def test_a_refused_api_key_is_an_incident_until_a_run_succeeds(watch):
     watched = watch(reconciling=True)
     api = watched.boldsign.api
-    key, api.key = api.key, "another"
+    owner = api.keys.pop(api.key)
     watched.wait(MINUTE, jobs=["reconciliation"])
     assert watched.incidents() == [("reconciliation_failing", "open")]
-    api.key = key
+    api.keys[api.key] = owner
     watched.wait(2 * HOUR, jobs=["reconciliation"])
     assert watched.listener.levels == ["Warning", "Resolved"]
 

@@ -27,15 +27,16 @@ def pass_on_to(site):
 def database_away(site, tmp_path, cluster):
     if cluster:
         name = site.settings.database_url.rpartition("/")[2].partition("?")[0]
-        with database_at(cluster.create_database()) as connection:
-            connection.exec_driver_sql(f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS false')
-            connection.commit()
-            connection.exec_driver_sql(
-                f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'"
-            )
-            yield
-            connection.exec_driver_sql(f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS true')
-            connection.commit()
+        elsewhere = cluster.create_database()
+
+        def run(statement):
+            with database_at(elsewhere) as connection:
+                connection.exec_driver_sql(statement)
+
+        run(f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS false')
+        run(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        yield
+        run(f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS true')
         return
     lock = tmp_path / "data/signwatch.db-lock"
     lock.unlink()
@@ -140,6 +141,7 @@ def doctors_levels(result):
     return {line[9:20].strip(): line[:8].strip() for line in result.stdout.splitlines() if line[0] != " "}
 
 
+@on("postgresql")
 def test_the_doctor_passes_a_running_server(serve, site, listen):
     server = serve(SIGNWATCH_HEARTBEAT_URL=listen().url)
     eventually(lambda: site.sql("SELECT 1 FROM self_checks WHERE name = 'running'"))

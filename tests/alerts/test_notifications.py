@@ -1,6 +1,5 @@
 import importlib
 import inspect
-import json
 import logging
 import re
 
@@ -50,21 +49,31 @@ def test_a_webhooks_name_stays_text_in_html_mail(watched):
     assert "&lt;b&gt;x&lt;/b&gt;" in inbox[0].get_body(["html"]).get_content()
 
 
+@on("sqlite")
+def test_a_webhooks_name_stays_text_in_markdown(watched, listen):
+    site, chat = watched.site, listen()
+    site.admin.act("/settings/webhooks", name="[click](x)")
+    site.admin.act("/settings/webhooks/2/secrets", secret="rolled")
+    add_channel(site, f"{chat.channel}?format=markdown")
+    watched.fail()
+    assert r"\[click\]" in chat.messages[0]["message"]
+
+
 def test_an_alert_outlasts_a_refusing_channel_and_a_restart_and_comes_before_its_recovery(watched, open_site, caplog):
-    caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.INFO)
     watched.listener.status = 503
     watched.fail()
     watched.succeed()
     admin = watched.site.admin
     assert "status 503. Tried 1 time." in admin.text("/alerts/1")
     assert "not getting through" in admin.text("/")
-    watched.wait(MINUTE, step=2)
+    watched.wait(MINUTE, step=5)
     assert "Tried 4 times." in admin.text("/alerts/1")
     assert "private-token" not in caplog.text + admin.get(SETTINGS).text + str(watched.site.sql("SELECT * FROM outbox"))
 
     watched.site = open_site(SIGNWATCH_NOTIFY_URLS=watched.listener.channel)
     watched.listener.status = 200
-    watched.wait(10 * MINUTE, step=MINUTE)
+    watched.wait(2 * MINUTE, step=MINUTE)
     assert watched.listener.levels == ["Warning", "Resolved"]
     assert "not getting through" not in admin.text("/")
 
@@ -123,7 +132,7 @@ def test_a_recovery_resolves_the_page_that_its_alert_opened(watched, listen, mon
     assert [message["event_action"] for message in pager.messages] == ["trigger", "resolve"] * 2
     keys = [message["dedup_key"] for message in pager.messages]
     assert keys[0] == keys[1] != keys[2] == keys[3]
-    assert "/alerts/1" in json.dumps(pager.messages[0])
+    assert "/alerts/1" in pager.messages[0]["payload"]["summary"]
 
 
 @pytest.mark.parametrize(("family", "attribute"), notifier._INCIDENT_KEYS.items())

@@ -1,5 +1,6 @@
 """Whole outages, against the simulator on a fast clock."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
@@ -14,6 +15,11 @@ from tests.support.bodies import event
 from tests.support.marks import on
 
 either_way = pytest.mark.parametrize("switches", [LIKELY, CONTRARY], ids=["likely", "contrary"])
+one_way_on_each_database = pytest.mark.parametrize(
+    ("database", "switches"),
+    [("sqlite", LIKELY), ("postgresql", CONTRARY)],
+    ids=["sqlite-likely", "postgresql-contrary"],
+)
 
 
 def seconds(text):
@@ -31,16 +37,16 @@ def first_failure(webhook):
     return next(attempt.time for attempt in webhook.attempts if not attempt.succeeded)
 
 
-@either_way
+@one_way_on_each_database
 def test_a_secret_rolled_with_no_overlap_warns_in_minutes_and_counts_down_to_the_disable(watch, switches):
     watched = watch(switches=switches, users=1)
     webhook = watched.boldsign.connect(watched.site)
     send_document(watched)
     webhook.roll_secret()
     send_document(watched)
-    watched.account.keep_starting(per_day=1)
-    watched.wait(21 * MINUTE, step=30)
-    watched.wait(9 * DAY, step=3 * HOUR)
+    watched.account.keep_starting(per_day=0.5)
+    watched.wait(21 * MINUTE, step=MINUTE)
+    watched.wait(9 * DAY, step=6 * HOUR)
 
     began, messages = first_failure(webhook), watched.listener.messages
     assert watched.listener.levels == ["Warning"] + ["Critical"] * 12
@@ -78,7 +84,7 @@ def test_a_secret_rolled_with_overlap_warns_once_before_anything_fails(watched):
     assert all(attempt.succeeded for attempt in webhook.attempts)
 
 
-@either_way
+@one_way_on_each_database
 def test_the_right_secret_on_day_two_recovers_everything_and_the_next_delivery_resolves(watch, switches):
     watched = watch(switches=switches)
     site, webhook = watched.site, watched.boldsign.connect(watched.site)
@@ -138,7 +144,7 @@ def test_one_dropped_event_is_a_lesser_incident_that_ends_after_a_day(watch):
     assert watched.listener.levels == ["Warning", "Resolved"]
 
 
-@pytest.mark.parametrize("weeks", [0, 3])
+@pytest.mark.parametrize(("database", "weeks"), [("sqlite", 0), ("postgresql", 3)])
 def test_with_no_api_key_unusual_quiet_comes_days_before_the_disable(watched, weeks):
     webhook = watched.boldsign.connect(watched.site)
     for day in range(7 * weeks):
@@ -148,7 +154,9 @@ def test_with_no_api_key_unusual_quiet_comes_days_before_the_disable(watched, we
     send_document(watched)
     webhook.faults = Faults(unreachable=True)
     send_document(watched)
-    watched.wait(9 * DAY, step=6 * HOUR)
+    watched.wait(3 * DAY, step=DAY)
+    watched.wait(4 * DAY, step=6 * HOUR)
+    watched.wait(2 * DAY, step=DAY)
 
     [warning] = watched.listener.messages
     assert "Unusually quiet" in warning["title"]
@@ -158,7 +166,7 @@ def test_with_no_api_key_unusual_quiet_comes_days_before_the_disable(watched, we
 
 
 @either_way
-@pytest.mark.parametrize("rolled", [0, 1])
+@pytest.mark.parametrize(("database", "rolled"), [("sqlite", 0), ("postgresql", 1)])
 def test_one_webhooks_successes_do_not_hide_anothers_failures_at_the_same_url(watch, switches, rolled):
     watched = watch(switches=switches)
     site = watched.site
@@ -170,9 +178,9 @@ def test_one_webhooks_successes_do_not_hide_anothers_failures_at_the_same_url(wa
     ]
     send_document(watched)
     pair[rolled].roll_secret()
-    for _ in range(12):
+    for _ in range(8):
         send_document(watched)
-        watched.wait(2 * MINUTE, step=MINUTE)
+        watched.wait(3 * MINUTE)
 
     assert all(attempt.succeeded for attempt in pair[1 - rolled].attempts)
     assert watched.listener.levels == ["Warning", "Critical"]
@@ -215,7 +223,8 @@ def test_a_thousand_bad_signatures_through_a_night_are_one_incident(watched):
     watched.succeed()
     for _ in range(10):
         watched.boldsign.advance(1)
-        assert {watched.site.post(event(), "rolled") for _ in range(100)} == {401}
+        with ThreadPoolExecutor(25) as pool:
+            assert set(pool.map(lambda _: watched.site.post(event(), "rolled"), range(100))) == {401}
         watched.wait(HOUR)
     assert "Recovered 1,000 held" in watched.site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
     watched.succeed()

@@ -46,6 +46,7 @@ def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
     page.get_by_role("link", name="See what to do").click()
     incident = page.locator(".incident")
     expect(incident).to_contain_text("probably rolled with no overlap")
+    expect(incident).to_contain_text("Demo chat")
     expect(incident.get_by_role("img")).to_have_accessible_name(re.compile("2 of 6 retries"))
     assert [found["id"] for found in Axe().run(page).response["violations"]] == []
 

@@ -1,5 +1,7 @@
 """The simulator, wired to a site under test."""
 
+from itertools import count
+
 from app.services import reconciliation
 from app.simulator.clock import DAY
 from tests.support.bodies import SECRET
@@ -11,6 +13,7 @@ class SimulatedBoldSign:
 
     def __init__(self, account, api, url, clock):
         self.account, self.api, self.clock = account, api, clock
+        self._attempts = count()
         self.settings = {
             "BOLDSIGN_API_KEY": api.key,
             "BOLDSIGN_API_URL": url,
@@ -24,7 +27,8 @@ class SimulatedBoldSign:
         """Adds a webhook that delivers to the site."""
 
         def deliver(url, headers, body):
-            self.clock.move_to(self.account.now)
+            # Attempts within one of the simulator's seconds keep their order.
+            self.clock.move_to(self.account.now + next(self._attempts) / 1e6)
             return site.post(body, None, path=url, headers=headers)
 
         return self.account.add_webhook(path, deliver, secret=secret, **options)
