@@ -4,7 +4,7 @@ import logging
 import re
 
 import pytest
-from apprise.plugins import pagerduty
+from apprise.plugins import opsgenie, pagerduty
 
 from app.outbound import notifier
 from app.services import channels, notifications
@@ -133,6 +133,18 @@ def test_a_recovery_resolves_the_page_that_its_alert_opened(watched, listen, mon
     keys = [message["dedup_key"] for message in pager.messages]
     assert keys[0] == keys[1] != keys[2] == keys[3]
     assert "/alerts/1" in pager.messages[0]["payload"]["summary"]
+
+
+@on("sqlite")
+def test_opsgenie_which_closes_by_a_remembered_id_is_resolved_too(watched, listen, monkeypatch):
+    pager = listen()
+    pager.answer = lambda path: (200, b'{"requestId": "first"}')
+    for region in opsgenie.OPSGENIE_API_LOOKUP:
+        monkeypatch.setitem(opsgenie.OPSGENIE_API_LOOKUP, region, f"{pager.url}/alerts")
+    add_channel(watched.site, "opsgenie://key")
+    watched.fail()
+    watched.succeed()
+    assert [path.partition("?")[0] for _, path, _ in pager.accepted] == ["/alerts", "/alerts/first/close"]
 
 
 @pytest.mark.parametrize(("family", "attribute"), notifier._INCIDENT_KEYS.items())
