@@ -15,11 +15,12 @@ from app.rules.troubles import STALLED_AFTER
 from app.services import health, incidents, notifications, reconciliation
 from app.store import rejections, traffic
 from app.store.base import reader
+from app.store.events import last_verified
 from app.store.incidents import Incident, last_ended, newest_incidents, open_incidents
 from app.store.lapses import lapses_since
 from app.store.outbox import Parcel
 from app.store.rejections import Rejection
-from app.store.webhooks import Webhook, webhook_names
+from app.store.webhooks import Webhook, all_webhooks, webhook_names
 
 _SHOWN = 8
 _MEASURED_EVENTS = 200
@@ -69,17 +70,20 @@ def current(*, now: datetime) -> list[IncidentLine]:
 
 def not_yet_alerted(*, now: datetime) -> list[Webhook]:
     """Webhooks that are failing in Live, for too short a time to be an incident."""
-    failing = [one for one in health.of_webhooks(now=now) if one.live.state is State.FAILING]
-    if not failing:
-        return []
-    known, closed = open_incidents(reader()), last_ended(reader(), by_admin=True)
+    known, verified = open_incidents(reader()), last_verified(reader())
 
-    def is_news(one: health.WebhookHealth) -> bool:
-        subject = Subject(Kind.DELIVERY_FAILING, one.webhook.id, Environment.LIVE)
-        is_closed = subject in closed and all(failure.last_at <= closed[subject] for failure in one.live.failures)
-        return not (subject in known or is_closed or one.live.telling_failure.recovered)
+    def is_news(webhook: Webhook) -> bool:
+        subject = Subject(Kind.DELIVERY_FAILING, webhook.id, Environment.LIVE)
+        # Every page asks, and the health of a webhook that has been failing for days is slow to work out.
+        if subject in known:
+            return False
+        state = health.of_webhook(webhook, Environment.LIVE, verified, now=now)
+        if state.state is not State.FAILING or state.telling_failure.recovered:
+            return False
+        closed_at = last_ended(reader(), by_admin=True).get(subject)
+        return closed_at is None or any(failure.last_at > closed_at for failure in state.failures)
 
-    return [one.webhook for one in failing if is_news(one)]
+    return list(filter(is_news, all_webhooks(reader())))
 
 
 def list_incidents(

@@ -32,23 +32,27 @@ class WebhookHealth(NamedTuple):
 
 def of_webhooks(*, now: datetime) -> list[WebhookHealth]:
     verified = last_verified(reader())
-
-    def health(webhook: Webhook, environment: Environment) -> Health:
-        last_at = verified.get((webhook.id, environment))
-        if webhook.retired_at:
-            return webhook_health(last_at, [], now=now)
-        lapses = lapses_since(reader(), webhook.id, environment, last_at)
-        failures = [
-            *_refused(webhook.id, environment, last_at, verified),
-            *(Failure(lapse.first_at, lapse.last_at, lapse.cause) for lapse in lapses),
-            *never_arrived(misses(webhook.id, environment, last_at)),
-        ]
-        return webhook_health(last_at, failures, now=now)
-
     return [
-        WebhookHealth(webhook, health(webhook, Environment.LIVE), health(webhook, Environment.TEST))
+        WebhookHealth(
+            webhook,
+            of_webhook(webhook, Environment.LIVE, verified, now=now),
+            of_webhook(webhook, Environment.TEST, verified, now=now),
+        )
         for webhook in all_webhooks(reader())
     ]
+
+
+def of_webhook(webhook: Webhook, environment: Environment, verified: Verified, *, now: datetime) -> Health:
+    last_at = verified.get((webhook.id, environment))
+    if webhook.retired_at:
+        return webhook_health(last_at, [], now=now)
+    lapses = lapses_since(reader(), webhook.id, environment, last_at)
+    failures = [
+        *_refused(webhook.id, environment, last_at, verified),
+        *(Failure(lapse.first_at, lapse.last_at, lapse.cause) for lapse in lapses),
+        *never_arrived(misses(webhook.id, environment, last_at)),
+    ]
+    return webhook_health(last_at, failures, now=now)
 
 
 def of_unknown_url(environment: Environment, *, since: datetime | None, now: datetime) -> Health:
