@@ -1,14 +1,17 @@
 """Being a good neighbour on a gevent worker. On any other worker class these do nothing special."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 import gevent
+import gevent.event
 from gevent import monkey
 
 T = TypeVar("T")
+Signal = threading.Event | gevent.event.Event
 
 
 def _on_gevent() -> bool:
@@ -48,3 +51,8 @@ def until_idle(*, at_most: float) -> None:
     if _on_gevent():
         with gevent.Timeout(at_most, False):
             gevent.idle()
+
+
+def new_event() -> Signal:
+    """gevent's own is several times cheaper to wait on than the patched standard one."""
+    return gevent.event.Event() if _on_gevent() else threading.Event()

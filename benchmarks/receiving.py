@@ -32,7 +32,7 @@ def run_signwatch(settings, requests):
         return run, settled, worker_memory_mb(server)
 
 
-def measure(cluster, *, seed, events=15_000, rounds=3):
+def measure(cluster, *, seed, events=20_000, rounds=3):
     """Returns the recipe's rate."""
     name = "PostgreSQL" if cluster else "SQLite"
     requests = [as_request(body) for body in event_bodies(events + WARM_UP, seed=seed)]

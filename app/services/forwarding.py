@@ -36,7 +36,8 @@ _ATTEMPTS_KEPT = timedelta(days=30)
 def tick() -> list[threading.Thread]:
     """Returns the threads that it started, without waiting for them."""
     started = []
-    everyone = store.all_destinations(reader())
+    # Asked four times a second in every worker, so the usual answer, none, has to be cheap.
+    everyone = store.all_destinations(reader()) if store.has_destinations(reader()) else []
     latest = last_delivery_id(reader()) if everyone else 0
     for destination in everyone:
         if destination.queued_up_to < latest:
@@ -49,7 +50,7 @@ def tick() -> list[threading.Thread]:
 
 def drop_old_attempts(*, now: datetime) -> None:
     dropped = 1
-    while dropped and store.all_destinations(reader()):
+    while dropped and store.has_destinations(reader()):
         with write_transaction() as session:
             dropped = store.delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
         give_way()

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from flask import Flask
 from sqlalchemy.orm import Session
 
-from app.cooperative import until_idle
+from app.cooperative import Signal, new_event, until_idle
 from app.errors import StorageError
 from app.store.writing import Lane, write_transaction
 
@@ -25,7 +25,7 @@ _IDLE_SECONDS = 5
 class _Batch(Generic[T]):
     items: list[T] = field(default_factory=list)
     deadline: float = 0.0
-    done: threading.Event = field(default_factory=threading.Event)
+    done: Signal = field(default_factory=new_event)
     error: str | None = "The database did not finish the write in time."
 
 

@@ -61,6 +61,13 @@ def topic_of(event_id: int) -> str:
     return f"event {event_id}"
 
 
+_ANY = sa.select(Destination.id).limit(1)
+
+
+def has_destinations(session: Session) -> bool:
+    return session.connection().scalar(_ANY) is not None
+
+
 def all_destinations(session: Session) -> Sequence[Destination]:
     return session.scalars(
         sa.select(Destination).order_by(Destination.id).execution_options(populate_existing=True)

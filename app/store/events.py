@@ -107,7 +107,10 @@ _LAST_ID = sa.select(sa.func.max(Event.id))
 
 def received_from(session: Session, event_id: int) -> datetime | None:
     """When the first event with at least this id arrived."""
-    return session.scalar(sa.select(Event.received_at).where(Event.id >= event_id).order_by(Event.id).limit(1))
+    return session.connection().scalar(_RECEIVED_FROM, {"id": event_id})
+
+
+_RECEIVED_FROM = sa.select(Event.received_at).where(Event.id >= sa.bindparam("id")).order_by(Event.id).limit(1)
 
 
 def unread_documents(session: Session) -> set[str | None]:
