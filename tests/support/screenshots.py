@@ -11,7 +11,7 @@ from tests.support.waiting import eventually
 if __name__ == "__main__":
     with Server({}, (BIN / "signwatch", "demo")) as demo, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=programs.chromium()).new_page(
-            viewport={"width": 1280, "height": 640}
+            viewport={"width": 1280, "height": 860}
         )
         page.goto(eventually(lambda: re.search(r"http\S+/demo/\S+", demo.log), seconds=90)[0])
         page.wait_for_timeout(15_000)
