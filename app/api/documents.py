@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 from app.api import schemas
 from app.api.base import route
+from app.rules.periods import moment_of
 from app.rules.roles import Role
 from app.rules.sentences import sentence_for
 from app.services import documents, reconciliation
@@ -44,8 +45,8 @@ def show_document(document_id: str) -> schemas.DocumentDetail:
                 email=progress.signer.person.email,
                 status=progress.signer.status,
                 order=progress.signer.person.order,
-                viewed_at=_moment(progress.viewed_at),
-                finished_at=_moment(progress.finished_at),
+                viewed_at=moment_of(progress.viewed_at),
+                finished_at=moment_of(progress.finished_at),
             )
             for progress in signers
         ],
@@ -61,7 +62,3 @@ def show_document(document_id: str) -> schemas.DocumentDetail:
             for entry in timeline
         ],
     )
-
-
-def _moment(seconds: int | None) -> datetime | None:
-    return datetime.fromtimestamp(seconds, UTC) if seconds else None

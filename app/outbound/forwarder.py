@@ -15,7 +15,7 @@ from app.cooperative import time_limit
 from app.errors import InputError
 from app.outbound.retry_after import seconds_to_wait
 from app.rules.fields import text
-from app.rules.forwarding import check_addresses
+from app.rules.forwarding import check_addresses, is_accepted
 from app.rules.signature import Secret, digest_of
 
 _REPLY_KEPT = 500
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
     @property
     def accepted(self) -> bool:
-        return self.status is not None and 200 <= self.status < 300
+        return is_accepted(self.status)
 
 
 class Forwarder(NamedTuple):

@@ -88,3 +88,7 @@ def retry_delay(attempts: int, *, jitter: float, asked: timedelta) -> timedelta:
 def probe_gap(failures: int) -> timedelta:
     """How long a destination that is down is left alone before one event is tried on it."""
     return min(timedelta(seconds=2 << min(failures - DOWN_AFTER, 6)), LONGEST_PROBE_GAP)
+
+
+def is_accepted(status: int | None) -> bool:
+    return status is not None and 200 <= status < 300

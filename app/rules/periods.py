@@ -40,3 +40,7 @@ def read_bound(typed: str, zone: tzinfo, *, is_end: bool) -> datetime | None:
         return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
     except (ValueError, OverflowError):
         raise InputError(f"Write the date “{text[:40]}” with the year first, as in 2026-03-31.") from None
+
+
+def moment_of(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.rules import standing, statuses
 from app.rules.document import DocumentState, fold
+from app.rules.periods import moment_of
 from app.rules.search import search_text
 from app.rules.wording import listed
 from app.store import documents, rollups, search
@@ -68,14 +69,10 @@ def _columns(state: DocumentState, text: str) -> dict[str, Any]:
         "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
         "created_at": datetime.fromtimestamp(state.created_at, UTC),
         "activity_at": datetime.fromtimestamp(state.activity_at, UTC),
-        **{f"{name}_at": _moment(at) for name, at in standing.milestone_times(state).items()},
-        "expires_at": _moment(snapshot.expires_at),
+        **{f"{name}_at": moment_of(at) for name, at in standing.milestone_times(state).items()},
+        "expires_at": moment_of(snapshot.expires_at),
         "was_viewed": standing.was_viewed(state),
         "is_open": standing.is_open(state),
         "problem": standing.problem_of(state),
         "search_checksum": zlib.crc32(text.encode()),
     }
-
-
-def _moment(seconds: int | None) -> datetime | None:
-    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -6,6 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from app.rules.forwarding import is_accepted
 from app.store.base import IDS_ONLY_GROW, Base
 from app.store.events import Delivery
 from app.store.outbox import GIVEN_UP, Parcel
@@ -54,7 +55,7 @@ class Attempt(Base):
 
     @property
     def accepted(self) -> bool:
-        return self.status is not None and 200 <= self.status < 300
+        return is_accepted(self.status)
 
 
 def topic_of(event_id: int) -> str:

@@ -88,10 +88,6 @@ def update_rows(session: Session, changes: list[dict[str, Any]]) -> None:
 _UPDATE = table_of(Document).update().where(Document.id == sa.bindparam("row_id"))
 
 
-def find_document(session: Session, boldsign_id: str) -> Document | None:
-    return session.scalar(sa.select(Document).where(Document.boldsign_id == boldsign_id))
-
-
 def has_documents(session: Session, environment: Environment) -> bool:
     return bool(session.scalar(sa.select(sa.exists().where(Document.environment == environment))))
 
