@@ -2,13 +2,15 @@
 
 from alembic import context
 
-from app.store import schema
+from app.store import schema, table_rebuilds
 
+connection = context.config.attributes["connection"]
 context.configure(
-    connection=context.config.attributes["connection"],
+    connection=connection,
     target_metadata=schema.metadata(),
     include_name=schema.is_modelled,
     render_as_batch=True,
     transactional_ddl=True,
 )
-context.run_migrations()
+with table_rebuilds.checking_foreign_keys(connection):
+    context.run_migrations()

@@ -39,8 +39,8 @@ def install(app: Flask, config: Settings, *, now: datetime) -> None:
 
 
 def prepare_database(*, now: datetime) -> None:
+    schema.upgrade(before=lambda revision: None)
     with write_transaction(timeout=_MIGRATION_TIMEOUT) as session:
-        schema.migrate(session.connection())
         if not webhook_names(session):
             session.add(Webhook(name=DEFAULT_WEBHOOK, created_at=now))
         restored.notice_restore(session, now=now)

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 
 import sqlalchemy as sa
 from alembic import command
@@ -12,6 +13,9 @@ from alembic.script import ScriptDirectory
 from app import paths, store
 from app.errors import StorageError
 from app.store.base import Base
+from app.store.writing import Lane, join_lane, write_transaction
+
+_TIMEOUT = 120
 
 
 def metadata() -> sa.MetaData:
@@ -31,10 +35,35 @@ def alembic_config(connection: sa.Connection | None = None) -> Config:
     return config
 
 
-def migrate(connection: sa.Connection) -> None:
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current != ScriptDirectory.from_config(alembic_config()).get_current_head():
+def head() -> str:
+    """The revision that this release writes."""
+    return str(ScriptDirectory.from_config(alembic_config()).get_current_head())
+
+
+def revision_of(connection: sa.Connection) -> str | None:
+    """None for a new database."""
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def upgrade(before: Callable[[str], None]) -> None:
+    """Runs every pending migration, or none. Takes the write lock itself.
+
+    `before` is given the old revision, under that lock, when an existing database is about to change.
+    """
+    latest = head()
+    # SQLite alters a table by dropping it, which with foreign keys on would delete the rows that refer to it.
+    with write_transaction(timeout=_TIMEOUT, foreign_keys=False) as session:
+        connection = session.connection()
+        if (current := revision_of(connection)) == latest:
+            return
         check_known(current)
+        if connection.dialect.name == "postgresql":
+            # The usual few seconds would not outlast a slow `before`, or a migration that works in Python.
+            connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_TIMEOUT}s'")
+        # A host that still runs the old release could otherwise deadlock with the migration.
+        join_lane(session, Lane.DELIVERIES)
+        if current:
+            before(current)
         command.upgrade(alembic_config(connection), "head")
 
 

@@ -43,7 +43,9 @@ class Lane(IntEnum):
 
 
 @contextmanager
-def write_transaction(lane: Lane = Lane.GENERAL, *, timeout: float = WRITE_TIMEOUT) -> Iterator[Session]:
+def write_transaction(
+    lane: Lane = Lane.GENERAL, *, timeout: float = WRITE_TIMEOUT, foreign_keys: bool = True
+) -> Iterator[Session]:
     """Leaving the block normally means that the work is on disk. Not re-entrant."""
     deadline = time.monotonic() + timeout
     engine = db.engines[WRITER]
@@ -54,6 +56,10 @@ def write_transaction(lane: Lane = Lane.GENERAL, *, timeout: float = WRITE_TIMEO
         stack.enter_context(sole_writer(timeout=timeout) if is_sqlite else _process_lock(lane, deadline))
         connection = stack.enter_context(engine.connect())
         if is_sqlite:
+            if not foreign_keys:
+                # SQLite ignores this inside a transaction. A detached connection never returns to the pool.
+                connection.detach()
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
             _wait_until(lambda: _begin_immediate(connection), deadline)
         else:
             wait = max(1, int((deadline - time.monotonic()) * 1000))
