@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: run demo test faults bench soak screenshots pins
+.PHONY: run demo test migration faults bench soak screenshots pins
 
 run: .venv/.run
 	@exec $(BIN)/signwatch serve $(ARGS)
@@ -14,6 +14,10 @@ demo: .venv/.run
 
 test: .venv/.dev
 	@bash tests/run.sh $(ARGS)
+
+# Drafts the next file in migrations/versions from the models: make migration NAME="Add accounts"
+migration: .venv/.dev
+	@$(BIN)/python -m migrations.draft "$$NAME"
 
 # The fault and fuzz tests at full length. `make test` runs their quick forms.
 faults: .venv/.dev
