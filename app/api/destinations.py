@@ -15,7 +15,9 @@ class NewDestination(BaseModel):
     webhooks: list[str] = Field([], description="Names. Empty for all.")
     environments: list[str] = ["Live"]
     types: list[str] = Field([], description="Empty for all")
-    headers: dict[str, str] | None = None
+    headers: dict[str, str] | None = Field(
+        None, description="Null keeps the stored ones, unless the scheme, host or port changes. {} removes them."
+    )
     secret: str = Field("", description="Blank to sign with the secret that verified each event")
     timeout_seconds: int = 10
     per_second: int | None = None

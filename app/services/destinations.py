@@ -68,7 +68,7 @@ def save(draft: Draft, *, destination_id: int | None = None) -> Destination:
     """A new destination gets what arrives from now on. Earlier events can be replayed to it."""
     old = (unseal(get(destination_id)) if destination_id else None) or Sealed("", {}, "")
     url = _checked_url(draft.url.strip() or old.url)
-    headers = old.headers if draft.headers is None else read_headers(draft.headers)
+    headers = _kept_headers(old, url) if draft.headers is None else read_headers(draft.headers)
     secret = webhooks.clean_secret(draft.secret) if draft.secret.strip() else "" if draft.forget_secret else old.secret
     parts = urlsplit(url)
     values = {
@@ -163,6 +163,21 @@ def _checked_url(typed: str) -> str:
     except httpx.InvalidURL:
         raise InputError("That URL's host is not a valid name or address.") from None
     return url
+
+
+def _kept_headers(old: Sealed, url: str) -> dict[str, str]:
+    """Headers are never shown again, so sending them elsewhere would be a way to read them."""
+    if old.headers and _origin(url) != _origin(old.url):
+        raise InputError(
+            f"The URL's scheme, host or port has changed. Enter the headers again ({', '.join(old.headers)}), "
+            "or remove them."
+        )
+    return old.headers
+
+
+def _origin(url: str) -> tuple[str, str, int]:
+    parsed = httpx.URL(url)
+    return parsed.scheme, parsed.host, parsed.port or (443 if parsed.scheme == "https" else 80)
 
 
 def _among(typed: Sequence[str], known: Sequence[str], what: str) -> list[str]:
