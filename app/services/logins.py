@@ -13,8 +13,8 @@ from app.rules.roles import Role
 from app.services import passwords
 from app.services.installation import vault
 from app.services.tokens import hash_token
-from app.store import people
-from app.store.base import reader
+from app.store import counters, people
+from app.store.base import from_microseconds, microseconds, reader
 from app.store.people import Login, LoginGuess
 from app.store.writing import write_transaction
 
@@ -36,6 +36,7 @@ class Visitor:
     user_id: int
     email: str
     role: Role
+    is_limited: bool
 
 
 def log_in(email: str, password: str, *, address: str, now: datetime) -> Visitor:
@@ -59,7 +60,7 @@ def check_password(email: str, password: str, *, address: str, now: datetime) ->
     return user
 
 
-def start(user: people.User, *, now: datetime) -> Visitor:
+def start(user: people.User, *, now: datetime, limited: bool = False) -> Visitor:
     token = secrets.token_urlsafe(32)
     with write_transaction() as session:
         # Read again, because checking a password takes long enough for an admin to change the user.
@@ -68,8 +69,9 @@ def start(user: people.User, *, now: datetime) -> Visitor:
             raise InputError("This user is disabled or has just been changed. Ask an admin.")
         current.last_login_at = now
         people.delete_expired(session, now=now, guesses_before=now - GUESS_WINDOW)
-        session.add(Login(token_hash=hash_token(token), user_id=user.id, expires_at=now + LOGIN_LIFETIME))
-    return Visitor(token, user.id, user.email, user.role)
+        expires_at = now + LOGIN_LIFETIME
+        session.add(Login(token_hash=hash_token(token), user_id=user.id, expires_at=expires_at, viewer_only=limited))
+    return Visitor(token, user.id, user.email, Role.VIEWER if limited else user.role, limited)
 
 
 def find(token: str, *, now: datetime) -> Visitor | None:
@@ -81,17 +83,29 @@ def find(token: str, *, now: datetime) -> Visitor | None:
         with suppress(StorageError), write_transaction(timeout=0.2) as session:
             if row := session.get(Login, hash_token(token)):
                 row.expires_at = now + LOGIN_LIFETIME
-    return Visitor(token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role)
+    return Visitor(token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role, login.viewer_only)
 
 
-def limit_to_viewer(token: str) -> None:
+def limit_to_viewer(token: str, email: str, *, now: datetime) -> None:
     with write_transaction() as session:
         session.get_one(Login, hash_token(token)).viewer_only = True
+        counters.write(session, _limit_counter(email), microseconds(now))
+
+
+def last_limited_at(email: str) -> datetime | None:
+    """When this person last left a screen unattended, perhaps still signed in at the identity provider."""
+    at = counters.read(reader(), _limit_counter(email))
+    return from_microseconds(at) if at else None
 
 
 def log_out(token: str) -> None:
     with write_transaction() as session:
         people.delete_login(session, hash_token(token))
+
+
+def _limit_counter(email: str) -> str:
+    # By address, because single sign-on can add a removed user again under a new id.
+    return f"logins.limited_at.{hash_token(email)}"
 
 
 def _check_throttle(session: Session, account: str, address: str, now: datetime) -> None:

@@ -14,6 +14,8 @@ from app.errors import InputError
 from app.rules.names import clean_email
 from app.rules.roles import Role, role_named
 from app.services import audit, logins, options, users
+from app.store import counters
+from app.store.base import reader
 from app.store.people import User, find_user
 from app.store.writing import write_transaction
 
@@ -26,6 +28,13 @@ NAMES = (
 )
 DISCOVERY = "/.well-known/openid-configuration"
 _ISSUER, _, _SECRET, _, _ = NAMES
+_GOOGLE = "accounts.google.com"
+_GMAIL = ("gmail.com", "googlemail.com")
+_A_YEAR = 365 * 86400
+
+
+class StaleSignOnError(InputError):
+    """The provider has not shown that it authenticated the person since a screen was limited."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,10 @@ class Provider:
     domains: frozenset[str]
     # None lets in only those who are users already.
     newcomers_role: Role | None
+
+    @property
+    def is_google(self) -> bool:
+        return httpx.URL(self.issuer).host == _GOOGLE
 
 
 def is_configured() -> bool:
@@ -72,13 +85,45 @@ def switch_off() -> None:
     options.save(dict.fromkeys(NAMES, ""))
 
 
-def log_in(provider: Provider, claims: Mapping[str, Any], *, now: datetime) -> logins.Visitor:
-    """`claims` must come from an ID token that has been validated."""
+def can_reauthenticate() -> bool:
+    """Whether the provider has shown that it says when it last authenticated someone."""
+    with suppress(InputError):
+        return _reports_auth_time(current())
+    return False
+
+
+def request_parameters(provider: Provider, *, reauthenticate: bool) -> dict[str, str]:
+    if provider.is_google:
+        # Google supports no request to reauthenticate.
+        return {}
+    # Any `max_age` obliges the provider to send `auth_time`, so ordinary logins show whether it can.
+    return {"prompt": "login", "max_age": "0"} if reauthenticate else {"max_age": str(_A_YEAR)}
+
+
+def with_userinfo(claims: Mapping[str, Any], userinfo: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds the address to a thin ID token. Nothing else is taken from the reply, which is seldom signed."""
+    if userinfo.get("sub") != claims["sub"]:
+        raise InputError("Your identity provider answered for two different accounts. Try again, or tell an admin.")
+    return {**claims, "email": userinfo.get("email"), "email_verified": userinfo.get("email_verified")}
+
+
+def log_in(
+    provider: Provider, claims: Mapping[str, Any], *, browser_limited_at: datetime | None, now: datetime
+) -> logins.Visitor:
+    """`claims` must come from an ID token that has been validated, and `now` from just before it was fetched."""
     if not isinstance(claims.get("email"), str) or claims.get("email_verified") not in (True, "true"):
         raise InputError("Your identity provider did not vouch for your email address. Verify it there first.")
     email, subject = clean_email(claims["email"]), f"{provider.issuer} {claims['sub']}"
     if email.partition("@")[2] not in provider.domains:
         raise InputError(f"{email} is not at a domain that may log in here. Use your work account.")
+    if provider.is_google:
+        _check_hosted_domain(provider, email, claims.get("hd"))
+    authenticated_at = None if provider.is_google else _authenticated_at(claims, now)
+    if authenticated_at is not None and not _reports_auth_time(provider):
+        with write_transaction() as session:
+            counters.write(session, _auth_time_counter(provider), 1)
+    if is_checked := _reports_auth_time(provider):
+        _check_authenticated_since(authenticated_at, browser_limited_at, logins.last_limited_at(email))
     audit.act_as(email)
     with write_transaction() as session:
         if not (user := find_user(session, email)):
@@ -90,7 +135,41 @@ def log_in(provider: Provider, claims: Mapping[str, Any], *, now: datetime) -> l
         if user.sso_subject and user.sso_subject.startswith(f"{provider.issuer} ") and user.sso_subject != subject:
             raise InputError(f"{email} belonged to another account at your provider. Ask an admin to reset it.")
         user.sso_subject, user.link_hash = subject, None
-    return logins.start(user, now=now)
+    return logins.start(user, now=now, limited=bool(browser_limited_at) and not is_checked)
+
+
+def _check_hosted_domain(provider: Provider, email: str, hosted_domain: object) -> None:
+    """Anyone who once had an address can keep a personal Google account under it, and Google calls it verified."""
+    if email.partition("@")[2] in _GMAIL:
+        return
+    if not hosted_domain:
+        raise InputError(f"{email} is a personal Google account. Use one that your Google Workspace manages.")
+    if str(hosted_domain).lower() not in provider.domains:
+        raise InputError(f"{email} is managed by {hosted_domain}, which is not an allowed domain. An admin can add it.")
+
+
+def _authenticated_at(claims: Mapping[str, Any], now: datetime) -> float | None:
+    if not isinstance(auth_time := claims.get("auth_time"), int | float):
+        return None
+    # A provider whose clock is ahead would otherwise make an old sign-in look new.
+    return float(auth_time - max(0, claims["iat"] - now.timestamp()))
+
+
+def _check_authenticated_since(authenticated_at: float | None, *limits: datetime | None) -> None:
+    # A missing time fails too, since whoever holds the browser can drop `max_age` from the request.
+    if any(limit and (authenticated_at or 0) <= limit.timestamp() for limit in limits):
+        raise StaleSignOnError(
+            "A screen was limited to viewing, and your identity provider did not confirm that you have signed in "
+            "since. Sign out there and try again, or use a password."
+        )
+
+
+def _reports_auth_time(provider: Provider) -> bool:
+    return bool(counters.read(reader(), _auth_time_counter(provider)))
+
+
+def _auth_time_counter(provider: Provider) -> str:
+    return f"single_sign_on.reports_auth_time.{provider.issuer}"
 
 
 def _checked(values: Mapping[str, str]) -> Provider:

@@ -22,6 +22,7 @@ class LoggedIn(UserMixin):  # type: ignore[misc]
         self.user_id = visitor.user_id
         self.email = visitor.email
         self.role = visitor.role
+        self.is_limited = visitor.is_limited
 
 
 def init_app(app: Flask) -> None:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from werkzeug import Response
@@ -35,13 +35,21 @@ def join(token: str) -> ResponseReturnValue:
 @blueprint.get("/account")
 @requires(Role.VIEWER)
 def page() -> str:
+    _refuse_limited_screen()
     return render_template("login/account.html", has_password=bool(users.get(current_user.user_id).password_hash))
 
 
 @blueprint.post("/account")
 @requires(Role.VIEWER)
 def change_password() -> Response:
+    _refuse_limited_screen()
     now = datetime.now(UTC)
     user = logins.check_password(current_user.email, request.form.get("current", ""), address=client_address(), now=now)
     begin_session(logins.start(users.set_password(user.id, request.form.get("password", "")), now=now))
     return done("Changed your password, and ended your other logins.", "account.page")
+
+
+def _refuse_limited_screen() -> None:
+    # The browser may fill the current password in, and a change starts a login with the full role.
+    if current_user.is_limited:
+        abort(403, "This screen is limited to viewing. Change your password from another login.")

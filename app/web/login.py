@@ -14,6 +14,7 @@ from app.web.access import LoggedIn, public, requires
 from app.web.replies import go_to, own_page
 
 blueprint = Blueprint("login", __name__)
+_LIMITED_AT = "limited_at"
 
 
 @blueprint.get("/login")
@@ -49,7 +50,7 @@ def enter_demo(token: str) -> ResponseReturnValue:
 @requires(Role.VIEWER)
 def log_out() -> ResponseReturnValue:
     logins.log_out(current_user.id)
-    session.clear()
+    _clear_session()
     return go_to(url_for("login.form"))
 
 
@@ -58,9 +59,26 @@ def client_address() -> str:
 
 
 def begin_session(visitor: logins.Visitor) -> None:
-    session.clear()
+    _clear_session()
     session.permanent = True
     login_user(LoggedIn(visitor))
+
+
+def mark_browser_limited(now: datetime) -> None:
+    session[_LIMITED_AT] = now
+
+
+def browser_limited_at() -> datetime | None:
+    return session.get(_LIMITED_AT)
+
+
+def _clear_session() -> None:
+    """The mark of a limited screen outlasts its logins, as the identity provider's own cookie does."""
+    limited_at = browser_limited_at()
+    session.clear()
+    if limited_at:
+        session.permanent = True
+        mark_browser_limited(limited_at)
 
 
 def _page(error: str | None = None) -> str:

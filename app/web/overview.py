@@ -13,9 +13,10 @@ from app.rules.filters import EventFilter
 from app.rules.periods import PERIOD_LABELS, Period
 from app.rules.roles import Role
 from app.rules.standing import ATTENTION_LABELS
-from app.services import documents, events, health, logins, overview, time_zone
+from app.services import documents, events, health, logins, overview, single_sign_on, time_zone
 from app.web import arguments
 from app.web.access import requires
+from app.web.login import mark_browser_limited
 from app.web.replies import go_to, nothing_new
 from app.web.sharing import shared
 
@@ -35,7 +36,12 @@ def fragment() -> ResponseReturnValue:
 @blueprint.get("/wall")
 @requires(Role.VIEWER)
 def wall() -> str:
-    return render_template("overview/wall.html", **_wall_context())
+    return render_template(
+        "overview/wall.html",
+        has_sso=single_sign_on.is_configured(),
+        provider_can_ask=single_sign_on.can_reauthenticate(),
+        **_wall_context(),
+    )
 
 
 @blueprint.get("/wall/board")
@@ -47,7 +53,9 @@ def board() -> str:
 @blueprint.post("/wall/lock")
 @requires(Role.VIEWER)
 def lock() -> Response:
-    logins.limit_to_viewer(current_user.id)
+    now = datetime.now(UTC)
+    logins.limit_to_viewer(current_user.id, current_user.email, now=now)
+    mark_browser_limited(now)
     return go_to(url_for("overview.wall"))
 
 

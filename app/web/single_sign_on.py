@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from flask import Blueprint, current_app, render_template, request, session
+from flask import Blueprint, current_app, flash, render_template, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from app.errors import SendError
 from app.rules.roles import Role
 from app.services import options, single_sign_on
-from app.services.single_sign_on import DISCOVERY, NAMES, Provider
+from app.services.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
 from app.web.access import public, requires
-from app.web.login import begin_session
+from app.web.login import begin_session, browser_limited_at
 from app.web.replies import done_here, go_to, outside_url, own_page
 
 log = logging.getLogger(__name__)
@@ -27,22 +27,29 @@ _CALLBACK = "/login/sso/callback"
 @public
 def leave() -> ResponseReturnValue:
     session["next"] = own_page(request.args.get("next"))
-    with _client(single_sign_on.current()) as client:
-        redirect: Response = client.authorize_redirect(outside_url(_CALLBACK))
-    return redirect
+    return _to_provider(single_sign_on.current(), reauthenticate=bool(browser_limited_at()))
 
 
 @blueprint.get(_CALLBACK)
 @public
 def come_back() -> Response:
-    provider, next_page = single_sign_on.current(), session.get("next")
+    provider, next_page, now = single_sign_on.current(), session.get("next"), datetime.now(UTC)
     with _client(provider) as client:
         token = client.authorize_access_token()
         claims = token["userinfo"]
         if "email_verified" not in claims:
             # Some providers keep the ID token thin.
-            claims = client.userinfo(token=token)
-    begin_session(single_sign_on.log_in(provider, claims, now=datetime.now(UTC)))
+            claims = single_sign_on.with_userinfo(claims, client.userinfo(token=token))
+    try:
+        visitor = single_sign_on.log_in(provider, claims, browser_limited_at=browser_limited_at(), now=now)
+    except StaleSignOnError:
+        if session.get("reauthenticating"):
+            raise
+        # Only now is it known who this is, and so that they must be asked.
+        return _to_provider(provider, reauthenticate=True)
+    begin_session(visitor)
+    if visitor.is_limited:
+        flash("This browser is limited to viewing. For your full role, use a password or another browser.")
     return go_to(own_page(next_page))
 
 
@@ -72,6 +79,14 @@ def save() -> Response:
 def switch_off() -> Response:
     single_sign_on.switch_off()
     return done_here("Switched single sign-on off. Those who have no password need a reset.")
+
+
+def _to_provider(provider: Provider, *, reauthenticate: bool) -> Response:
+    session["reauthenticating"] = reauthenticate
+    parameters = single_sign_on.request_parameters(provider, reauthenticate=reauthenticate)
+    with _client(provider) as client:
+        redirect: Response = client.authorize_redirect(outside_url(_CALLBACK), **parameters)
+    return redirect
 
 
 @contextmanager
