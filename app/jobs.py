@@ -50,7 +50,7 @@ def _keep_current() -> None:
 
 # Name: (seconds between ticks, work).
 JOBS: dict[str, tuple[float, Callable[[], object]]] = {
-    "timelines": (0.2, timelines.catch_up),
+    "timelines": (0.2, timelines.tick),
     "webhooks": (1, _keep_current),
     "notebook": (0.5, lambda: notebook().write_down()),
     "recovery": (1, lambda: recovery.recheck(now=_now())),

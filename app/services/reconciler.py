@@ -54,7 +54,7 @@ class Reconciler:
             runs.tidy(session, now=started, calls_before=started - budget.HOUR, runs_before=started - _RUNS_KEPT)
         self._save()
         # Or events that are stored but not yet read would look like differences.
-        timelines.catch_up()
+        timelines.catch_up(self._claim.keep)
         next_run_at = started + self._access.sweep_every
         try:
             self._work()

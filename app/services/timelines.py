@@ -1,7 +1,7 @@
 """Reads new events into facts, and folds the documents that they touch."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
@@ -38,7 +38,8 @@ def backlog() -> int:
     return max(0, last_event_id(reader()) - counters.read(reader(), FOLDED_UP_TO))
 
 
-def catch_up() -> None:
+def tick() -> None:
+    """The scheduled job. It leaves work for later in a burst, and to another worker that has it."""
     if not (behind := backlog()) or _is_burst():
         return
     if behind <= _FEW:
@@ -49,6 +50,16 @@ def catch_up() -> None:
         with leases.claimed(name, seconds=_LEASE_SECONDS) as claim:
             while claim and step() and not _is_burst():
                 claim.keep()
+
+
+def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:
+    """Returns once every event that is stored by now is on its timeline. It repeats work rather than wait for it."""
+    target = last_event_id(reader())
+    if 0 < backlog() <= _FEW:
+        _take_in_few()
+    for counter, step in ((_FACTS_UP_TO, _read_some), (FOLDED_UP_TO, _fold_some)):
+        while counters.read(reader(), counter) < target and step():
+            between_batches()
 
 
 def _take_in_few() -> None:

@@ -1,12 +1,31 @@
 from datetime import timedelta
 
+import pytest
 import time_machine
 
+from app.jobs import JOBS
 from app.services import document_rows, leases, rebuilding, timelines
 from app.simulator.bulk import event_bodies
 from tests.support.bodies import T0, event, signed
+from tests.support.boldsign import reconcile
 from tests.support.marks import on
 from tests.support.site import now
+
+
+@pytest.fixture(autouse=True)
+def clock():
+    """On a frozen clock, deliveries come faster than on any machine."""
+    with time_machine.travel(now(), tick=False) as traveller:
+        yield traveller
+
+
+def post(site, count):
+    assert {site.post(event()) for _ in range(count)} == {200}
+
+
+def backlog_after_the_job(site):
+    site.call(JOBS["timelines"][1])
+    return site.call(timelines.backlog)
 
 
 def everything(site):
@@ -40,17 +59,51 @@ def test_a_document_that_cannot_be_folded_holds_up_no_other(site, monkeypatch):
     assert site.call(timelines.backlog) == 0
 
 
-def test_timelines_move_again_once_a_dead_workers_lease_has_run_out(site):
-    assert site.call(leases.Claim("reading", 5).take)
+def test_timelines_move_again_once_a_dead_workers_lease_has_run_out(site, clock):
     # Only a long backlog is worked off under a lease.
-    site.deliver(*[event() for _ in range(101)])
-    assert site.items("documents") == []
+    post(site, 101)
+    clock.shift(1)
+    assert site.call(leases.Claim("reading", 5).take)
+    assert backlog_after_the_job(site) == 101
     for step in (timedelta(seconds=6), timedelta(hours=-1)):
-        with time_machine.travel(now() + step):
+        with time_machine.travel(now() + step, tick=False):
             assert site.call(leases.is_held, "reading", timedelta(seconds=5)) is False
-    with time_machine.travel(now() + timedelta(seconds=6)):
-        site.tick("timelines")
+    clock.shift(6)
+    assert backlog_after_the_job(site) == 0
     assert site.timeline() == ["Sent"]
+
+
+@on("sqlite")
+def test_the_job_stands_back_while_100_events_come_within_100_ms(site, clock):
+    post(site, 100)
+    assert backlog_after_the_job(site) == 0
+    post(site, 1)
+    for milliseconds, backlog in ((0, 1), (99, 1), (2, 0)):
+        clock.shift(timedelta(milliseconds=milliseconds))
+        assert backlog_after_the_job(site) == backlog
+
+
+@on("sqlite")
+def test_the_job_stands_back_for_ten_seconds_at_most(site, clock):
+    post(site, 1)
+    clock.shift(9.95)
+    post(site, 101)
+    assert backlog_after_the_job(site) == 102
+    clock.shift(0.06)
+    assert backlog_after_the_job(site) == 0
+
+
+@pytest.mark.parametrize("obstacle", ["a burst", "another worker's lease"])
+def test_reconciliation_catches_up_first_in_spite_of(simulate, open_site, obstacle):
+    boldsign = simulate(tick=False)
+    site = open_site(**boldsign.settings)
+    post(site, 101)
+    if obstacle != "a burst":
+        boldsign.advance(1)
+        assert site.call(leases.Claim("reading", 5).take)
+    assert backlog_after_the_job(site) == 101
+    reconcile(site)
+    assert site.call(timelines.backlog) == 0
 
 
 @on("postgresql")

@@ -12,7 +12,7 @@ from app.config import Settings, database_url_from
 from app.factory import create_app
 from app.jobs import JOBS
 from app.rules.roles import Role
-from app.services import tokens, users
+from app.services import timelines, tokens, users
 from app.services.installation import disconnect
 from tests.support.bodies import SECRET, signed_headers
 
@@ -89,7 +89,8 @@ class Site:
     def tick(self, *names):
         for name in names:
             with self.app.app_context():
-                started = JOBS[name][1]()
+                # The job itself stands back in a burst, which a test's deliveries are on a fast machine.
+                started = timelines.catch_up() if name == "timelines" else JOBS[name][1]()
             for thread in started if isinstance(started, list) else ():
                 thread.join()
 

@@ -30,7 +30,8 @@ def needing(site, reason):
 
 def test_every_figure_agrees_with_the_list_that_it_links_to_also_after_a_rebuild(open_site):
     site = open_site(SIGNWATCH_TIME_ZONE="asia/kathmandu")
-    site.deliver(*event_bodies(400, start=T0 - 12 * DAY, per_day=10), event(environment="Test", at=T0 - DAY))
+    with time_machine.travel(T0, tick=False):
+        site.deliver(*event_bodies(400, start=T0 - 12 * DAY, per_day=10), event(environment="Test", at=T0 - DAY))
     with time_machine.travel(
         datetime.fromisoformat(site.items("events", environment="Live")[0]["created_at"]), tick=False
     ):
@@ -71,7 +72,7 @@ def test_the_usual_the_median_and_failures_are_shown(site):
         site.deliver(
             event(documentId=f"d{hours}", at=T0 - hours * 3600), event("Completed", documentId=f"d{hours}", **done)
         )
-    with time_machine.travel(T0 + 60):
+    with time_machine.travel(T0 + 60, tick=False):
         site.post(event(documentId="d1"), "wrong")
         assert site.admin.texts("/", ".figures dd")[0] == "3 Usually 3 by now"
         assert site.admin.texts("/", ".funnel dd")[-1] == "2 hours of the last 3"
@@ -87,14 +88,14 @@ def test_each_reason_for_attention_ends_by_itself(site):
         event(documentId="expiring", expiryDate=T0 + 2 * DAY),
     )
     reasons = ("bounced", "check_failed", "send_failed", "expiring", "idle")
-    with time_machine.travel(T0):
+    with time_machine.travel(T0, tick=False):
         assert [needing(site, reason) for reason in reasons] == [["bounced"], ["locked"], ["unsent"], ["expiring"], []]
     site.deliver(
         event("Edited", documentId="bounced", at=T0 + 1),
         event("Viewed", documentId="locked", at=T0 + 2 * DAY),
         event("Expired", documentId="expiring", at=T0 + 2 * DAY, status="Expired"),
     )
-    with time_machine.travel(T0 + 8 * DAY):
+    with time_machine.travel(T0 + 8 * DAY, tick=False):
         assert [needing(site, reason) for reason in reasons] == [[], [], [], [], ["bounced"]]
 
 
