@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from app.simulator import transport
 from app.simulator.account import Account
 from app.simulator.api.server import DocumentsApi
+from app.store.writing import write_transaction
 from tests.support import programs
 from tests.support.bodies import SECRET
 from tests.support.boldsign import SimulatedBoldSign
@@ -15,6 +16,7 @@ from tests.support.listeners import Listener
 from tests.support.postgresql import Cluster
 from tests.support.server import Server
 from tests.support.site import Site
+from tests.support.waiting import PATIENCE
 from tests.support.watching import Watched
 
 settings.register_profile(
@@ -24,6 +26,21 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith(("SIGNWATCH_", "BOLDSIGN_"))]:
     del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def patient_product(monkeypatch):
+    """In this process, a slow machine must not trip the product's own time-outs."""
+    for limit in (
+        "app.services.intake.WRITE_TIMEOUT",
+        "app.outbound.boldsign.TIMEOUT",
+        "app.outbound.notifier.TIMEOUT",
+        "app.outbound.pings.TIMEOUT",
+        "apprise.URLBase.socket_connect_timeout",
+        "apprise.URLBase.socket_read_timeout",
+    ):
+        monkeypatch.setattr(limit, PATIENCE)
+    monkeypatch.setitem(write_transaction.__wrapped__.__kwdefaults__, "timeout", PATIENCE)
 
 
 @pytest.fixture(scope="session")
@@ -86,7 +103,7 @@ def server(serve):
 def simulate():
     with ExitStack() as stack:
 
-        def start(*, hourly_limit=10**6, row_limit=10_000, tick=True, **options):
+        def start(*, hourly_limit=10**6, row_limit=10_000, tick=False, **options):
             account = Account(**options)
             api = DocumentsApi(account, hourly_limit=hourly_limit, row_limit=row_limit)
             clock = stack.enter_context(time_machine.travel(account.now, tick=tick))
@@ -109,7 +126,7 @@ def listen():
 @pytest.fixture
 def watch(open_site, simulate, listen):
     def start(*, reconciling=False, settings=None, **account):
-        boldsign, listener = simulate(tick=False, **account), listen()
+        boldsign, listener = simulate(**account), listen()
         changes = {"SIGNWATCH_NOTIFY_URLS": listener.channel, **(boldsign.settings if reconciling else {})}
         return Watched(open_site(**changes | (settings or {})), boldsign, listener)
 

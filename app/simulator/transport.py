@@ -29,10 +29,10 @@ def require_loopback(url: str) -> None:
 class HttpDelivery:
     """A `Deliver` over real HTTP. Close it when done."""
 
-    def __init__(self) -> None:
+    def __init__(self, timeout: float = 10) -> None:
         # A fresh connection for each attempt, so that one the receiver has closed cannot fail a delivery.
         limits = httpx.Limits(max_keepalive_connections=0)
-        self._client = httpx.Client(trust_env=False, timeout=10, limits=limits)
+        self._client = httpx.Client(trust_env=False, timeout=timeout, limits=limits)
 
     def __call__(self, url: str, headers: dict[str, str], body: bytes) -> int:
         require_loopback(url)

@@ -54,7 +54,7 @@ def test_a_webhooks_name_stays_text_in_markdown(watched, listen):
     site, chat = watched.site, listen()
     site.admin.act("/settings/webhooks", name="[click](x)")
     site.admin.act("/settings/webhooks/2/secrets", secret="rolled")
-    add_channel(site, f"{chat.channel}?format=markdown")
+    add_channel(site, f"{chat.channel}&format=markdown")
     watched.fail()
     assert r"\[click\]" in chat.messages[0]["message"]
 
@@ -193,7 +193,7 @@ def test_two_real_workers_send_one_alert_with_no_request_to_prompt_them(serve, s
     site.post(event(), "rolled", address="35.243.182.124")
     site.sql("UPDATE rejections SET first_at = first_at - 360000000")
     server = serve(SIGNWATCH_NOTIFY_URLS=listener.channel)
-    eventually(lambda: site.sql("SELECT 1 FROM outbox WHERE finished_at IS NOT NULL"), seconds=40)
-    assert len(server.workers) == 2
+    eventually(lambda: len(server.workers) == 2)
+    eventually(lambda: site.sql("SELECT 1 FROM outbox WHERE finished_at IS NOT NULL"))
     assert listener.levels == ["Warning"]
     assert site.sql("SELECT count(*) FROM outbox") == [(1,)]

@@ -1,12 +1,31 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.support import programs
 from tests.support.site import PASSWORD
+from tests.support.waiting import PATIENCE
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+# Playwright acts on whatever it can see, which on a slow machine is before the page's scripts have taken it over.
+WAIT_FOR_SCRIPTS = """
+const sheet = new CSSStyleSheet();
+sheet.replaceSync("html { visibility: hidden } .htmx-added { pointer-events: none }");
+document.adoptedStyleSheets = [sheet];
+document.addEventListener("DOMContentLoaded", () => sheet.deleteRule(0));
+"""
 
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
     return {**browser_type_launch_args, "executable_path": programs.chromium()}
+
+
+@pytest.fixture
+def context(context):
+    context.set_default_timeout(PATIENCE * 1000)
+    context.add_init_script(f"{{{WAIT_FOR_SCRIPTS}}}")
+    return context
 
 
 @pytest.fixture

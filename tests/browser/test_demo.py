@@ -8,23 +8,23 @@ from app.services.demo import admin_token
 from tests.support.marks import on
 from tests.support.server import BIN, Server
 from tests.support.site import now
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 
 @pytest.fixture
 def demo(tmp_path, page):
     real = {"SIGNWATCH_DATA_DIR": tmp_path / "real", "BOLDSIGN_REGION": "nonsense", "TMPDIR": tmp_path}
     with Server(real, (BIN / "signwatch", "demo")) as server:
-        page.goto(eventually(lambda: re.search(r"http\S+/demo/\S+", server.log), seconds=90)[0])
+        page.goto(eventually(lambda: re.search(r"http\S+/demo/\S+", server.log), seconds=5 * PATIENCE)[0])
         yield server
     assert not (tmp_path / "real").exists()
 
 
 def test_the_demo_has_a_past_live_traffic_reconciliation_and_a_panel(demo, page):
-    expect(page.locator(".feed-row.fresh").first).to_be_visible(timeout=15_000)
+    expect(page.locator(".feed-row.fresh").first).to_be_visible()
     assert page.locator(".feed-row").count() > 50
     page.get_by_role("link", name="Reconciliation").click()
-    expect(page.locator(".figures")).to_contain_text("Complete", timeout=30_000)
+    expect(page.locator(".figures")).to_contain_text("Complete")
     with page.expect_popup() as panel:
         page.get_by_role("link", name="Cause some trouble").click()
     panel.value.get_by_role("button", name="Send junk").click()
@@ -42,7 +42,7 @@ def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
     secret = panel.locator("#secret").inner_text()
 
     page.bring_to_front()
-    expect(page.locator("#health-banner")).to_contain_text("BoldSign disables it in 7 days", timeout=30_000)
+    expect(page.locator("#health-banner")).to_contain_text("BoldSign disables it in 7 days")
     page.get_by_role("link", name="See what to do").click()
     incident = page.locator(".incident")
     expect(incident).to_contain_text("probably rolled with no overlap")
@@ -57,7 +57,7 @@ def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
     page.get_by_role("button", name="Save and recover").click()
     expect(page.locator("main")).to_contain_text(re.compile(r"Recovered \d+ held deliver"))
 
-    eventually(lambda: page.reload() and "No incident is open" in page.inner_text("main"), seconds=60)
+    eventually(lambda: page.reload() and "No incident is open" in page.inner_text("main"))
     page.get_by_role("link", name="Deliveries are failing").click()
     expect(incident).to_contain_text("BoldSign got its 200")
     expect(incident.locator(".lines").first).to_contain_text("Recovered")

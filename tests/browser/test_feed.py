@@ -6,10 +6,24 @@ from playwright.sync_api import expect
 from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.site import PASSWORD
+from tests.support.waiting import eventually
 
 
 def shown_ids(page):
     return page.locator(".feed-row").evaluate_all("rows => rows.map(row => row.dataset.eventId)")
+
+
+def skip_a_poll(page):
+    """Returns once the feed's next poll has come due and been held back, which also means that none is in flight."""
+    page.evaluate(
+        """() => {
+          const seen = (window.seen = {});
+          window.addEventListener("htmx:beforeRequest", (event) => {
+            if (event.detail.elt.dataset.poll === "pausable") seen.held = event.defaultPrevented;
+          });
+        }"""
+    )
+    eventually(lambda: page.evaluate("window.seen.held"))
 
 
 def test_events_from_many_connections_appear_without_a_reload_none_skipped_or_doubled(server, page, log_in):
@@ -42,9 +56,11 @@ def test_an_all_day_tab_keeps_200_rows_and_the_rest_are_on_older_pages(server, p
 def test_pause_holds_events_back_and_a_filter_goes_into_the_address(server, page, log_in):
     log_in(server)
     page.get_by_role("button", name="Pause").click()
+    skip_a_poll(page)
     server.post(event())
     server.post(event("Declined"))
-    page.wait_for_timeout(1800)
+    eventually(lambda: server.items("documents"))
+    skip_a_poll(page)
     assert shown_ids(page) == []
     page.get_by_role("button", name="Resume").click()
     expect(page.locator(".feed-row")).to_have_count(2)

@@ -8,7 +8,7 @@ from tests.support.bodies import event, signed_headers
 from tests.support.marks import on
 from tests.support.nginx import nginx
 from tests.support.site import PASSWORD
-from tests.support.waiting import free_port
+from tests.support.waiting import PATIENCE, free_port
 
 pytestmark = on("sqlite")
 
@@ -20,7 +20,8 @@ def browser_context_args(browser_context_args):
 
 def client(certificate, address="127.0.0.1"):
     trusting = ssl.create_default_context(cafile=certificate)
-    return httpx.Client(transport=httpx.HTTPTransport(verify=trusting, local_address=address), trust_env=False)
+    transport = httpx.HTTPTransport(verify=trusting, local_address=address)
+    return httpx.Client(transport=transport, timeout=PATIENCE, trust_env=False)
 
 
 def test_nginx_shows_outsiders_the_receiver_alone_and_passes_over_a_dead_host(serve, tmp_path):

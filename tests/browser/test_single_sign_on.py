@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.identity_provider import identity_provider
 from tests.support.marks import on
+from tests.support.waiting import PATIENCE
 
 pytestmark = on("sqlite")
 
@@ -17,7 +18,7 @@ def provider(monkeypatch):
 def test_only_verified_addresses_at_allowed_domains_get_in(server, provider, page, log_in):
     def sign_on(subject, email, verified=True):
         claims = {"email": email, "email_verified": verified}
-        httpx.put(f"{provider}/users/{subject}", json=claims, trust_env=False).raise_for_status()
+        httpx.put(f"{provider}/users/{subject}", json=claims, timeout=PATIENCE, trust_env=False).raise_for_status()
         page.context.clear_cookies()
         page.goto(f"{server.url}/documents")
         page.get_by_role("link", name="Use single sign-on").click()

@@ -39,7 +39,7 @@ def test_supports_questions_are_answered_in_two_steps_from_the_search_box(server
         page.wait_for_load_state()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy summary").click()
-    assert page.evaluate("navigator.clipboard.readText()").startswith("Order: Declined by Signer 4")
+    eventually(lambda: page.evaluate("navigator.clipboard.readText()").startswith("Order: Declined by Signer 4"))
     ask("Signer2@example.com", "What awaits signer2@example.com")
     expect(page.locator("#awaiting td.lead")).to_have_text(["Waiver", "Lease"])
 

@@ -22,7 +22,7 @@ def api():
 
     def gated(environ, start_response):
         api.arrived.append(environ["REMOTE_PORT"])
-        api.open.wait(30)
+        api.open.wait()
         return api(environ, start_response)
 
     with transport.serve(gated) as url:
@@ -55,16 +55,18 @@ def test_jobs_run_under_gunicorn_though_no_request_is_ever_made(environment, api
     server = Server(environment | api.settings, (*GUNICORN, *options))
     server.launch()
     try:
-        eventually(lambda: "properties" in [call.endpoint for call in api.calls], seconds=60)
+        eventually(lambda: "properties" in [call.endpoint for call in api.calls])
     finally:
         server.__exit__()
 
 
-def test_of_four_workers_one_runs_a_due_job_and_another_takes_over_when_it_is_killed(serve, site, api):
+def test_of_four_workers_one_runs_a_due_job_and_another_takes_over_when_it_is_killed(serve, open_site, api):
     api.open.clear()
+    site = open_site(**api.settings)
     server = serve((BIN / "signwatch", "serve", "--workers", "4"), **api.settings)
     eventually(lambda: api.arrived and len(server.workers) == 4)
-    time.sleep(1.5)
+    # One more worker, whose turn is known to have come.
+    site.tick("reconciliation")
     [port] = api.arrived
     [runner] = [w for w in server.workers if any(c.laddr.port == int(port) for c in w.net_connections())]
     runner.kill()

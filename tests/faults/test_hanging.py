@@ -34,7 +34,7 @@ def test_an_api_a_channel_and_a_destination_that_hang_hold_up_nothing_else(drill
     api_url, channel_url, destination_url = (drill.enter_context(transport.serve(one)) for one in services)
     for service in services:
         drill.callback(service.awake.set)
-    notifying = {"SIGNWATCH_NOTIFY_URLS": channel_url.replace("http", "json")}
+    notifying = {"SIGNWATCH_NOTIFY_URLS": f"{channel_url.replace('http', 'json')}/?rto=15"}
     drill.forward_to(destination_url)
     # Something to tell the channel of.
     drill.traffic.webhook.roll_secret(overlap=30 * DAY)
@@ -50,6 +50,9 @@ def test_an_api_a_channel_and_a_destination_that_hang_hold_up_nothing_else(drill
     drill.settle()
     assert set(drill.traffic.statuses) == {200}
 
+    # Or a slow answer would be taken for none, and its event sent twice.
+    patient = {"name": "app", "url": "", "timeout_seconds": 60}
+    assert server.http.put("/api/v1/destinations/1", json=patient, headers=server.bearer).status_code == 200
     for service in services:
         service.awake.set()
     drill.said("Reconciliation stopped early")

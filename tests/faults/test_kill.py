@@ -10,6 +10,7 @@ def test_kill_9_of_a_worker_or_of_everything_at_any_moment_loses_nothing(drill, 
         time.sleep(dice.random())
         if number % 3 == 1:
             server.kill()
+            drill.answered(0)
             server.start()
         else:
             victim = dice.choice(drill.until(lambda: server.workers))
@@ -17,5 +18,4 @@ def test_kill_9_of_a_worker_or_of_everything_at_any_moment_loses_nothing(drill, 
             drill.until(lambda victim=victim: not victim.is_running())
         drill.answered(200)
     drill.settle()
-    assert 0 in drill.traffic.statuses
     drill.said("was sent SIGKILL")

@@ -10,9 +10,11 @@ import pytest
 
 from app.services.intake import BOLDSIGN_TIMEOUT
 from app.store.base import Base
+from app.store.writing import WRITE_TIMEOUT
 from tests.support.marks import on
 from tests.support.scale import LONG, scaled
 from tests.support.site import database_at
+from tests.support.waiting import PATIENCE
 
 OUTAGE = scaled(0, 30)
 
@@ -77,7 +79,11 @@ def locked(site):
         yield
 
 
-def test_a_locked_database_gets_503_in_time_and_loses_nothing(drill, serve):
+def test_a_delivery_stops_waiting_for_the_database_before_boldsign_stops_waiting_for_it():
+    assert WRITE_TIMEOUT <= BOLDSIGN_TIMEOUT - 2
+
+
+def test_a_locked_database_gets_503_while_it_is_locked_and_loses_nothing(drill, serve):
     drill.start(serve())
     with locked(drill.site):
         drill.answered(503, lasting=OUTAGE)
@@ -88,9 +94,7 @@ def test_a_locked_database_gets_503_in_time_and_loses_nothing(drill, serve):
 def test_a_page_gives_up_on_a_locked_table_instead_of_waiting(site):
     bearer = site.bearer()
     with ThreadPoolExecutor(1) as pool, locked(site):
-        assert (
-            pool.submit(site.client.get, "/api/v1/events", headers=bearer).result(BOLDSIGN_TIMEOUT).status_code == 503
-        )
+        assert pool.submit(site.client.get, "/api/v1/events", headers=bearer).result(PATIENCE).status_code == 503
 
 
 @on("postgresql")

@@ -9,12 +9,11 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 
 from app.services.holding import NOISE_SAMPLES
-from app.services.intake import BOLDSIGN_TIMEOUT
 from tests.support.bodies import event, signed_headers
-from tests.support.drill import PATIENCE
 from tests.support.marks import on
 from tests.support.scale import quickly_on, scaled
 from tests.support.site import WEBHOOK
+from tests.support.waiting import PATIENCE
 
 HEAD = f"POST {WEBHOOK} HTTP/1.1\r\nHost: 127.0.0.1\r\n".encode()
 BEGINNINGS = (
@@ -33,9 +32,10 @@ def test_500_idle_and_half_sent_connections_hold_up_no_delivery_and_are_closed(d
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, 1024), most))
     server = drill.start(serve())
     for _ in range(scaled(1, 4)):
-        connections = [socket.create_connection(("127.0.0.1", server.port), PATIENCE) for _ in range(500)]
-        for connection, beginning in zip(connections, itertools.cycle(BEGINNINGS)):
-            drill.enter_context(connection).sendall(beginning)
+        connections = []
+        for beginning in BEGINNINGS * 100:
+            connections.append(drill.enter_context(socket.create_connection(("127.0.0.1", server.port), PATIENCE)))
+            connections[-1].sendall(beginning)
         drill.answered(200, times=40)
         for connection in connections:
             with connection, suppress(ConnectionResetError):
@@ -43,7 +43,8 @@ def test_500_idle_and_half_sent_connections_hold_up_no_delivery_and_are_closed(d
     drill.settle()
     assert set(drill.traffic.statuses) == {200}
     assert server.items("rejections") == []
-    assert 0 < server.log.count("did not arrive whole") < 10
+    # Each round leaves 300 bodies unfinished.
+    assert 0 < server.log.count("did not arrive whole") < 100
 
 
 def send_junk(port, number):
@@ -54,7 +55,7 @@ def send_junk(port, number):
         (WEBHOOK, forged, signed_headers(forged, "a guess")),
         (f"/webhooks/{number}", noise[:100], {}),
     )[number % 4]
-    with closing(HTTPConnection("127.0.0.1", port, timeout=BOLDSIGN_TIMEOUT)) as connection:
+    with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
         connection.request("POST", path, body, headers)
         return connection.getresponse().status
 

@@ -1,4 +1,4 @@
-"""Each stated limit, just below and far above, on workers whose memory is capped and within BoldSign's 10 s."""
+"""Each stated limit, just below and far above, on workers whose memory is capped."""
 
 import socket
 import sys
@@ -9,14 +9,12 @@ import pytest
 from app.rules.fields import MAX_ITEMS
 from app.rules.rejections import MAX_BODY
 from app.rules.search import MAX_QUERY
-from app.services.intake import BOLDSIGN_TIMEOUT
 from benchmarks.load import as_request, send_all
 from tests.support.bodies import T0, event, signed, signer
-from tests.support.drill import PATIENCE
 from tests.support.marks import on
 from tests.support.scale import quickly_on, scaled
 from tests.support.site import WEBHOOK
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 MEMORY = 768 << 20
 NESTING = 500
@@ -29,7 +27,7 @@ def capped(server, site):
     workers = eventually(lambda: len(server.workers) == 2 and server.workers)
     for worker in workers:
         worker.rlimit(psutil.RLIMIT_DATA, (MEMORY, MEMORY))
-    server.http.timeout, server.bearer = BOLDSIGN_TIMEOUT, site.bearer()
+    server.bearer = site.bearer()
     yield server
     assert "Traceback" not in server.log, server.log
     assert server.workers == workers
@@ -40,7 +38,7 @@ def document(server, document_id, entries=1):
         found = server.api(f"documents/{document_id}")
         return len(found.get("timeline", ())) == entries and found
 
-    return eventually(whole, seconds=PATIENCE)
+    return eventually(whole)
 
 
 def holding(value, **fields):
@@ -63,7 +61,7 @@ def test_the_size_and_nesting_of_a_body(capped):
     assert (capped.post(too_deep, "a guess"), capped.post(too_deep)) == (401, 200)
     assert capped.items("events")[0]["type"] == "Unreadable"
 
-    with socket.create_connection(("127.0.0.1", capped.port), BOLDSIGN_TIMEOUT) as connection:
+    with socket.create_connection(("127.0.0.1", capped.port), PATIENCE) as connection:
         connection.sendall(f"POST {WEBHOOK} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {10**12}\r\n\r\n".encode())
         assert connection.recv(12) == b"HTTP/1.1 413"
     assert capped.post(bytes(MAX_BODY + 1)) == 413

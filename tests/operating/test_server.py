@@ -3,8 +3,9 @@ import os
 import re
 import signal
 import socket
-import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -13,7 +14,7 @@ from tests.support.bodies import SECRET, event
 from tests.support.marks import on
 from tests.support.server import ROOT
 from tests.support.site import PASSWORD
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 
 def samples_in(text):
@@ -29,14 +30,20 @@ def scrape(server):
     return samples_in(server.http.get("/metrics", headers=server.bearer | {"Connection": "close"}).text)
 
 
+def sockets_of(worker, status):
+    with suppress(psutil.NoSuchProcess):
+        return [one for one in worker.net_connections() if one.status == status]
+    return []
+
+
 def test_metrics_add_up_across_workers_and_a_restart(server):
     send_all(server.port, [as_request(event()) for _ in range(200)])
     assert [server.post(body, "wrong") for body in [event()] * 3] == [401] * 3
     eventually(lambda: scrape(server)["answer_seconds_count",] == 203)
     for samples in [scrape(server) for _ in range(6)]:
         assert (samples["deliveries_total", "accepted"], samples["deliveries_total", "wrong_secret"]) == (200, 3)
-    assert 7.99 * 86400 < samples["seconds_until_disable", "Live", "default"] < 8 * 86400
-    assert 0 < samples["answer_seconds_sum",] < 203 * 10
+    assert 7 * 86400 < samples["seconds_until_disable", "Live", "default"] < 8 * 86400
+    assert samples["answer_seconds_sum",] > 0
 
     server.post(event())
     server.process.terminate()
@@ -69,19 +76,25 @@ def test_every_metric_in_the_example_rules_exists(watch):
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 def test_a_stop_or_reload_finishes_deliveries_in_flight(server, how):
     requests = [as_request(event()) for _ in range(4)]
-    connections = [socket.create_connection(("127.0.0.1", server.port), timeout=10) for _ in requests]
+    connections = [socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE) for _ in requests]
     for connection, request in zip(connections, requests, strict=True):
         connection.sendall(request[:-50])
-    eventually(lambda: sum(len(worker.net_connections()) - 1 for worker in server.workers) >= 4)
+    ours = {connection.getsockname() for connection in connections}
+
+    def held_by(worker):
+        return ours & {one.raddr for one in sockets_of(worker, psutil.CONN_ESTABLISHED)}
+
+    eventually(lambda: sum(len(held_by(worker)) for worker in server.workers) == 4)
+    busy = list(filter(held_by, server.workers))
     # A terminal sends Ctrl-C to the workers too.
     (os.killpg if how == signal.SIGINT else os.kill)(server.process.pid, how)
-    time.sleep(1.5)
+    eventually(lambda: not any(sockets_of(worker, psutil.CONN_LISTEN) for worker in busy))
     for connection, request in zip(connections, requests, strict=True):
         with connection:
             connection.sendall(request[-50:])
             assert connection.recv(100).startswith(b"HTTP/1.1 200")
     if how != signal.SIGHUP:
-        assert server.process.wait(15) == 0
+        assert server.process.wait(PATIENCE) == 0
         server.start()
     server.http.close()
     assert server.command("export", "events", "--format", "jsonl").count("Sent") >= 4

@@ -13,7 +13,7 @@ from tests.support.marks import on
 from tests.support.receiver import Receiver
 from tests.support.server import run_command
 from tests.support.site import now
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually, reaches
 
 
 @pytest.fixture
@@ -24,14 +24,13 @@ def receivers():
 
 @pytest.fixture
 def clock():
-    with time_machine.travel(now()) as traveller:
+    with time_machine.travel(now(), tick=False) as traveller:
         yield traveller
 
 
 def add(site, receiver, name="app", **options):
-    reply = site.client.post(
-        "/api/v1/destinations", json={"name": name, "url": receiver.url, **options}, headers=site.bearer()
-    )
+    wanted = {"name": name, "url": receiver.url, "timeout_seconds": 60, **options}
+    reply = site.client.post("/api/v1/destinations", json=wanted, headers=site.bearer())
     assert reply.status_code == 201, reply.text
 
 
@@ -139,17 +138,27 @@ def test_retry_after_is_obeyed_and_a_redirect_is_not_followed(site, receivers, c
 
 
 @on("sqlite")
-def test_a_slow_destination_holds_up_no_other_and_times_out(site, receivers):
+def test_a_slow_destination_holds_up_no_other(site, receivers):
     slow, quick, release = receivers().start(), receivers().start(), threading.Event()
-    slow.answer = lambda body: (release.wait(10) and 500, {})
-    add(site, slow, "slow", timeout_seconds=1)
+    slow.answer = lambda body: (release.wait(PATIENCE) and 200, {})
+    add(site, slow, "slow")
     add(site, quick, "quick", per_second=100)
     site.deliver(event())
     for_slow, for_quick = site.call(forwarding.tick)
     for_quick.join()
     assert (len(quick.accepted), slow.accepted) == (1, [])
-    for_slow.join()
     release.set()
+    for_slow.join()
+    assert standing(site) == [("forwarding", 0, 0)] * 2
+
+
+@on("sqlite")
+def test_a_destination_that_never_answers_times_out(site, listen):
+    silent = listen()
+    silent.awake.clear()
+    add(site, silent, timeout_seconds=1)
+    site.deliver(event())
+    forward(site)
     assert "No answer within 1 s" in site.admin.text("/forwarding/1")
 
 
@@ -181,10 +190,10 @@ def test_the_page_adds_tests_pauses_and_replays(site, receivers, clock):
 
 def test_a_restart_during_an_attempt_leaves_it_on_record_and_the_event_is_sent_again(server, site, receivers):
     receiver, release = receivers().start(), threading.Event()
-    receiver.answer = lambda body: (release.wait(20) and 403, {})
+    receiver.answer = lambda body: (release.wait(PATIENCE) and 403, {})
     refused = run_command(server.settings, "destination", "add", "loop", f"{server.url}/webhooks/boldsign")
     assert "own receiver" in refused.stderr
-    server.command("destination", "add", "app", receiver.url)
+    server.command("destination", "add", "app", receiver.url, "--timeout", 60)
     assert server.post(event()) == 200
     eventually(lambda: receiver.requests)
     server.kill()
@@ -198,7 +207,7 @@ def test_a_restart_during_an_attempt_leaves_it_on_record_and_the_event_is_sent_a
 @on("sqlite")
 def test_a_three_day_outage_and_two_kills_lose_none_of_10_000_events(server, site, receivers):
     receiver, bodies = receivers(SECRET), list(event_bodies(10_000))
-    server.command("destination", "add", "app", receiver.url)
+    server.command("destination", "add", "app", receiver.url, "--timeout", 60)
     for start in (0, 3400, 6800):
         # Anything but a 200 fails this.
         send_all(server.port, list(map(as_request, bodies[start : start + 3400])))
@@ -211,8 +220,8 @@ def test_a_three_day_outage_and_two_kills_lose_none_of_10_000_events(server, sit
     site.sql("UPDATE outbox SET created_at = created_at - :age", age=three_days)
     site.sql("UPDATE destinations SET failing_since = failing_since - :age, not_before = NULL", age=three_days)
     tried = site.sql("SELECT count(*) FROM forward_attempts")
-    eventually(lambda: site.sql("SELECT count(*) FROM forward_attempts") > tried, seconds=90)
+    eventually(lambda: site.sql("SELECT count(*) FROM forward_attempts") > tried)
     receiver.start()
     site.sql("UPDATE destinations SET not_before = NULL")
-    eventually(lambda: len(receiver.accepted) >= len(bodies), seconds=240)
+    reaches(len(bodies), lambda: len(receiver.accepted))
     assert sorted(receiver.accepted) == sorted(bodies)

@@ -95,7 +95,7 @@ def test_the_job_stands_back_for_ten_seconds_at_most(site, clock):
 
 @pytest.mark.parametrize("obstacle", ["a burst", "another worker's lease"])
 def test_reconciliation_catches_up_first_in_spite_of(simulate, open_site, obstacle):
-    boldsign = simulate(tick=False)
+    boldsign = simulate()
     site = open_site(**boldsign.settings)
     post(site, 101)
     if obstacle != "a burst":

@@ -9,6 +9,7 @@ from app.simulator.clock import DAY, HOUR
 from app.simulator.model import Person
 from app.simulator.script import Fate, Script
 from app.simulator.switches import CONTRARY, LIKELY, Switches
+from tests.support.waiting import PATIENCE
 
 PAIR = [Person("Ana Ruiz", "ana@example.com"), Person("Ben Ode", "ben@example.com")]
 
@@ -174,11 +175,11 @@ def test_scripted_faults_strike_once_where_they_were_aimed(account, api_for):
 def test_the_api_answers_while_another_thread_waits_on_a_delivery(account, api_for):
     _, get = api_for(account)
     delivering, answered = threading.Event(), threading.Event()
-    webhook = account.add_webhook("http://127.0.0.1/", lambda *_: delivering.set() or 200 * answered.wait(5))
+    webhook = account.add_webhook("http://127.0.0.1/", lambda *_: delivering.set() or 200 * answered.wait(PATIENCE))
     account.start_documents(50, over=HOUR)
     thread = threading.Thread(target=account.advance, args=(30 * DAY,))
     thread.start()
-    assert delivering.wait(5)
+    assert delivering.wait(PATIENCE)
     while thread.is_alive():
         assert titles(get("teamlist", Page=1))
         answered.set()

@@ -12,6 +12,7 @@ from app.simulator.clock import DAY
 from app.simulator.demo import Demo
 from app.simulator.traffic import Traffic
 from app.simulator.transport import serve
+from tests.support.waiting import PATIENCE, eventually
 
 HOME = "http://127.0.0.1/signwatch"
 
@@ -22,13 +23,6 @@ def verifies(headers, body):
     except (BoldSignSignatureException, ValueError):
         return False
     return True
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 5
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.fixture
@@ -47,19 +41,20 @@ def start():
         options = {"signwatch_url": HOME, "event_gap": event_gap}
         demo = Demo(url, "secret", "key", on_roll=lambda: seen.rolls.append(len(seen.refused)), **options)
         stack.enter_context(demo).go_live()
-        return demo, stack.enter_context(httpx.Client(base_url=demo.url, trust_env=False)), seen
+        return demo, stack.enter_context(httpx.Client(base_url=demo.url, timeout=PATIENCE, trust_env=False)), seen
 
     with ExitStack() as stack:
         yield build
 
 
 def test_the_past_is_two_weeks_of_signed_deliveries_and_the_api_knows_older_documents():
+    began = int(time.time())
     demo = Demo("http://127.0.0.1/hook", "secret", "key", signwatch_url=HOME)
     past = list(demo.past())
     times = [delivery.time for delivery in past]
     assert 1_300 < len(past) < 1_700
     assert times == sorted(times)
-    assert time.time() - 14 * DAY - 60 < times[0] < times[-1] <= time.time()
+    assert began - 14 * DAY <= times[0] < times[-1] <= time.time()
     assert all(verifies(delivery.headers, delivery.body) for delivery in past)
     delivered = {json.loads(delivery.body)["data"].get("documentId") for delivery in past}
     assert len(demo.account.documents.keys() - delivered) == 40
@@ -79,9 +74,10 @@ def test_traffic_always_has_another_event_without_waiting(account):
 
 
 def test_live_events_arrive_over_http_and_the_api_shares_the_panels_port(start):
+    began = int(time.time())
     demo, client, seen = start(event_gap=(0.01, 0.02))
-    wait_for(lambda: len(seen.accepted) >= 5)
-    assert json.loads(seen.accepted[0])["event"]["created"] == pytest.approx(time.time(), abs=10)
+    eventually(lambda: len(seen.accepted) >= 5)
+    assert began <= json.loads(seen.accepted[4])["event"]["created"] <= time.time()
     reply = client.get("/v1/document/teamlist?Page=1", headers={"X-API-KEY": "key"})
     assert reply.json()["result"][0]["documentId"] in demo.account.documents
 

@@ -5,6 +5,7 @@ import pytest
 from werkzeug import Request, Response
 
 from app.simulator.transport import NO_ANSWER, HttpDelivery, require_loopback, serve
+from tests.support.waiting import PATIENCE
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,7 @@ def test_a_delivery_arrives_byte_for_byte_and_follows_no_redirect():
         seen.append((request.headers["X-Token"], request.get_data()))
         return Response(status=307, headers={"Location": "/elsewhere"})
 
-    with serve(receiver) as url, closing(HttpDelivery()) as deliver:
+    with serve(receiver) as url, closing(HttpDelivery(PATIENCE)) as deliver:
         assert deliver(url, {"X-Token": "abc"}, "Zoë".encode()) == 307
     assert seen == [("abc", "Zoë".encode())]
 

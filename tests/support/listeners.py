@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.site import now
-from tests.support.waiting import free_port
+from tests.support.waiting import PATIENCE, free_port
 
 
 class Listener:
@@ -50,7 +50,7 @@ class Listener:
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         address = f"127.0.0.1:{self._server.server_port}"
         self.url = f"{'https' if certificate else 'http'}://{address}"
-        self.channel = f"json://{address}/private-token"
+        self.channel = f"json://{address}/private-token?cto={PATIENCE}&rto={PATIENCE}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
@@ -81,7 +81,9 @@ def mail_server():
             inbox.append(message_from_bytes(envelope.content, policy=policy.default))
             return "250 OK"
 
-    controller = Controller(Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+    controller = Controller(
+        Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost", ready_timeout=PATIENCE
+    )
     controller.start()
     try:
         yield f"mailto://127.0.0.1:{controller.port}?from=signwatch@example.com&to=oncall@example.com", inbox

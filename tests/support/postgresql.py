@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support import programs
-from tests.support.waiting import free_port
+from tests.support.waiting import PATIENCE, free_port
 
 
 class Cluster:
@@ -38,10 +38,10 @@ class Cluster:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={'on' if self._durable else 'off'}"
-        self._run("pg_ctl", "start", "-D", "data", "-w", "-l", "log", "-o", options)
+        self._run("pg_ctl", "start", "-D", "data", "-w", "-t", str(PATIENCE), "-l", "log", "-o", options)
 
     def stop(self, mode="fast"):
-        self._run("pg_ctl", "stop", "-D", "data", "-m", mode)
+        self._run("pg_ctl", "stop", "-D", "data", "-t", str(PATIENCE), "-m", mode)
 
     @contextmanager
     def stopped(self, mode="fast"):

@@ -13,7 +13,7 @@ import httpx
 import psutil
 
 from tests.support.bodies import SECRET, signed_headers
-from tests.support.waiting import eventually, free_port
+from tests.support.waiting import PATIENCE, eventually, free_port
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -44,7 +44,9 @@ class Server:
         self.settings = settings
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=15, trust_env=False)
+        # An idle connection could be closed by the server just as it is used again.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, limits=limits, trust_env=False)
         self._command = [*command, "--bind", f"127.0.0.1:{self.port}"]
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
@@ -77,7 +79,7 @@ class Server:
 
     def start(self):
         self.launch()
-        eventually(self.answers, seconds=60)
+        eventually(self.answers)
         return self
 
     def answers(self):

@@ -15,6 +15,7 @@ from app.rules.roles import Role
 from app.services import timelines, tokens, users
 from app.services.installation import disconnect
 from tests.support.bodies import SECRET, signed_headers
+from tests.support.waiting import PATIENCE
 
 PASSWORD = "correct horse battery"
 WEBHOOK = "/webhooks/boldsign"
@@ -62,7 +63,8 @@ class Visitor:
 @contextmanager
 def database_at(url):
     """A connection of the test's own, beside the product's."""
-    engine = sa.create_engine(database_url_from(url), poolclass=sa.NullPool)
+    waits = {"timeout": PATIENCE} if url.startswith("sqlite") else {}
+    engine = sa.create_engine(database_url_from(url), poolclass=sa.NullPool, connect_args=waits)
     with engine.begin() as connection:
         yield connection
 

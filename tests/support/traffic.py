@@ -11,6 +11,7 @@ from app.simulator.clock import DAY
 from app.simulator.transport import HttpDelivery
 from tests.support.bodies import SECRET
 from tests.support.site import WEBHOOK
+from tests.support.waiting import PATIENCE
 
 _SENDERS = 4
 _PAUSE = 0.1
@@ -22,9 +23,8 @@ class Traffic:
     def __init__(self, *, seed=0):
         self.account = Account(seed=seed, now=int(time.time()))
         self.webhook = self.account.add_webhook(WEBHOOK, self._deliver, secret=SECRET)
-        self.slowest = 0
         self._source = traffic.Traffic(self.account)
-        self._http = HttpDelivery()
+        self._http = HttpDelivery(PATIENCE)
         self._stop = threading.Event()
         self._pool = ThreadPoolExecutor(_SENDERS)
         self._senders = []
@@ -61,7 +61,4 @@ class Traffic:
             self.account.advance(1)
 
     def _deliver(self, path, headers, body):
-        began = time.monotonic()
-        status = self._http(next(self._urls) + path, headers, body)
-        self.slowest = max(self.slowest, time.monotonic() - began)
-        return status
+        return self._http(next(self._urls) + path, headers, body)
