@@ -54,7 +54,7 @@ KINDS = {
     Kind.STORAGE_FAILING: Explanation(
         "The database refuses writes",
         "signwatch cannot store events, so it answers 503, and BoldSign counts each as a failure.",
-        "Check that the database is running, has free space and is not locked. The server's log has the reason.",
+        "Check that the database is running, has its files and free space, and is not locked. The log has the reason.",
     ),
     Kind.DISK_LOW: Explanation(
         "The disk is nearly full",

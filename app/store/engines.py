@@ -1,14 +1,16 @@
 """Connections to SQLite or PostgreSQL: a pool for reads, and one apart for writes that pages cannot drain."""
 
 import sqlite3
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from flask import Flask
+from flask import Flask, current_app
 
 from app.errors import InputError
 from app.store.base import db
+from app.store.sqlite_files import SqliteFiles
 
 WRITER = "writer"
 
@@ -45,6 +47,9 @@ def init_database(app: Flask, database_url: str) -> None:
     db.init_app(app)
     with app.app_context():
         if is_sqlite:
+            files = app.extensions["sqlite_files"] = SqliteFiles(Path(url.database or ""))
+            for engine, event in product(db.engines.values(), ("do_connect", "checkout")):
+                sa.event.listen(engine, event, lambda *_: files.check())
             sa.event.listen(db.engines[WRITER], "connect", _prepare_sqlite_writer)
         sa.event.listen(db.engine, "connect", _prepare_sqlite_reader if is_sqlite else _prepare_postgresql_reader)
 
@@ -54,6 +59,13 @@ def close_connections() -> None:
     db.session.remove()
     for engine in db.engines.values():
         engine.dispose()
+    if files := sqlite_files():
+        files.close()
+
+
+def sqlite_files() -> SqliteFiles | None:
+    files: SqliteFiles | None = current_app.extensions.get("sqlite_files")
+    return files
 
 
 def _create_private(path: Path) -> None:

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from enum import IntEnum
+from typing import cast
 
 import sqlalchemy as sa
 from flask import current_app
@@ -20,7 +21,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import StorageError
 from app.store.base import db, dialect_of
-from app.store.engines import WRITER
+from app.store.engines import WRITER, sqlite_files
 
 # BoldSign waits 10 s for an answer.
 WRITE_TIMEOUT = 8.0
@@ -48,8 +49,8 @@ def write_transaction(
 ) -> Iterator[Session]:
     """Leaving the block normally means that the work is on disk. Not re-entrant."""
     deadline = time.monotonic() + timeout
-    engine = db.engines[WRITER]
-    is_sqlite = engine.dialect.name == "sqlite"
+    engine, files = db.engines[WRITER], sqlite_files()
+    is_sqlite = files is not None
     # Frees the read connection while we wait, and makes later reads load what we write.
     db.session.close()
     with storage_errors(), ExitStack() as stack:
@@ -67,8 +68,12 @@ def write_transaction(
         with Session(connection, expire_on_commit=False) as session:
             yield session
             session.flush()
+            if files:
+                files.stamp(cast(sqlite3.Connection, connection.connection.dbapi_connection))
             # On the loop: in a thread, the lock stays held until the loop comes round, and writers starve.
             connection.commit()
+        if files:
+            files.check(has_written=True)
 
 
 @contextmanager
@@ -142,6 +147,9 @@ def _file_lock(path: str, deadline: float) -> Iterator[None]:
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
+        # If the whole folder is gone, this names the cause better.
+        if files := sqlite_files():
+            files.check()
         raise StorageError(f"The database cannot be used: {error}") from error
     try:
         # Polled, because a blocking flock would stop every greenlet in the worker.
