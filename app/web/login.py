@@ -49,6 +49,9 @@ def enter_demo(token: str) -> ResponseReturnValue:
 @blueprint.post("/logout")
 @requires(Role.VIEWER)
 def log_out() -> ResponseReturnValue:
+    if current_user.is_limited and not browser_limited_at():
+        # It was limited by version 0.1.0, which left no mark.
+        limit_screen()
     logins.log_out(current_user.id)
     _clear_session()
     return go_to(url_for("login.form"))
@@ -64,8 +67,9 @@ def begin_session(visitor: logins.Visitor) -> None:
     login_user(LoggedIn(visitor))
 
 
-def mark_browser_limited(now: datetime) -> None:
-    session[_LIMITED_AT] = now
+def limit_screen() -> None:
+    session[_LIMITED_AT] = now = datetime.now(UTC)
+    logins.limit_to_viewer(current_user.id, current_user.email, now=now)
 
 
 def browser_limited_at() -> datetime | None:
@@ -78,7 +82,7 @@ def _clear_session() -> None:
     session.clear()
     if limited_at:
         session.permanent = True
-        mark_browser_limited(limited_at)
+        session[_LIMITED_AT] = limited_at
 
 
 def _page(error: str | None = None) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import current_user
 from werkzeug import Response
 
 from app.rules.facts import Environment
@@ -13,10 +12,10 @@ from app.rules.filters import EventFilter
 from app.rules.periods import PERIOD_LABELS, Period
 from app.rules.roles import Role
 from app.rules.standing import ATTENTION_LABELS
-from app.services import documents, events, health, logins, overview, single_sign_on, time_zone
+from app.services import documents, events, health, overview, single_sign_on, time_zone
 from app.web import arguments
 from app.web.access import requires
-from app.web.login import mark_browser_limited
+from app.web.login import limit_screen
 from app.web.replies import go_to, nothing_new
 from app.web.sharing import shared
 
@@ -53,9 +52,7 @@ def board() -> str:
 @blueprint.post("/wall/lock")
 @requires(Role.VIEWER)
 def lock() -> Response:
-    now = datetime.now(UTC)
-    logins.limit_to_viewer(current_user.id, current_user.email, now=now)
-    mark_browser_limited(now)
+    limit_screen()
     return go_to(url_for("overview.wall"))
 
 
