@@ -101,7 +101,11 @@ class Settings(BaseSettings):
 
     @property
     def database_url(self) -> str:
-        return self.signwatch_database_url or f"sqlite:///{self.signwatch_data_dir / 'signwatch.db'}"
+        return self.signwatch_database_url or f"sqlite:///{self.default_sqlite_file}"
+
+    @property
+    def default_sqlite_file(self) -> Path:
+        return self.signwatch_data_dir / "signwatch.db"
 
     @property
     def sqlite_file(self) -> Path | None:

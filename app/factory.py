@@ -1,6 +1,5 @@
 """Wires the application together."""
 
-from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from flask import Flask
@@ -11,7 +10,10 @@ from app.api.routes import register_api
 from app.config import Settings, load_settings
 from app.jobs import Jobs
 from app.receiver import Receiver
-from app.services.installation import install
+from app.rules.access import Access
+from app.services import clock
+from app.services.bootstrap import install
+from app.services.installation import disconnect, working_in
 from app.sub_path import SubPath
 from app.web.site import register_pages
 
@@ -20,7 +22,12 @@ def create_app(settings: Settings | None = None) -> Flask:
     """Migrates the database. The server starts the jobs, once it has forked."""
     settings = settings or load_settings()
     app = Flask("signwatch", template_folder=paths.TEMPLATES, static_folder=paths.STATIC)
-    install(app, settings, now=datetime.now(UTC))
+    # The log is not set up yet, so the server writes these there once it has started.
+    notices = app.extensions["start_notices"] = []
+    install(app, settings, Access.SERVE, notices.append)
+    with working_in(app):
+        clock.observe(notices.append)
+        disconnect()
     register_pages(app)
     register_api(app)
     Jobs(app)

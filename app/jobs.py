@@ -21,7 +21,9 @@ from app.services import (
     heartbeat,
     holding,
     incidents,
+    key_check,
     liveness,
+    local_copies,
     notifications,
     probe,
     purge,
@@ -62,11 +64,13 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "heartbeat": (5, lambda: heartbeat.tick(now=_now())),
     "forwarding": (0.25, forwarding.tick),
     "erasure": (1, erasure.work_off),
-    "erased bodies": (1, lambda: erased.edit_forwarded(now=_now())),
-    "retention": (60, lambda: purge.tick(now=_now())),
+    "erased bodies": (1, erased.edit_withheld),
+    "retention": (60, purge.tick),
+    "key": (10, key_check.tick),
+    "local copies": (60, local_copies.tidy),
     "tally": (2, lambda: tally().write_down()),
-    "old attempts": (3600, lambda: forwarding.drop_old_attempts(now=_now())),
-    "expired rejections": (3600, lambda: holding.drop_expired(now=_now())),
+    "old attempts": (3600, forwarding.drop_old_attempts),
+    "expired rejections": (3600, holding.drop_expired),
 }
 
 

@@ -1,38 +1,57 @@
-"""Commands that copy the whole database."""
+"""Commands that copy or upgrade the whole database."""
 
+import signal
+import sys
 from pathlib import Path
 
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.rules.wording import listed, plural
+from app.rules.access import Access
+from app.rules.wording import plural
+
+
+@click.command()
+def upgrade() -> None:
+    """Bring the database up to this version's format, as starting the server does."""
+    from app.services.installation import location
+
+    with installation():
+        say(f"The database in {location()} is up to date.")
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write a backup of the SQLite database to FILE. Safe while serving."""
-    from app.services import backups
+    from app.services import backups, key_check
+    from app.services.installation import location
 
-    with installation():
-        backups.back_up(file)
-        say(f"Backed up to {file}. It does not hold the key; keep a copy of {_where_the_key_is()} apart from it.")
+    # So that the draft is removed on the way out.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
+    with installation(Access.READ):
+        events = backups.back_up(file)
+        say(
+            f"Backed up {plural(events, 'event')} from {location()} to {file}, and checked the copy. "
+            f"It does not hold the key; keep a copy of {key_check.where_it_is()} apart from it."
+        )
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
     """Restore FILE into an empty SQLite database."""
+    from app.config import load_settings
     from app.services import backups, key_check, restored
+    from app.services.installation import location
 
-    with installation() as now:
-        backups.restore(file, now=now)
-        say(f"Restored {file}. {restored.NOTICE} {restored.REMEDY}")
-        if lost := key_check.unreadable():
-            say(
-                f"It was made with another key. Put that back in {_where_the_key_is()}, "
-                f"or enter again: {listed(lost, most=20)}."
-            )
+    # Both are checked first, so that a mistake leaves no empty installation behind.
+    backups.restore_target(load_settings())
+    with backups.checked(file) as source, installation(Access.CREATE):
+        backups.restore(source, say)
+        say(f"Restored {file} into {location()}. {restored.NOTICE} {restored.REMEDY}")
+        if problem := key_check.problem():
+            say(f"Warning: {problem}")
 
 
 @click.command()
@@ -49,20 +68,15 @@ def resume() -> None:
 @click.argument("url")
 def copy_to(url: str) -> None:
     """Move a SQLite installation to the empty PostgreSQL database at URL. Stop the server first."""
-    from app.services import backups
+    from app.services import backups, key_check
+    from app.services.installation import location
 
-    with installation() as now:
+    with installation():
         with progress_bars() as report:
-            totals = backups.copy_to(url, report, now=now)
+            totals = backups.copy_to(url, report)
         say(
             f"Copied {plural(totals['events'], 'event')} and {plural(totals['documents'], 'document')}; "
             f"the counts of all {len(totals)} tables agree. Before anything more arrives, set SIGNWATCH_DATABASE_URL "
-            f"to that URL and SIGNWATCH_SECRET_KEY to the key in {_where_the_key_is()}, and start the server."
+            f"to that URL and SIGNWATCH_SECRET_KEY to the key in {key_check.where_it_is()}, and start the server. "
+            f"Once it works, delete the SQLite database in {location()}: erasure and retention no longer reach it."
         )
-
-
-def _where_the_key_is() -> str:
-    from app.services.installation import settings
-    from app.services.vault import KEY_FILE
-
-    return "SIGNWATCH_SECRET_KEY" if settings().signwatch_secret_key else str(settings().signwatch_data_dir / KEY_FILE)

@@ -7,24 +7,32 @@ from datetime import UTC, datetime
 
 import click
 
+from app.rules.access import Access
+
 
 @contextmanager
-def installation() -> Iterator[datetime]:
-    """Opens and migrates the database, and yields the time."""
+def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterator[datetime]:
+    """Opens the installation that the settings name, and yields the time."""
     from flask import Flask
 
     from app.config import load_settings, overlooked
+    from app.services import key_check
     from app.services.audit import act_as
-    from app.services.installation import disconnect, install, working_in
+    from app.services.bootstrap import install, reading_any_format
+    from app.services.installation import disconnect, working_in
 
-    app = Flask("signwatch")
-    install(app, load_settings(), now=datetime.now(UTC))
+    app, settings = Flask("signwatch"), load_settings()
+    # First, because a misspelt setting may be why the installation is not found.
     for mistake in overlooked():
         say(f"Warning: {mistake}")
+    install(app, settings, access, say)
     with working_in(app):
         act_as("command line")
         try:
-            yield datetime.now(UTC)
+            with reading_any_format():
+                if warns and (problem := key_check.problem()):
+                    say(f"Warning: {problem}")
+                yield datetime.now(UTC)
         finally:
             disconnect()
 

@@ -16,6 +16,7 @@ import click
 
 from app.cli.context import installation, say
 from app.cli.serve import bind_option
+from app.rules.access import Access
 
 if TYPE_CHECKING:
     from app.simulator.demo import Demo
@@ -54,7 +55,7 @@ def demo(bind: str) -> None:
             BOLDSIGN_API_URL=simulator.url,
             no_proxy="127.0.0.1,localhost",
         )
-        with installation() as now:
+        with installation(Access.CREATE) as now:
             token = admin_token(now=now)
             webhooks.add_secret(webhooks.default().id, secret, now=now)
             channels.add("Demo chat", chat_url.replace("http", "json", 1), "warning", wants_test=False)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from app.cli.context import installation, read_hidden, say
+from app.rules.access import Access
 
 
 @click.group()
@@ -28,7 +29,7 @@ def add(secret_stdin: bool, **given: Any) -> None:
     from app.services import destinations, webhooks
 
     secret = webhooks.clean_secret(read_hidden("secret", from_stdin=True)) if secret_stdin else ""
-    with installation():
+    with installation(Access.CREATE):
         saved = destinations.save(destinations.Draft(**given, secret=secret))
     say(f"Forwarding {' and '.join(saved.environments)} events to {saved.name}.")
 
@@ -38,6 +39,6 @@ def list_destinations() -> None:
     """Print each destination's name, host, state, backlog and failed events."""
     from app.services import forward_reports
 
-    with installation():
+    with installation(Access.READ):
         for one in forward_reports.of_all():
             click.echo(f"{one.destination.name}\t{one.destination.shown_url}\t{one.state}\t{one.backlog}\t{one.failed}")

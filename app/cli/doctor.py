@@ -4,6 +4,7 @@ import click
 
 from app.cli.context import installation
 from app.errors import StorageError
+from app.rules.access import Access
 from app.rules.wording import listed
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -16,7 +17,7 @@ def doctor() -> None:
 
     problems: dict[str, None] = {}
     try:
-        with installation() as now:
+        with installation(Access.READ, warns=False) as now:
             for name, (level, finding, remedy) in examine(now=now):
                 click.echo(f"{click.style(f'{level:8}', fg=_COLOURS[level])} {name:11} {finding}")
                 if remedy:

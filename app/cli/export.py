@@ -5,6 +5,7 @@ import sys
 import click
 
 from app.cli.context import installation
+from app.rules.access import Access
 
 format_option = click.option(
     "--format", "form", type=click.Choice(["csv", "jsonl"], case_sensitive=False), default="csv"
@@ -36,7 +37,7 @@ def export_documents(form: str, environment: str | None, search: str, **filters:
     from app.rules.facts import Environment
     from app.services import documents, exports
 
-    with installation() as now:
+    with installation(Access.READ) as now:
         wanted = documents.document_filter(filters, Environment(environment) if environment else None, now=now)
         sys.stdout.buffer.writelines(exports.of_documents(search, wanted, exports.Format(form)))
 
@@ -51,7 +52,7 @@ def export_events(form: str, environment: str | None, type_name: str | None, doc
     from app.rules.facts import Environment
     from app.services import events, exports
 
-    with installation():
+    with installation(Access.READ):
         chosen = Environment(environment) if environment else None
         wanted = events.event_filter(environment=chosen, type_name=type_name, document_id=document_id)
         sys.stdout.buffer.writelines(exports.of_events(wanted, exports.Format(form)))

@@ -20,6 +20,7 @@ from app.errors import SignwatchError
         webhooks.webhook,
         data.rebuild,
         data.erase,
+        backups.upgrade,
         backups.backup,
         backups.restore,
         backups.resume,

@@ -3,6 +3,7 @@
 import click
 
 from app.cli.context import installation, read_hidden, say
+from app.rules.access import Access
 from app.rules.roles import Role
 
 role_option = click.option("--role", required=True, type=click.Choice(Role, case_sensitive=False))
@@ -22,7 +23,7 @@ def add_user(email: str, role: Role, password_stdin: bool) -> None:
     from app.services import users
 
     password = read_hidden("password", from_stdin=password_stdin)
-    with installation() as now:
+    with installation(Access.CREATE) as now:
         say(f"Added {users.add(email, role, password, now=now).email} as {role}.")
 
 
@@ -31,7 +32,7 @@ def list_users() -> None:
     """Print each user's email, role and state."""
     from app.services import users
 
-    with installation():
+    with installation(Access.READ):
         for one in users.list_users():
             click.echo(f"{one.email}\t{one.role}\t{'disabled' if one.disabled_at else 'enabled'}")
 
@@ -60,7 +61,7 @@ def add_token(name: str, role: Role) -> None:
     """Print a new API token. It cannot be shown again."""
     from app.services import tokens
 
-    with installation() as now:
+    with installation(Access.CREATE) as now:
         click.echo(tokens.add(name, role, now=now))
 
 
@@ -69,7 +70,7 @@ def list_tokens() -> None:
     """Print each token's name and role."""
     from app.services import tokens
 
-    with installation():
+    with installation(Access.READ):
         for one in tokens.list_tokens():
             click.echo(f"{one.name}\t{one.role}")
 

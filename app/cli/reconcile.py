@@ -1,6 +1,7 @@
 import click
 
 from app.cli.context import installation, progress_bars, say
+from app.rules.access import Access
 from app.rules.wording import plural
 
 
@@ -10,7 +11,7 @@ def reconcile(full: bool) -> None:
     """Compare with BoldSign's documents API now, and fill any gaps."""
     from app.services import missed, reconciliation
 
-    with installation(), progress_bars() as report:
+    with installation(Access.CREATE), progress_bars() as report:
         run = reconciliation.run_now(report, full=full)
         _, missed_events = missed.listing(cursor=None, limit=1)
     click.echo(

@@ -47,7 +47,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         super().__init__()
 
     def load_config(self) -> None:
-        for name, value in (gunicorn_settings() | self._overrides).items():
+        for name, value in (gunicorn_settings() | {"preload_app": True} | self._overrides).items():
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
@@ -83,6 +83,10 @@ def _start_worker(worker: Any) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     worker.wsgi.extensions["jobs"].start()
+    # Without `--preload` each worker opens the installation itself, and any of them may be the one to create it.
+    if worker.age == 1 or not worker.cfg.preload_app:
+        for notice in worker.wsgi.extensions["start_notices"]:
+            log.warning("%s", notice)
     if worker.age == 1:
         _greet(worker.wsgi, worker.sockets[0].getsockname())
 

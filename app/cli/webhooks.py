@@ -3,6 +3,7 @@
 import click
 
 from app.cli.context import installation, read_hidden, say
+from app.rules.access import Access
 from app.rules.wording import plural
 
 
@@ -17,7 +18,7 @@ def add(name: str) -> None:
     """Add a webhook and print its URL path."""
     from app.services import webhooks
 
-    with installation() as now:
+    with installation(Access.CREATE) as now:
         click.echo(webhooks.add(name, now=now).path)
 
 
@@ -26,7 +27,7 @@ def list_webhooks() -> None:
     """Print each webhook's name, URL path and state in Live."""
     from app.services import health
 
-    with installation() as now:
+    with installation(Access.READ) as now:
         for one, live, _ in health.of_webhooks(now=now):
             click.echo(f"{one.name}\t{one.path}\t{'retired' if one.retired_at else live.state}")
 
@@ -38,7 +39,7 @@ def set_secret(name: str, secret_stdin: bool) -> None:
     """Add a secret, and recover the held deliveries that it verifies."""
     from app.services import webhooks
 
-    with installation() as now:
+    with installation(Access.CREATE) as now:
         found = webhooks.find(name)
         recovered = webhooks.add_secret(found.id, read_hidden("secret", from_stdin=secret_stdin), now=now)
     say(f"Saved the secret of {found.name}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")

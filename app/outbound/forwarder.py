@@ -15,10 +15,8 @@ from app.cooperative import time_limit
 from app.errors import InputError
 from app.outbound.retry_after import seconds_to_wait
 from app.rules.fields import text
-from app.rules.forwarding import check_addresses, is_accepted
+from app.rules.forwarding import REPLY_KEPT, check_addresses, is_accepted
 from app.rules.signature import Secret, digest_of
-
-_REPLY_KEPT = 500
 
 
 class Outcome(NamedTuple):
@@ -95,6 +93,6 @@ def _start_of(response: httpx.Response) -> str:
     start = b""
     for chunk in response.iter_raw():
         start += chunk
-        if len(start) > _REPLY_KEPT:
+        if len(start) > REPLY_KEPT:
             break
-    return text(start.decode(errors="replace"), _REPLY_KEPT)
+    return text(start.decode(errors="replace"), REPLY_KEPT)

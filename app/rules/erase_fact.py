@@ -1,90 +1,146 @@
 """Takes one person out of a fact. Facts outlive dropped bodies, and are all that is kept of the API's replies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from app.rules import statuses
-from app.rules.facts import Fact, Person, Signer, Snapshot
-from app.rules.traces import ERASED_NAME, ERASED_TEXT, Traces, spared_for
+from app.rules.erase_text import TextEraser
+from app.rules.facts import Fact, Person, Signer, Source
+from app.rules.spelling import joined
+from app.rules.traces import ERASED_NAME, ERASED_TEXT, Traces, is_alias
 
 
-def known_as(fact: Fact, traces: Traces) -> set[str]:
-    """Their names in this fact. Adds what it learns of them to `traces`."""
-    theirs = [person for person in _people(fact) if traces.has_email(person.email)]
+def eraser_for(traces: Traces, facts: Sequence[Fact]) -> TextEraser:
+    """Give all that is known of one document. What the facts tell of the person is added to `traces`."""
+    people = {person for fact in facts for person in _people(fact)}
+    for fact in facts:
+        for detail in details_in(fact, traces):
+            traces.add_detail(detail)
+    theirs = [person for person in people if traces.has_email(person.email)]
     for person in theirs:
         traces.add_signer_id(person.id)
-        traces.add_phrase(person.name)
-    return {person.name for person in theirs}
+    # A corrected address: the same row under the same name.
+    rows = {(person.id, joined(person.name)) for person in theirs if person.id and person.name}
+    for person in people:
+        if person.email and not is_alias(person.email) and (person.id, joined(person.name)) in rows:
+            traces.add_email(person.email)
+    for message in _messages_by(traces, facts):
+        traces.add_message(message)
+    eraser = TextEraser(traces)
+    for person in people:
+        # History may give a name alone, and that could be theirs.
+        if (person.email or person.id) and not (is_them(person, traces) or is_alias(person.email)):
+            eraser.spare(person.name, person.email)
+    return eraser
 
 
-def erase_from_fact(fact: Fact, traces: Traces) -> Fact:
-    known_as(fact, traces)
-    eraser = _Eraser(traces, list(_people(fact)))
+def details_in(fact: Fact, traces: Traces) -> set[str]:
+    """Their names and phone numbers."""
+    names = {person.name for person in _people(fact) if traces.has_email(person.email)}
+    return (names | {one.phone for one in _signers(fact) if traces.has_email(one.person.email)}) - {""}
+
+
+def is_them(person: Person, traces: Traces) -> bool:
+    if person.email:
+        return traces.has_email(person.email)
+    # A reassigned row keeps its id, so the id alone does not settle it.
+    letters = joined(person.name)
+    return traces.has_signer_id(person.id) and (not letters or traces.has_name(letters) or traces.has_part(letters))
+
+
+def erase_from_fact(fact: Fact, eraser: TextEraser) -> Fact:
+    old, traces = fact.snapshot, eraser.traces
+
+    def person(one: Person, *, known_as: Person | None = None) -> Person:
+        if is_them(known_as or one, traces):
+            return replace(one, name=one.name and ERASED_NAME, email=one.email and traces.alias(one.email))
+        return replace(one, name=eraser.addresses(one.name) if (known_as or one).email else eraser.text(one.name))
+
+    def signer(one: Signer) -> Signer:
+        return replace(
+            one,
+            person=person(one.person),
+            role=eraser.text(one.role),
+            decline_message=eraser.message(one.decline_message),
+            reassign_message=eraser.message(one.reassign_message),
+            members=tuple(map(signer, one.members)),
+            phone="" if is_them(one.person, traces) else one.phone,
+        )
+
+    snapshot = replace(
+        old,
+        title=eraser.text(old.title),
+        sender=person(old.sender),
+        signers=tuple(map(signer, old.signers)),
+        labels=tuple(map(eraser.text, old.labels)),
+        metadata=tuple(sorted((eraser.text(key, lone_words=False), eraser.text(value)) for key, value in old.metadata)),
+        cc=tuple(map(person, old.cc)),
+        on_behalf_of=eraser.addresses(old.on_behalf_of),
+        revoke_message=eraser.message(old.revoke_message),
+        decline_message=eraser.message(old.decline_message),
+        error=eraser.text(old.error),
+    )
     return replace(
         fact,
-        snapshot=eraser.snapshot(fact.snapshot),
-        changed=tuple(map(eraser.person, fact.changed)),
-        history=tuple(
-            replace(item, person=eraser.person(item.person), recipient=eraser.person(item.recipient))
-            for item in fact.history
-        ),
+        snapshot=snapshot,
+        changed=tuple(person(one, known_as=whole) for one, whole in zip(fact.changed, _changed(fact), strict=True)),
+        history=tuple(replace(one, person=person(one.person), recipient=person(one.recipient)) for one in fact.history),
     )
 
 
+def completed(earlier: Person, rows: Mapping[str, Person]) -> Person:
+    """A row of earlier values leaves out what did not change."""
+    now = rows.get(earlier.id, earlier) if earlier.id else earlier
+    return replace(earlier, name=earlier.name or now.name, email=earlier.email or now.email)
+
+
+def _signers(fact: Fact) -> Iterator[Signer]:
+    return (one for signer in fact.snapshot.signers for one in (signer, *signer.members))
+
+
+def _changed(fact: Fact) -> list[Person]:
+    rows = {one.person.id: one.person for one in _signers(fact)} if fact.changed else {}
+    return [completed(person, rows) for person in fact.changed]
+
+
 def _people(fact: Fact) -> Iterator[Person]:
-    yield from (one.person for signer in fact.snapshot.signers for one in (signer, *signer.members))
-    yield from (fact.snapshot.sender, *fact.snapshot.cc, *fact.changed)
+    yield from (one.person for one in _signers(fact))
+    yield from (fact.snapshot.sender, *fact.snapshot.cc, *_changed(fact))
     yield from (person for item in fact.history for person in (item.person, item.recipient))
 
 
-class _Eraser:
-    def __init__(self, traces: Traces, people: list[Person]) -> None:
-        self._traces = traces
-        # History may give a name alone, and that could be theirs.
-        self._spared = spared_for(
-            (one.name, one.email) for one in people if (one.email or one.id) and not self._is_them(one)
-        )
+def _messages_by(traces: Traces, facts: Sequence[Fact]) -> Iterator[str]:
+    for fact in facts:
+        if is_them(fact.snapshot.sender, traces):
+            yield fact.snapshot.revoke_message
+        for signer in _signers(fact):
+            if is_them(signer.person, traces):
+                yield signer.decline_message
+                yield fact.snapshot.decline_message if signer.status == statuses.DECLINED else ""
+    yield from _reassign_messages_by(traces, facts)
 
-    def snapshot(self, old: Snapshot) -> Snapshot:
-        has_declined = any(self._is_them(one.person) and one.status == statuses.DECLINED for one in old.signers)
-        return replace(
-            old,
-            title=self._text(old.title),
-            sender=self.person(old.sender),
-            signers=tuple(map(self._signer, old.signers)),
-            labels=tuple(map(self._text, old.labels)),
-            metadata=tuple((self._traces.without_addresses(key), self._text(value)) for key, value in old.metadata),
-            cc=tuple(map(self.person, old.cc)),
-            on_behalf_of=self._text(old.on_behalf_of),
-            revoke_message=self._message(old.revoke_message, is_theirs=self._is_them(old.sender)),
-            decline_message=self._message(old.decline_message, is_theirs=has_declined),
-            error=self._text(old.error),
-        )
 
-    def person(self, old: Person) -> Person:
-        if self._is_them(old):
-            return replace(old, name=old.name and ERASED_NAME, email=old.email and self._traces.alias(old.email))
-        return replace(old, name=self._traces.without_addresses(old.name) if old.email else self._text(old.name))
+def _reassign_messages_by(traces: Traces, facts: Sequence[Fact]) -> Iterator[str]:
+    """A row shows the message of whoever handed it on, and may hold either that person or the next."""
 
-    def _signer(self, old: Signer) -> Signer:
-        is_them = self._is_them(old.person)
-        # A reassigned row keeps its id, and the message that they left on it.
-        was_theirs = is_them or self._traces.has_signer_id(old.person.id)
-        return replace(
-            old,
-            person=self.person(old.person),
-            role=self._text(old.role),
-            decline_message=self._message(old.decline_message, is_theirs=is_them),
-            reassign_message=self._message(old.reassign_message, is_theirs=was_theirs),
-            members=tuple(map(self._signer, old.members)),
-        )
+    def who(person: Person) -> str | None:
+        return None if is_alias(person.email) or is_them(person, traces) else person.email.casefold()
 
-    def _is_them(self, person: Person) -> bool:
-        return self._traces.has_email(person.email) if person.email else self._traces.has_signer_id(person.id)
-
-    def _message(self, message: str, *, is_theirs: bool) -> str:
-        return ERASED_TEXT if message and is_theirs else self._text(message)
-
-    def _text(self, text: str) -> str:
-        return self._traces.without_them(text, spared=self._spared)
+    rows: dict[str, Signer] = {}
+    for fact in sorted(facts, key=lambda fact: (fact.at, any(one.reassign_message for one in _signers(fact)))):
+        named = {person.id: person for person in fact.changed if person.email}
+        last_in_turn = {signer.person.order: signer for signer in fact.snapshot.signers}
+        for signer in (one for one in fact.snapshot.signers if one.reassign_message):
+            before = rows.get(signer.person.id)
+            holder = named.get(signer.person.id, before.person if before else signer.person)
+            earlier = before.reassign_message if before else ""
+            if who(holder) != who(signer.person):
+                is_theirs = who(holder) is None and (fact.type == "Reassigned" or earlier != signer.reassign_message)
+            elif earlier:
+                is_theirs = earlier == ERASED_TEXT
+            else:
+                is_theirs = who(holder) is None and bool(before or last_in_turn[signer.person.order] is not signer)
+            yield signer.reassign_message if is_theirs else ""
+        if fact.source is Source.WEBHOOK:
+            rows |= {signer.person.id: signer for signer in fact.snapshot.signers if signer.person.id}

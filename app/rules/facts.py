@@ -56,6 +56,8 @@ class Signer(_Stored, frozen=True):
     reassign_message: str = ""
     # Any one member of a group may sign for it.
     members: tuple["Signer", ...] = ()
+    # Only where the document's own text repeats it, so that an erasure still knows it once the body is dropped.
+    phone: str = ""
 
 
 class Snapshot(_Stored, frozen=True):

@@ -16,6 +16,9 @@ LONGEST_RETRY = timedelta(hours=1)
 DOWN_AFTER = 5
 LONGEST_PROBE_GAP = timedelta(minutes=1)
 
+# How many characters of a destination's reply are stored.
+REPLY_KEPT = 500
+
 _OUR_HEADERS = {
     "host",
     "content-length",

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import re
 from typing import Any, NamedTuple, TypedDict
+from urllib.parse import unquote
 
 import msgspec
+from msgspec.structs import replace
 
 from app.rules.event_types import UNREADABLE
 from app.rules.facts import Environment, Fact, Person, Signer, Snapshot
@@ -20,6 +23,10 @@ from app.rules.fields import (
     text,
     texts,
 )
+
+# A phone number is known by its last digits, since what comes before them depends on where it is dialled from.
+PHONE_DIGITS = 7
+_NOT_DIGITS = re.compile(r"\D+")
 
 
 class Envelope(NamedTuple):
@@ -102,6 +109,12 @@ def read_fact(body: bytes, *, event_id: str, event_type: str, at: int, environme
     )
 
 
+def fact_of(body: bytes) -> Fact:
+    """For a body that is not stored as an event, or has not been read yet."""
+    event_id, event_type, environment, at, _ = read_envelope(body)
+    return read_fact(body, event_id=event_id, event_type=event_type, at=at or 0, environment=environment)
+
+
 def read_snapshot(data: Json) -> Snapshot:
     """Also reads the API's documents, which use the same names."""
     get = data.get
@@ -113,7 +126,7 @@ def read_snapshot(data: Json) -> Snapshot:
         title=text(get("templateName")) or text(get("messageTitle")),
         status=text(get("status"), MAX_NAME),
         sender=_read_user(mapping(get("senderDetail"))),
-        signers=_read_signers(signers),
+        signers=_read_signers(signers, data),
         created_at=seconds(get("createdDate")),
         expires_at=seconds(get("expiryDate")),
         ordered=get("enableSigningOrder") is True,
@@ -128,6 +141,20 @@ def read_snapshot(data: Json) -> Snapshot:
         error=text(get("errorMessage")),
         deleted=get("isDeleted") is True,
     )
+
+
+def phone_of(signer: Json) -> str:
+    phone = signer.get("phoneNumber")
+    return text(mapping(phone).get("number", phone), MAX_NAME)
+
+
+def _digits_in_text(document: Json) -> str:
+    values = [document.get(key) for key in ("messageTitle", "revokeMessage", "declineMessage", "errorMessage")]
+    values += [*texts(document.get("labels")), *mapping(document.get("metaData")).values()]
+    values += [
+        row.get(key) for row in mappings(document.get("signerDetails")) for key in ("declineMessage", "reassignMessage")
+    ]
+    return " ".join(_NOT_DIGITS.sub("", unquote(text(value))) for value in values)
 
 
 def _data(payload: Json) -> Json:
@@ -158,13 +185,17 @@ def _read_person(data: Json) -> Person:
     )
 
 
-def _read_signers(rows: list[Json]) -> tuple[Signer, ...]:
+def _read_signers(rows: list[Json], document: Json) -> tuple[Signer, ...]:
     """All groups share one allowance of members, or a body of 4 MB could name a million people."""
-    signers, allowance = [], MAX_ITEMS
+    signers, allowance, digits = [], MAX_ITEMS, None
     for row in rows:
         members = mappings(row.get("groupSigners"))[:allowance]
         allowance -= len(members)
         signers.append(_read_signer(row, members))
+        if row.get("phoneNumber"):
+            digits = _digits_in_text(document) if digits is None else digits
+            if (phone := phone_of(row)) and _NOT_DIGITS.sub("", phone)[-PHONE_DIGITS:] in digits:
+                signers[-1] = replace(signers[-1], phone=phone)
     return tuple(signers)
 
 

@@ -1,44 +1,40 @@
 """Recognises an erased person in one document without keeping who they were.
 
 Each thing that they were known by is kept as a hash, salted with the document, so the same person leaves
-unrelated marks on two documents, and none on a new one.
+unrelated marks on two documents, and none on a new one. The kinds of mark are a stored format.
 """
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations
+
+from anyascii import anyascii
 
 from app.rules.fields import MAX_NAME
+from app.rules.ordinary_words import HONORIFICS, ORDINARY_WORDS
+from app.rules.payload import PHONE_DIGITS
+from app.rules.spelling import Word, joined
 
 ERASED_NAME = "Erased person"
 ERASED_TEXT = "[erased]"
 _ALIAS_DOMAIN = "@erased.invalid"
-# Thai, Chinese, Japanese and Korean put no spaces round a name, so each character counts as a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-# The look-behind keeps a long run of letters from being tried at every position.
-_LOCAL, _DOMAIN = rf"(?:(?![{_UNSPACED}])[\w.+%'-])", rf"(?:(?![{_UNSPACED}])[\w-])"
-_ADDRESS = re.compile(rf"(?<!{_LOCAL}){_LOCAL}{{1,200}}@{_DOMAIN}+(?:\.{_DOMAIN}+)*")
-_LONGEST_PHRASE = 12
-_SHORTEST_PART = 3
+_MOST_WORDS = 8
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_PHONE = re.compile(r"[\d\s+()./-]+")
+
+Mark = tuple[str, str]
 
 
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFC", text).casefold())
+def is_alias(email: str) -> bool:
+    return email.endswith(_ALIAS_DOMAIN)
 
 
-def spared_for(others: Iterable[tuple[str, str]]) -> set[str]:
-    """From the names and addresses of the people who stay."""
-    return {term for name, email in others for term in (*words_of(name), email.casefold())}
-
-
-def has_address(text: str, email: str) -> bool:
-    """Whole, and not as the end of someone else's."""
-    plain = text.casefold()
-    return f'"{email.casefold()}"' in plain or any(
-        found.strip("'") == email.casefold() for found in _ADDRESS.findall(plain)
-    )
+def name_parts(name: str) -> list[str]:
+    """Folded. `Dr. Mary-Jo O'Brien` has three."""
+    parts = (joined(part) for part in re.split(r"[\s,._/()-]+", name[:MAX_NAME]))
+    return [part for part in parts if part and part not in HONORIFICS][:_MOST_WORDS]
 
 
 class Traces:
@@ -47,73 +43,85 @@ class Traces:
         self.marks = set(marks)
 
     def add_email(self, email: str) -> None:
-        self.marks.add(self._mark("email", email.strip().casefold()))
+        self._add([("email", email.strip().casefold()), *_spelled("name", [joined(email)])])
 
     def add_signer_id(self, signer_id: str) -> None:
-        if signer_id:
-            self.marks.add(self._mark("id", signer_id))
+        self._add([("id", signer_id)] if signer_id else [])
 
-    def add_phrase(self, phrase: str) -> None:
-        """A name or a phone number, and each part of a name."""
-        words = words_of(phrase[:MAX_NAME])[:_LONGEST_PHRASE]
-        if len("".join(words)) > 1 and phrase != ERASED_NAME:
-            self.marks.update(self._mark("start", " ".join(words[:length])) for length in range(1, len(words) + 1))
-            self.marks.add(self._mark("phrase", " ".join(words)))
-            self.marks.update(self._mark("part", word) for word in words if len(word) >= _SHORTEST_PART)
+    def add_message(self, message: str) -> None:
+        self._add([("message", message.strip())] if message else [])
+
+    def add_detail(self, detail: str, *, is_certain: bool = False) -> None:
+        """A name or a phone number. A certain one goes wherever it stands, even if it is an ordinary word."""
+        digits = "".join(filter(str.isdecimal, detail))
+        if _PHONE.fullmatch(detail) and len(digits) >= PHONE_DIGITS:
+            self._add([("phone", digits[-PHONE_DIGITS:])])
+        elif is_certain:
+            self._add(_spelled("name", [joined(detail)]))
+        elif detail != ERASED_NAME:
+            self._add(_marks_of_name(detail))
 
     def has_email(self, email: str) -> bool:
-        return self._mark("email", email.strip().casefold()) in self.marks
+        return self._has("email", email.strip().casefold())
 
     def has_signer_id(self, signer_id: str) -> bool:
-        return self._mark("id", signer_id) in self.marks
+        return self._has("id", signer_id)
+
+    def has_message(self, message: str) -> bool:
+        return self._has("message", message.strip())
+
+    def has_phone(self, digits: str) -> bool:
+        return self._has("phone", digits[-PHONE_DIGITS:])
+
+    def has_name(self, letters: str) -> bool:
+        """Several words of the name, folded and run together."""
+        return self._has("name", letters)
+
+    def has_part(self, letters: str) -> bool:
+        return self._has("part", letters)
+
+    def may_start(self, letters: str) -> bool:
+        """Spares most words of a text any further look."""
+        return len(letters) == 1 or self._has("lead", letters[:2])
+
+    def written_length(self, words: Sequence[Word]) -> int:
+        """How many of the first words are a name by the marks of format 1, which kept accents and spaces."""
+        length = 0
+        for end in range(1, len(words) + 1):
+            if not self._has("start", phrase := " ".join(word.written for word in words[:end]).casefold()):
+                break
+            length = end if self._has("phrase", phrase) else length
+        return length
 
     def alias(self, email: str) -> str:
         """The same in every event, because timelines tell signers apart by address."""
-        return f"erased-{self._mark('alias', email.strip().casefold())[:6]}{_ALIAS_DOMAIN}"
+        return f"erased-{_hashed(self.owner, 'alias', email.strip().casefold())[:6]}{_ALIAS_DOMAIN}"
 
-    def without_addresses(self, text: str) -> str:
-        def replaced(found: re.Match[str]) -> str:
-            address = found[0].strip("'")
-            return found[0].replace(address, self.alias(address)) if self.has_email(address) else found[0]
+    def _add(self, marks: Iterable[Mark]) -> None:
+        self.marks.update(_hashed(self.owner, *mark) for mark in marks)
 
-        if "@" not in text:
-            return text
-        return self.alias(text) if self.has_email(text) else _ADDRESS.sub(replaced, text)
+    def _has(self, kind: str, value: str) -> bool:
+        return _hashed(self.owner, kind, value) in self.marks
 
-    def without_them(self, text: str, *, spared: Set[str]) -> str:
-        """For free text. `spared` holds other people's addresses, and the words of their names."""
-        if "@" in text:
-            text = _ADDRESS.sub(lambda found: self._without_run_on(found[0], spared), self.without_addresses(text))
-        plain = unicodedata.normalize("NFC", text)
-        # Other people's addresses stay whole, whatever words they hold.
-        words = list(_WORD.finditer(_ADDRESS.sub(lambda found: " " * len(found[0]), plain) if "@" in plain else plain))
-        pieces, kept_from, index = [], 0, 0
-        while index < len(words):
-            if length := self._length_at([found[0] for found in words[index : index + _LONGEST_PHRASE]], spared):
-                pieces += [plain[kept_from : words[index].start()], ERASED_TEXT]
-                kept_from = words[index + length - 1].end()
-            index += length or 1
-        return "".join(pieces) + plain[kept_from:] if pieces else text
 
-    def _without_run_on(self, found: str, spared: Set[str]) -> str:
-        """File names run on into an address, as in `NDA_name@example.com.pdf`."""
-        starts = [0, *(joint.end() for joint in re.finditer("[-_]", found.partition("@")[0]))]
-        for part in (whole[start:] for whole in (found, found.rpartition(".")[0]) for start in starts):
-            if found.casefold() not in spared and self.has_email(part):
-                return found.replace(part, self.alias(part))
-        return found
+def _hashed(owner: str, kind: str, value: str) -> str:
+    return hashlib.sha256(f"{owner}\n{kind}\n{value}".encode(errors="replace")).hexdigest()[:16]
 
-    def _length_at(self, words: list[str], spared: Set[str]) -> int:
-        # A part counts only with a capital, or erasing Will May would eat ordinary sentences.
-        first = words[0].casefold()
-        length = int(not words[0].islower() and first not in spared and self._mark("part", first) in self.marks)
-        for end in range(1, len(words) + 1):
-            phrase = " ".join(words[:end]).casefold()
-            if self._mark("start", phrase) not in self.marks:
-                break
-            if self._mark("phrase", phrase) in self.marks:
-                length = end
-        return length
 
-    def _mark(self, kind: str, value: str) -> str:
-        return hashlib.sha256(f"{self.owner}\n{kind}\n{value}".encode(errors="replace")).hexdigest()[:16]
+def _marks_of_name(name: str) -> Iterator[Mark]:
+    plain = unicodedata.normalize("NFC", name).lower()
+    for spelling in {plain, plain.translate(_UMLAUTS), anyascii(name)}:
+        parts = name_parts(spelling)
+        # One letter is an initial, but one Chinese character is a surname.
+        words = [part for part in parts if len(part) > 1 or not part.isascii()]
+        whole = [parts[turn:] + parts[:turn] for turn in range(len(parts))] if len(parts) > 1 else []
+        yield from _spelled("name", map("".join, [*whole, *permutations(words, 2)]))
+        # One word of Chinese or Korean is a whole name, which Latin letters spell with a space.
+        yield from _spelled("name" if len(words) == 1 and not name.isascii() else "part", words)
+        if len(words) > 1 and len(surname := words[-1]) > 3 and surname not in ORDINARY_WORDS:
+            yield from _spelled("part", [words[0][0] + surname, surname + words[0][0]])
+
+
+def _spelled(kind: str, spellings: Iterable[str]) -> Iterator[Mark]:
+    for letters in filter(None, spellings):
+        yield from ((kind, letters), ("lead", letters[:2]))

@@ -92,28 +92,29 @@ def remove_key() -> None:
     options.save({"boldsign_api_key": ""})
 
 
-def test_connection() -> str:
+def test_connection(*, is_counted: bool) -> str:
+    """Counting the calls against the budget is a write, which `doctor` must not make."""
     access = current()
     try:
-        total = _first_page(access)
+        total = _first_page(access, is_counted)
     except ApiError as error:
         if error.status == 401 and access.url in REGIONS.values():
-            raise _why_refused(access) from None
+            raise _why_refused(access, is_counted) from None
         raise
     return f"The key works. BoldSign lists {total:,} documents for it."
 
 
-def _first_page(access: Access) -> int:
-    with access.client_for_one_call(share=None) as client:
+def _first_page(access: Access, is_counted: bool) -> int:
+    with access.client_for_one_call(share=None) if is_counted else Client(access.url, access.key) as client:
         return client.page_of(access.lists[0], Walk()).total
 
 
-def _why_refused(access: Access) -> ApiError:
+def _why_refused(access: Access, is_counted: bool) -> ApiError:
     """A wrong region gets the same 401 as a wrong key, so only BoldSign's other regions can tell them apart."""
     for region, url in REGIONS.items():
         with suppress(ApiError):
             if url != access.url:
-                _first_page(replace(access, url=url, whole_account=False))
+                _first_page(replace(access, url=url, whole_account=False), is_counted)
                 return ApiError(f"Wrong region: this key belongs to the {region.upper()} region. Choose that one.", 401)
     return ApiError("No BoldSign region accepts this key. It is mistyped, expired or deleted; make a new one.", 401)
 

@@ -1,56 +1,80 @@
 """Backing up and restoring SQLite, and moving it to PostgreSQL."""
 
-import os
-import tempfile
-from datetime import datetime
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from flask import Flask
 
-from app.config import database_url_from, unquoted
+from app.config import Settings, database_url_from, unquoted
 from app.cooperative import Report
-from app.errors import InputError
+from app.errors import InputError, StorageError
+from app.rules.access import Access
 from app.rules.audit import Action
 from app.rules.wording import listed
-from app.services import audit
-from app.services.installation import disconnect, install, prepare_database, settings, this_app, working_in
+from app.services import audit, local_copies
+from app.services.bootstrap import Tell, install, older_format, prepare_database
+from app.services.installation import disconnect, location, settings, this_app, working_in
 from app.store import copies
 from app.store.base import reader
 from app.store.events import last_delivery_id
 from app.store.writing import sole_writer, write_transaction
 
 
-def back_up(path: Path) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
+def back_up(path: Path) -> int:
+    """The file appears whole and checked or not at all, and only its owner can read it. Returns how many events."""
     database = _sqlite_file("Back PostgreSQL up with: pg_dump --format=custom --file=FILE URL")
-    if path.exists() and (path.samefile(database) or not copies.is_backup(path)):
-        raise InputError(f"{path} exists and is not an earlier backup, so it was left alone. Choose another name.")
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".signwatch-") as folder:
-            draft = Path(folder, "backup")
-            draft.touch(mode=0o600)
+        earlier = _earlier_backup(path, database)
+        with local_copies.drafting(path.resolve()) as draft:
             with copies.snapshot(database) as source:
+                _check_may_replace(path, earlier, copies.summary_of(source))
                 copies.write_backup(source, draft)
-            draft.replace(path)
-        _sync(path.parent)
+            with checked(draft) as copy:
+                events = copies.summary_of(copy).events
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    audit.record_alone(Action.BACKUP, "Made a backup")
+    except copies.DamagedError:
+        raise StorageError(
+            f"The copy of the database in {location()} is damaged and could not be restored, so {path} was left as it "
+            "was. Run `signwatch doctor`."
+        ) from None
+    # A backup that is the way back from an upgrade leaves the database exactly as the older release had it.
+    if not older_format():
+        audit.record_alone(Action.BACKUP, "Made a backup")
+    return events
 
 
-def restore(path: Path, *, now: datetime) -> None:
-    database = _sqlite_file("Restore PostgreSQL with: pg_restore --no-owner --dbname=URL FILE")
+@contextmanager
+def checked(path: Path) -> Iterator[sqlite3.Connection]:
     with copies.snapshot(path) as source:
-        copies.check_whole(source)
-        # Held throughout, or a running server could acknowledge an event that is then overwritten.
-        with sole_writer():
-            _check_empty(copies.contents(reader()), "SIGNWATCH_DATA_DIR to a new folder")
-            disconnect()
-            copies.overwrite(database, source)
-    prepare_database(now=now)
+        copies.check_restorable(source)
+        yield source
 
 
-def copy_to(url: str, report: Report, *, now: datetime) -> dict[str, int]:
+def restore_target(config: Settings) -> Path:
+    return _sqlite_file("Restore PostgreSQL with: pg_restore --no-owner --dbname=URL FILE", config)
+
+
+def restore(source: sqlite3.Connection, tell: Tell) -> None:
+    database = restore_target(settings())
+    # Held throughout, or a running server could acknowledge an event that is then overwritten.
+    with sole_writer():
+        _check_empty(copies.contents(reader()), "SIGNWATCH_DATA_DIR to a new folder")
+        disconnect()
+        copies.overwrite(database, source)
+    # The backup itself is the way back.
+    prepare_database(tell, keep_copy=False)
+
+
+def damage() -> str:
+    """What is wrong with the SQLite file. It reads every page."""
+    with copies.snapshot(_sqlite_file("PostgreSQL checks its own files.")) as source:
+        return copies.damage_in(source)
+
+
+def copy_to(url: str, report: Report) -> dict[str, int]:
     """Returns the number of rows in each table."""
     database, target = _sqlite_file("This installation is on PostgreSQL already."), Flask("signwatch")
     try:
@@ -59,7 +83,7 @@ def copy_to(url: str, report: Report, *, now: datetime) -> dict[str, int]:
         url = ""
     if not url.startswith("postgresql"):
         raise InputError("Give the new database as postgresql://user:password@host/database.")
-    install(target, settings().model_copy(update={"signwatch_database_url": url}), now=now)
+    install(target, settings().model_copy(update={"signwatch_database_url": url}), Access.CREATE, lambda notice: None)
     audit.record_alone(Action.BACKUP, "Began a copy to PostgreSQL")
     original, last_delivery = this_app(), last_delivery_id(reader())
     with copies.snapshot(database) as source, working_in(target):
@@ -75,8 +99,8 @@ def copy_to(url: str, report: Report, *, now: datetime) -> dict[str, int]:
     return totals
 
 
-def _sqlite_file(otherwise: str) -> Path:
-    if path := settings().sqlite_file:
+def _sqlite_file(otherwise: str, config: Settings | None = None) -> Path:
+    if path := (config or settings()).sqlite_file:
         return path
     raise InputError(f"This command is for SQLite. {otherwise}")
 
@@ -88,9 +112,22 @@ def _check_empty(contents: list[str], change: str) -> None:
         )
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _earlier_backup(path: Path, database: Path) -> copies.Summary | None:
+    if not path.exists():
+        return None
+    if path.samefile(database) or not copies.is_backup(path):
+        raise InputError(f"{path} exists and is not an earlier backup, so it was left alone. Choose another name.")
+    with copies.snapshot(path) as earlier:
+        return copies.summary_of(earlier)
+
+
+def _check_may_replace(path: Path, earlier: copies.Summary | None, new: copies.Summary) -> None:
+    if earlier is None or not (earlier.last_delivery_id or earlier.users):
+        return
+    if earlier.installed_at != new.installed_at:
+        reason = f"is a backup of another installation than the one in {location()}"
+    elif earlier.last_delivery_id > new.last_delivery_id:
+        reason = f"holds later deliveries than the database in {location()}"
+    else:
+        return
+    raise InputError(f"{path} {reason}, so it was left alone. Check SIGNWATCH_DATA_DIR, or choose another name.")

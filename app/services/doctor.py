@@ -7,15 +7,17 @@ from enum import StrEnum
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from app.errors import SendError, SignwatchError
+from app.errors import SendError, SignwatchError, StorageError
 from app.rules import messages
 from app.rules.health import State
 from app.rules.incidents import Kind
 from app.rules.remedies import REVEAL, explain
 from app.rules.troubles import CERTIFICATE_MARGIN, DISK_MARGIN
-from app.rules.wording import exact, listed, plural, relative
+from app.rules.wording import exact, plural, relative
 from app.services import (
     api_access,
+    backups,
+    clock,
     disk,
     health,
     heartbeat,
@@ -28,11 +30,13 @@ from app.services import (
     uptime,
 )
 from app.services.blind_spots import BlindSpot
+from app.services.bootstrap import OlderFormatError, older_format, reading_any_format
 from app.services.endpoints import endpoint_of
-from app.services.installation import settings
+from app.services.installation import location, settings
 from app.services.vault import KEY_FILE
 from app.store.base import reader
 from app.store.traffic import latest_address
+from app.store.writing import storage_errors
 
 
 class Level(StrEnum):
@@ -52,16 +56,35 @@ Results = Iterator[Result]
 
 def examine(*, now: datetime) -> Iterator[tuple[str, Result]]:
     for name, check in _CHECKS.items():
-        for result in check(now):
-            yield name, result
+        try:
+            with storage_errors(), reading_any_format():
+                yield from ((name, result) for result in check(now))
+        except OlderFormatError:
+            yield name, Result(Level.WARNING, "Not checked, until the database is upgraded.")
+        except StorageError as error:
+            yield name, Result(Level.PROBLEM, f"Not checked. {error}")
 
 
 def _database(now: datetime) -> Results:
-    name = "SQLite" if settings().sqlite_file else "PostgreSQL"
-    if liveness.can_write():
-        yield Result(Level.OK, f"{name} takes writes.")
+    if settings().sqlite_file and (damage := backups.damage()):
+        remedy = "Stop the server, keep these files, and restore the latest backup into a new folder."
+        yield Result(Level.PROBLEM, f"The database in {location()} is damaged: {damage}", remedy)
+        return
+    try:
+        liveness.try_writing()
+    except StorageError as error:
+        yield Result(Level.PROBLEM, f"It refuses writes. {error}", messages.KINDS[Kind.STORAGE_FAILING].remedy)
     else:
-        yield Result(Level.PROBLEM, f"{name} refuses writes.", messages.KINDS[Kind.STORAGE_FAILING].remedy)
+        name = f"SQLite in {location()} has no damaged page, and" if settings().sqlite_file else f"T{location()[1:]}"
+        yield Result(Level.OK, f"{name} took a trial write.")
+    if revision := older_format():
+        remedy = "Back it up, then restart the server or run `signwatch upgrade`."
+        yield Result(Level.WARNING, f"It is in format {revision}, which this version upgrades.", remedy)
+
+
+def _clock(now: datetime) -> Results:
+    if problem := clock.problem():
+        yield Result(Level.WARNING, problem, "Check this machine's clock.")
 
 
 def _settings(now: datetime) -> Results:
@@ -69,7 +92,7 @@ def _settings(now: datetime) -> Results:
 
 
 def _restore(now: datetime) -> Results:
-    if restored.is_paused():
+    if restored.is_or_will_be_paused():
         yield Result(Level.PROBLEM, restored.NOTICE, restored.REMEDY)
 
 
@@ -85,9 +108,8 @@ def _disk(now: datetime) -> Results:
 
 def _key(now: datetime) -> Results:
     path = settings().signwatch_data_dir / KEY_FILE
-    if lost := key_check.unreadable():
-        remedy = f"Put the old SIGNWATCH_SECRET_KEY or {KEY_FILE} back, or enter those values again."
-        yield Result(Level.PROBLEM, f"This key cannot read {listed(lost, most=10)}.", remedy)
+    if problem := key_check.problem():
+        yield Result(Level.PROBLEM, problem)
     elif not settings().signwatch_secret_key and path.stat().st_mode & 0o077:
         yield Result(Level.WARNING, "Other users of this machine can read the key.", f"Run: chmod 600 {path}")
     else:
@@ -119,7 +141,7 @@ def _api_key(now: datetime) -> Results:
         yield Result(Level.WARNING, BlindSpot.NO_API_KEY.meaning, "Set BOLDSIGN_API_KEY and BOLDSIGN_ENVIRONMENT.")
         return
     try:
-        yield Result(Level.OK, api_access.test_connection())
+        yield Result(Level.OK, api_access.test_connection(is_counted=False))
     except SignwatchError as error:
         yield Result(Level.PROBLEM, str(error), "Mend it in the environment, or under Settings > BoldSign API.")
 
@@ -199,6 +221,7 @@ _CHECKS: dict[str, Callable[[datetime], Results]] = {
     "Database": _database,
     "Settings": _settings,
     "Restore": _restore,
+    "Clock": _clock,
     "Disk": _disk,
     "Key": _key,
     "Secrets": _secrets,

@@ -22,7 +22,7 @@ from app.store import documents
 from app.store.base import reader
 from app.store.document_lists import newest_documents
 from app.store.facts import facts_of_documents
-from app.store.purging import purged_among
+from app.store.tombstones import purged_among
 
 E = TypeVar("E", bound=StrEnum)
 

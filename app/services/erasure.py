@@ -1,51 +1,120 @@
-"""Erases one person: finds every document that names their address, and edits all that is stored of it."""
+"""Erases one person from all that is stored, or shows what that would change."""
 
 import json
+import re
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from app.cooperative import Report, give_way
-from app.rules import erase_body, erase_fact
+from app.errors import InputError
 from app.rules.audit import Action
-from app.rules.facts import decode_fact
-from app.rules.filters import DocumentFilter
+from app.rules.erase_body import mentions
+from app.rules.erase_text import TextEraser
 from app.rules.names import clean_email
-from app.rules.search import whole_address
+from app.rules.payload import fact_of, read_envelope
+from app.rules.spelling import joined
+from app.rules.subjects import owner_of
 from app.rules.traces import Traces
-from app.rules.wording import documents_and_bodies
-from app.services import audit, document_rows, erased, holding, leases, subjects, timelines
+from app.rules.wording import documents_and_bodies, plural
+from app.services import audit, document_rows, erased, leases, local_copies, subjects
+from app.services.erasure_search import Search
 from app.services.installation import vault
-from app.store import erasures, facts, incidents, missed, rejections, search
+from app.store import destinations, erasures, missed, search
 from app.store.base import reader
 from app.store.erasures import Erasure
-from app.store.events import last_event_id
-from app.store.packing import unpack_if_whole
+from app.store.incidents import Incident
+from app.store.rejections import HeldBody, Rejection
 from app.store.writing import flush_log, write_transaction
 
-MOST_COUNTED = 1000
 _LEASE_SECONDS = 30
-_READ_AT_ONCE = 200
-_EDITED_AT_ONCE = 5
-_FLUSHES_TRIED = 5
+_MOST_ALSO = 20
 
 
-def count_documents(typed: str) -> int:
-    """From the search index, so it is quick. Erasing also finds an address that only a body holds."""
-    words = whole_address(clean_email(typed))
-    return len(search.matching_documents(reader(), words, DocumentFilter(), below=None, limit=MOST_COUNTED))
+@dataclass
+class Preview:
+    email: str
+    also: list[str]
+    # The names and phone numbers that were found for the address.
+    details: list[str]
+    documents: int = 0
+    bodies: int = 0
+    withheld: int = 0
+    unrecoverable: int = 0
+    # Each free text that changes, with what it becomes.
+    changed: dict[str, str] = field(default_factory=dict)
+    # Texts that keep a word of the name, because it is also an ordinary word.
+    doubtful: set[str] = field(default_factory=set)
+
+    @property
+    def notes(self) -> list[str]:
+        held = plural(self.unrecoverable, "rejected delivery", "rejected deliveries")
+        return [
+            *([withheld_note(self.withheld)] if self.withheld else []),
+            *([f"{held} can no longer be recovered afterwards."] if self.unrecoverable else []),
+            *(
+                f"It deletes {path}, the copy from before the last upgrade."
+                for path in local_copies.pre_upgrade_copies()
+            ),
+            *out_of_reach(),
+        ]
+
+    def add(self, eraser: TextEraser) -> None:
+        self.changed |= eraser.changed
+        self.doubtful |= eraser.doubtful
 
 
-def request(typed: str, *, now: datetime) -> int:
+class ErasureLine(NamedTuple):
+    erasure: Erasure
+    still_withheld: int
+
+
+def withheld_note(count: int) -> str:
+    return (
+        f"A destination is still owed {plural(count, 'event')} with their details, and gets them as received. Until "
+        "then those bodies are shown to nobody. Each is edited once it is sent, or at the end of the retry period."
+    )
+
+
+def out_of_reach() -> list[str]:
+    left = local_copies.left_by_copy_to()
+    return [f"The SQLite database {left} is no longer in use and is not edited. Delete it."] if left else []
+
+
+def preview(typed: str, also: str, report: Report = lambda *progress: None) -> Preview:
+    def step(stage: str, done: int, total: int | None) -> None:
+        report(stage, done, total)
+        give_way()
+
+    found = Search(clean_email(typed), _phrases(also), step).run()
+    result = Preview(found.email, list(found.also), sorted(found.details))
+    for batch in found.batches():
+        edits = found.plan(reader(), batch)
+        result.documents += len(edits.changed_owners)
+        result.bodies += len(edits.bodies)
+        result.withheld += len(edits.withheld)
+        for eraser in edits.erasers.values():
+            result.add(eraser)
+        step("Reading documents", result.documents, len(found.events))
+    for rejection_id in found.rejection_ids:
+        held, row = reader().get(HeldBody, rejection_id), reader().get(Rejection, rejection_id)
+        if held and row and found.plan_held(reader(), held.body) != held.body:
+            result.bodies += 1
+            result.unrecoverable += bool(row.held_bytes and not (row.recovered_at or held.edited))
+        step("Reading rejections", 0, None)
+    result.add(found.plan_elsewhere(reader())[2])
+    return result
+
+
+def request(typed: str, also: str = "", *, now: datetime) -> int:
     """It is a row, so that it is finished even if this process dies."""
     erasure = Erasure(
-        sealed=vault().encrypt(json.dumps([clean_email(typed)])), requested_at=now, requested_by=audit.actor()
+        sealed=_seal(clean_email(typed), _phrases(also), []), requested_at=now, requested_by=audit.actor()
     )
     with write_transaction() as session:
         session.add(erasure)
@@ -54,8 +123,8 @@ def request(typed: str, *, now: datetime) -> int:
     return erasure.id
 
 
-def erase_now(typed: str, report: Report, *, now: datetime) -> Erasure:
-    erasure_id = request(typed, now=now)
+def erase_now(typed: str, report: Report, *, also: str = "", now: datetime) -> Erasure:
+    erasure_id = request(typed, also, now=now)
     while True:
         work_off(report)
         if (erasure := reader().get_one(Erasure, erasure_id, populate_existing=True)).finished_at:
@@ -64,8 +133,10 @@ def erase_now(typed: str, report: Report, *, now: datetime) -> Erasure:
         time.sleep(0.2)
 
 
-def latest() -> Sequence[Erasure]:
-    return erasures.latest_erasures(reader(), limit=20)
+def latest() -> list[ErasureLine]:
+    withheld = erasures.withheld_ids(reader())
+    rows = erasures.latest_erasures(reader(), limit=20)
+    return [ErasureLine(row, len(withheld.intersection(row.withheld_event_ids))) for row in rows]
 
 
 def work_off(report: Report = lambda *progress: None) -> None:
@@ -76,109 +147,85 @@ def work_off(report: Report = lambda *progress: None) -> None:
             _Erasing(waiting[0], claim, report).run()
 
 
-@dataclass
-class _Finds:
-    # The events that name them, by owner. An owner may have none, where only the API or a refusal does.
-    events: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    held: dict[int, str] = field(default_factory=dict)
-    # A name that one document gives is also removed from those that have only the address.
-    phrases: set[str] = field(default_factory=set)
+def _phrases(typed: str) -> list[str]:
+    phrases = list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;\n]", typed)))))
+    if len(phrases) > _MOST_ALSO or not all(1 < len(joined(phrase)) <= 60 for phrase in phrases):
+        raise InputError(
+            f"Give up to {_MOST_ALSO} other names or numbers, of 2 to 60 letters each, with commas between."
+        )
+    return phrases
+
+
+def _seal(email: str, also: list[str], details: list[str]) -> str:
+    return vault().encrypt(json.dumps([email, also, *details]))
 
 
 class _Erasing:
     def __init__(self, erasure: Erasure, claim: leases.Claim, report: Report) -> None:
         self._id = erasure.id
-        self._email, *phrases = json.loads(vault().decrypt(erasure.sealed or "") or '[""]')
         self._claim = claim
         self._report = report
-        self._finds = _Finds(phrases=set(phrases))
-        self._probe = self._traces(Traces(""))
+        email, *rest = json.loads(vault().decrypt(erasure.sealed or "") or '[""]')
+        # A request of format 1 has no list of phrases.
+        also = rest.pop(0) if rest and isinstance(rest[0], list) else []
+        self._found = Search(email, also, self._step, rest)
 
     def run(self) -> None:
-        if self._email:
-            position = self._search_events(after=0)
-            self._search_replies()
-            self._search_rejections()
-            # What has arrived meanwhile. From here on the marks catch it.
-            self._search_events(after=position)
+        if (found := self._found).email:
+            found.run()
             with self._saving() as (_, row):
                 # Editing destroys the source of the names, and a run that is cut short needs them again.
-                row.sealed = vault().encrypt(json.dumps([self._email, *self._finds.phrases]))
+                row.sealed = _seal(found.email, list(found.also), list(found.details))
             self._edit_rejections()
             self._edit_documents()
             self._edit_the_rest()
+            self._clear_the_disk()
         with self._saving() as (session, row):
-            row.sealed, row.finished_at, row.failed = None, datetime.now(UTC), not self._email
+            row.sealed, row.finished_at, row.failed = None, datetime.now(UTC), not found.email
             outcome = (
                 "failed: the key changed" if row.failed else f"edited {documents_and_bodies(row.documents, row.bodies)}"
             )
             audit.record(session, Action.ERASURE, f"Erasure {self._id} {outcome}")
-        for _ in range(_FLUSHES_TRIED):
-            if flush_log():
-                break
-            time.sleep(1)
-
-    def _search_events(self, *, after: int) -> int:
-        while rows := erasures.bodies_and_facts_after(reader(), after, limit=_READ_AT_ONCE):
-            for event_id, packed, data in rows:
-                if erase_body.mentions(body := unpack_if_whole(packed) or data or b"", self._email):
-                    [event] = facts.events_after(reader(), event_id - 1, limit=1)
-                    fact = decode_fact(data) if data else timelines.read_facts([event])[event.id]
-                    self._finds.phrases |= erase_body.known_as(body, self._probe) | erase_fact.known_as(
-                        fact, self._probe
-                    )
-                    self._finds.events[erased.owner_of(event.document_id, fact)].add(event_id)
-            after = rows[-1].id
-            self._step("Searching events", after, last_event_id(reader()))
-        return after
-
-    def _search_replies(self) -> None:
-        last = ("", "")
-        while snapshots := facts.snapshots_after(reader(), last, limit=_READ_AT_ONCE):
-            for document_id, _, data in snapshots:
-                if erase_body.mentions(data, self._email):
-                    self._finds.phrases |= erase_fact.known_as(decode_fact(data), self._probe)
-                    self._finds.events.setdefault(document_id, set())
-            last = (snapshots[-1].document_id, snapshots[-1].kind)
-            self._step("Searching API replies", 0, None)
-
-    def _search_rejections(self) -> None:
-        after = 0
-        while held := rejections.held_bodies_after(reader(), after, limit=5):
-            for rejection_id, claimed_id, body in held:
-                if erase_body.mentions(body, self._email) or (claimed_id and claimed_id in self._finds.events):
-                    self._finds.phrases |= erase_body.known_as(body, self._probe)
-                    self._finds.held[rejection_id] = claimed_id or ""
-            after = held[-1].id
-            self._step("Searching rejections", 0, None)
+        flush_log()
 
     def _edit_rejections(self) -> None:
-        for rejection_id, owner in self._finds.held.items():
+        for rejection_id in self._found.rejection_ids:
             with self._saving() as (session, row):
-                traces = self._traces_of(session, [owner])[owner]
-                row.bodies += holding.erase_held(session, rejection_id, traces)
-                erasures.save_traces(session, [traces] if owner else [])
+                held = session.get(HeldBody, rejection_id)
+                if held and (body := self._found.plan_held(session, held.body)) != held.body:
+                    self._mark_claimed_owner(session, held.body)
+                    held.body, held.edited, row.bodies = body, True, row.bodies + 1
             self._step("Editing rejections", 0, None)
 
+    def _mark_claimed_owner(self, session: Session, body: bytes) -> None:
+        """So that its retries are edited too. By address alone, as a forgery could claim anyone's document."""
+        if mentions(body, self._found.email) and (owner := owner_of(read_envelope(body).document_id, fact_of(body))):
+            traces = erasures.traces_of(session, [owner]).get(owner, Traces(owner))
+            traces.add_email(self._found.email)
+            erasures.save_traces(session, [traces])
+
     def _edit_documents(self) -> None:
-        owners, done = iter(self._finds.events), 0
-        while batch := list(islice(owners, _EDITED_AT_ONCE)):
+        done = 0
+        for batch in self._found.batches():
             with self._saving() as (session, row):
-                traces = self._traces_of(session, batch)
-                named_in = {event_id: owner for owner in batch for event_id in self._finds.events[owner]}
-                documents, bodies = erased.edit_all(session, traces, named_in, now=datetime.now(UTC))
-                row.documents, row.bodies = row.documents + documents, row.bodies + bodies
+                erased.apply(session, edits := self._found.plan(session, batch))
+                row.documents += len(edits.changed_owners)
+                row.bodies += len(edits.bodies)
+                if edits.withheld:
+                    row.withheld_event_ids = sorted({*row.withheld_event_ids, *edits.withheld})
                 document_rows.doubt_words(session, batch)
                 document_rows.refold(session, batch)
                 subjects.refold(session, batch)
             done += len(batch)
-            self._step("Editing documents", done, len(self._finds.events))
+            self._step("Editing documents", done, len(self._found.events))
 
     def _edit_the_rest(self) -> None:
         with self._saving() as (session, row):
-            missed.forget_sender(session, self._email)
-            for incident in incidents.closed_by_hand(session):
-                incident.resolution = self._traces(Traces("")).without_them(incident.resolution or "", spared=set())
+            missed.forget_sender(session, self._found.email)
+            replies, reasons, _ = self._found.plan_elsewhere(session)
+            destinations.save_replies(session, replies)
+            for incident_id, reason in reasons.items():
+                session.get_one(Incident, incident_id).resolution = reason
             is_merging = bool(row.documents) and search.merge_some(session, is_first=True)
         while is_merging:
             self._step("Rewriting the search index", 0, None)
@@ -186,15 +233,12 @@ class _Erasing:
                 is_merging = search.merge_some(session, is_first=False)
         document_rows.forget_unused_words(self._claim.keep)
 
-    def _traces_of(self, session: Session, owners: list[str]) -> dict[str, Traces]:
-        known = erasures.traces_of(session, owners)
-        return {owner: self._traces(known.get(owner, Traces(owner))) for owner in owners}
-
-    def _traces(self, traces: Traces) -> Traces:
-        traces.add_email(self._email)
-        for phrase in self._finds.phrases:
-            traces.add_phrase(phrase)
-        return traces
+    def _clear_the_disk(self) -> None:
+        if local_copies.delete_all():
+            audit.record_alone(Action.ERASURE, f"Erasure {self._id} deleted the copy from before the last upgrade")
+        while not flush_log():
+            self._step("Waiting for a long read of the database, such as a backup", 0, None)
+            time.sleep(2)
 
     @contextmanager
     def _saving(self) -> Iterator[tuple[Session, Erasure]]:

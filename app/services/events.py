@@ -13,12 +13,13 @@ from app.rules.fields import identifier
 from app.rules.filters import EventFilter
 from app.rules.paging import Page, page_of, read_cursor
 from app.rules.sentences import sentence_for
+from app.rules.subjects import claimed_owners
 from app.rules.timeline import Entry, entry_for, webhook_entries
 from app.services import audit
 from app.store import counters, events
 from app.store.base import reader
 from app.store.documents import titles_of
-from app.store.erasures import edited_among
+from app.store.erasures import EditedBody, traces_of
 from app.store.events import FOLDED_UP_TO, Delivery, Event
 from app.store.facts import facts_of_documents, facts_of_events
 from app.store.packing import unpack
@@ -30,6 +31,8 @@ _DELIVERIES_SHOWN = 100
 class BodyState(StrEnum):
     AS_RECEIVED = "as_received"
     EDITED = "edited"
+    # It names an erased person, and is yet to be edited.
+    WITHHELD = "withheld"
     DROPPED = "dropped"
 
 
@@ -126,14 +129,30 @@ def find(event_id: str) -> Event:
 def body_state(event: Event) -> BodyState:
     if not event.packed_body:
         return BodyState.DROPPED
-    return BodyState.EDITED if edited_among(reader(), [event.id]) else BodyState.AS_RECEIVED
+    # In this order, so that a body which is edited meanwhile is not taken for one that needs no edit.
+    if event.id > feed_position() and traces_of(reader(), claimed_owners(unpack(event.packed_body))):
+        return BodyState.WITHHELD
+    if edit := reader().get(EditedBody, event.id, populate_existing=True):
+        return BodyState.EDITED if edit.edited_at else BodyState.WITHHELD
+    return BodyState.AS_RECEIVED
+
+
+def _body_of(event: Event) -> tuple[bytes, BodyState]:
+    state = body_state(event)
+    if state in (BodyState.DROPPED, BodyState.WITHHELD):
+        return b"", state
+    # Read again, in case an erasure has just edited it.
+    reader().refresh(event, ["packed_body"])
+    return event.packed_body and unpack(event.packed_body), state
 
 
 def download_body(event_id: str) -> tuple[bytes, BodyState]:
     event = find(event_id)
-    if (state := body_state(event)) is BodyState.DROPPED:
+    body, state = _body_of(event)
+    if state is BodyState.DROPPED:
         raise NotFoundError("Retention has dropped this event's body.")
-    body = unpack(event.packed_body)
+    if state is BodyState.WITHHELD:
+        raise NotFoundError("This body names an erased person. It is withheld until it has been forwarded and edited.")
     audit.record_alone(Action.DOWNLOAD, f"Downloaded the body of event {event.boldsign_id}")
     return body, state
 
@@ -142,8 +161,7 @@ def detail(event_id: str) -> EventDetail:
     event = find(event_id)
     return EventDetail(
         lines_for([event])[0],
-        event.packed_body and unpack(event.packed_body),
-        body_state(event),
+        *_body_of(event),
         events.deliveries_of(reader(), event.id, limit=_DELIVERIES_SHOWN),
         delivery_counts([event]).get(event.id, 0),
         webhook_names(reader()),

@@ -21,6 +21,7 @@ from app.services.events import BodyState
 from app.store.base import reader
 from app.store.destinations import (
     CARRIER,
+    PARCEL_EVENT_ID,
     Destination,
     change_parcels,
     count_events,
@@ -30,7 +31,7 @@ from app.store.destinations import (
     parcels_for,
     topic_of,
 )
-from app.store.erasures import is_genuine
+from app.store.erasures import is_replayable
 from app.store.events import Delivery, last_delivery_id
 from app.store.outbox import Parcel
 from app.store.writing import write_transaction
@@ -65,7 +66,7 @@ def queue_new(destination_id: int, *, now: datetime) -> None:
 def count(destination_id: int, what: Replay) -> int:
     destination = destinations.get(destination_id)
     if what == Replay():
-        return count_parcels(reader(), failed(destination.id))[0]
+        return count_parcels(reader(), _replayable_failures(destination))[0]
     return count_events(reader(), destination, *_chosen(what))
 
 
@@ -74,7 +75,7 @@ def replay(destination_id: int, what: Replay, *, now: datetime) -> int:
     audit.record_alone(Action.REPLAY, f"Replayed {plural(total, 'event')} to “{destination.name}”")
     if what == Replay():
         with write_transaction() as session:
-            change_parcels(session, failed(destination.id), **_afresh(now))
+            change_parcels(session, _replayable_failures(destination), **_afresh(now))
         return total
     chosen, after = [*_chosen(what), Delivery.id <= last_delivery_id(reader())], 0
     while batch := matching_deliveries(reader(), destination, Delivery.id > after, *chosen, limit=_BATCH):
@@ -85,18 +86,22 @@ def replay(destination_id: int, what: Replay, *, now: datetime) -> int:
     return total
 
 
+def _replayable_failures(destination: Destination) -> list[sa.ColumnElement[bool]]:
+    return [*failed(destination.id), is_replayable(PARCEL_EVENT_ID)]
+
+
 def _chosen(what: Replay) -> list[sa.ColumnElement[bool]]:
     if what.event_id:
         event = events.find(what.event_id)
         if events.body_state(event) is not BodyState.AS_RECEIVED:
-            raise InputError("Its body is no longer as BoldSign sent it, so it cannot be replayed.")
+            raise InputError("Its body has been dropped, or names an erased person, so it cannot be replayed.")
         return [Delivery.event_id == event.id]
     zone = time_zone.current()
     since, until = read_bound(what.since, zone, is_end=False), read_bound(what.until, zone, is_end=True)
     if since is None or (until and until <= since):
         raise InputError("A range needs a start, and an end that is later or left blank.")
     return [
-        is_genuine(Delivery.event_id),
+        is_replayable(Delivery.event_id),
         Delivery.received_at >= since,
         *([Delivery.received_at < until] if until else []),
     ]

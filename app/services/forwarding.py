@@ -14,7 +14,7 @@ from app.outbound.forwarder import Forwarder, Outcome, forwarder
 from app.outbound.retry_after import LONGEST_WAIT
 from app.rules.forwarding import DOWN_AFTER, LONGEST_PROBE_GAP, LONGEST_RETRY, probe_gap, retry_delay
 from app.rules.signature import Secret
-from app.services import destinations, forward_queue, outbox, restored
+from app.services import clock, destinations, erased, forward_queue, outbox, restored
 from app.services.endpoints import load_endpoints
 from app.services.installation import vault
 from app.services.leases import Claim
@@ -51,9 +51,9 @@ def tick() -> list[threading.Thread]:
     return started
 
 
-def drop_old_attempts(*, now: datetime) -> None:
+def drop_old_attempts() -> None:
     dropped = 1
-    while dropped and store.has_destinations(reader()):
+    while dropped and store.has_destinations(reader()) and (now := clock.trusted_now()):
         with write_transaction() as session:
             dropped = store.delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
         give_way()
@@ -143,10 +143,14 @@ def _send_batch(
             time.sleep(1 / destination.per_second)
         if not outcomes[-1].accepted or time.monotonic() - began > _BATCH_SECONDS:
             break
+    too_old = None if outcomes[-1].accepted else clock.give_up_before(timedelta(days=destination.retry_days))
     with write_transaction() as session:
         claim.renew(session)
         if row := session.get(Destination, destination.id):
             _record(session, row, parcels, attempts, outcomes)
+            erased.keep_out_of_attempts(session, attempts[: len(outcomes)])
+            if too_old:
+                _give_up(session, row, parcels[len(outcomes) - 1], queued_before=too_old)
     return outcomes
 
 
@@ -175,10 +179,10 @@ def _record(
                 store.change_parcels(session, store.waiting(destination.id), next_attempt_at=None)
             destination.failures, destination.failing_since, destination.not_before = 0, None, None
         else:
-            _note_failure(session, destination, parcel, outcome, now)
+            _note_failure(destination, parcel, outcome, now)
 
 
-def _note_failure(session: Session, destination: Destination, parcel: Parcel, outcome: Outcome, now: datetime) -> None:
+def _note_failure(destination: Destination, parcel: Parcel, outcome: Outcome, now: datetime) -> None:
     asked = timedelta(seconds=outcome.retry_after)
     parcel.problem = f"It answered {outcome.status}." if outcome.status else outcome.reply
     parcel.next_attempt_at = now + retry_delay(parcel.attempts, jitter=random.random(), asked=asked)
@@ -193,10 +197,11 @@ def _note_failure(session: Session, destination: Destination, parcel: Parcel, ou
             parcel.next_attempt_at = None
     elif outcome.status == 429 or asked:
         destination.not_before = now + asked
+
+
+def _give_up(session: Session, destination: Destination, failed: Parcel, *, queued_before: datetime) -> None:
     session.flush()
-    too_old = Parcel.created_at < now - timedelta(days=destination.retry_days)
     # A backlog that the outage has outlasted fails with it. A healthy destination still gets to try the others.
-    which = [] if destination.failures >= DOWN_AFTER else [Parcel.id == parcel.id]
-    store.change_parcels(
-        session, [*store.waiting(destination.id), too_old, *which], finished_at=now, problem=parcel.problem
-    )
+    which = [] if destination.failures >= DOWN_AFTER else [Parcel.id == failed.id]
+    too_old = [*store.waiting(destination.id), Parcel.created_at < queued_before, *which]
+    store.change_parcels(session, too_old, finished_at=datetime.now(UTC), problem=failed.problem)

@@ -8,24 +8,25 @@ from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from app.rules.erase_body import erase_from_body
 from app.rules.fields import text
 from app.rules.health import PAIRED_WITHIN
 from app.rules.payload import Envelope, read_envelope
 from app.rules.rejections import SECRET_HEADER, Cause, Evidence, grade, headers_to_keep
-from app.rules.traces import Traces
+from app.services import clock, erased
 from app.services.endpoints import Endpoint
 from app.services.posts import MAX_HEADER, Post
 from app.store import counters, rejections
 from app.store.base import reader
 from app.store.documents import titles_of
-from app.store.erasures import traces_of
 from app.store.events import last_verified
 from app.store.rejections import HELD_BYTES, NOISE_SEEN, HeldBody, Rejection
+from app.store.tombstones import is_dropped, purged_among
 from app.store.writing import write_transaction
 
 MAX_HELD_BYTES = 256 * 1024 * 1024
 MAX_HELD_AGE = timedelta(days=30)
+# However full the hold is, this many of the latest unconfirmed rows find room.
+LATEST_KEPT = 1000
 NOISE_SAMPLES = 1000
 NOISE_SAMPLE_BYTES = 2048
 # Charged to each row for its headers and indexes, so that tiny bodies cannot be held without end.
@@ -62,7 +63,8 @@ def refusal_of(post: Post, endpoint: Endpoint | None, cause: Cause, everyone: It
 
 
 def hold(session: Session, refusals: list[Refusal]) -> None:
-    known_documents = titles_of(session, {refusal.envelope.document_id for refusal in refusals})
+    document_ids = {refusal.envelope.document_id for refusal in refusals}
+    known_documents, dropped = titles_of(session, document_ids), purged_among(session, document_ids)
     verified = last_verified(session)
     earlier = rejections.earlier_attempts(
         session, {refusal.fingerprint for refusal in refusals}, {refusal.envelope.id for refusal in refusals}
@@ -85,10 +87,13 @@ def hold(session: Session, refusals: list[Refusal]) -> None:
         # A retry may be signed afresh, and is then another row for the same event.
         previous = by_event.get((refusal.webhook_id, envelope.id), row)
         if row is None:
-            row = by_fingerprint[refusal.fingerprint] = _new_row(refusal, evidence)
+            if is_dropped(envelope.created_at, dropped.get(envelope.document_id)):
+                # It would never be stored, and an erasure since cannot have known whom it names.
+                post = post._replace(body=b"")
+            row = by_fingerprint[refusal.fingerprint] = _new_row(refusal._replace(post=post), evidence)
             added.append((row, post))
-        elif evidence is Evidence.CONFIRMED and row.evidence is Evidence.PLAUSIBLE:
-            row.evidence = evidence
+        elif evidence is Evidence.CONFIRMED and row.held_bytes and row.dismissed_evidence is not evidence:
+            row.evidence, row.dismissed_at, row.dismissed_evidence = evidence, None, None
         if previous:
             _relate(row, previous, post.received_at, verified.get((row.webhook_id or 0, row.environment)))
         row.attempts += 1
@@ -96,31 +101,21 @@ def hold(session: Session, refusals: list[Refusal]) -> None:
         by_event[row.webhook_id, row.event_id] = row
     session.add_all(row for row, _ in added)
     session.flush()
+    bodies = {row.id: post.body if row.held_bytes else post.body[:NOISE_SAMPLE_BYTES] for row, post in added}
+    edited = erased.keep_out_of_held(session, bodies)
     for row, post in added:
-        body = post.body[:NOISE_SAMPLE_BYTES] if row.evidence is Evidence.NOISE else post.body
-        session.add(HeldBody(rejection_id=row.id, signature_header=text(post.signature_header), body=body))
+        body, signature = edited.get(row.id, bodies[row.id]), text(post.signature_header)
+        session.add(HeldBody(rejection_id=row.id, signature_header=signature, body=body, edited=row.id in edited))
     session.flush()
-    erased = traces_of(session, {row.document_id or "" for row, _ in added})
-    for row, _ in added:
-        if row.document_id in erased:
-            erase_held(session, row.id, erased[row.document_id])
     if noise:
         counters.add(session, NOISE_SEEN, noise)
-        rejections.delete_rejections(session, rejections.noise_beyond(session, NOISE_SAMPLES))
+        rejections.delete_rejections(session, rejections.samples_beyond(session, NOISE_SAMPLES))
     _make_room(session, counters.add(session, HELD_BYTES, sum(row.held_bytes for row, _ in added)))
 
 
-def erase_held(session: Session, rejection_id: int, traces: Traces) -> bool:
-    """Returns whether its body held the person."""
-    held = session.get(HeldBody, rejection_id)
-    if held is None or (body := erase_from_body(held.body, traces)) == held.body:
-        return False
-    held.body, held.edited = body, True
-    return True
-
-
-def drop_expired(*, now: datetime) -> None:
-    while expired := rejections.last_tried_before(reader(), now - MAX_HELD_AGE, limit=200):
+def drop_expired() -> None:
+    now = clock.trusted_now()
+    while now and (expired := rejections.last_tried_before(reader(), now - MAX_HELD_AGE, limit=200)):
         with write_transaction() as session:
             rejections.delete_rejections(session, expired)
 
@@ -147,20 +142,21 @@ def _new_row(refusal: Refusal, evidence: Evidence) -> Rejection:
 
 def _relate(row: Rejection, previous: Rejection, at: datetime, last_verified_at: datetime | None) -> None:
     """Notes what health needs to know of two attempts at one event."""
-    if previous.dismissed_at:
+    # A dismissal covers retries, but not another body under the same id, nor stronger evidence.
+    covered = (Evidence.PLAUSIBLE, previous.dismissed_evidence)
+    if previous.dismissed_at and previous.body_size == row.body_size and row.evidence in covered:
         row.evidence, row.dismissed_at = Evidence.NOISE, previous.dismissed_at
+        row.dismissed_evidence = previous.dismissed_evidence
     if at - previous.last_at <= PAIRED_WITHIN:
         row.paired_at = previous.last_at
     row.persistent = bool(previous.persistent or (last_verified_at and previous.last_at <= last_verified_at))
 
 
 def _make_room(session: Session, held: int) -> None:
-    # The only noise that is held whole is what an admin has dismissed.
-    for evidence in (Evidence.NOISE, Evidence.PLAUSIBLE, Evidence.CONFIRMED):
-        while held > MAX_HELD_BYTES and (candidates := rejections.oldest(session, evidence, limit=200)):
-            doomed = []
-            for rejection_id, size in candidates:
-                if held > MAX_HELD_BYTES:
-                    doomed.append(rejection_id)
-                    held -= size
-            rejections.delete_rejections(session, doomed)
+    while held > MAX_HELD_BYTES and (rows := rejections.first_to_evict(session, latest_kept=LATEST_KEPT, limit=200)):
+        doomed = []
+        for rejection_id, size in rows:
+            if held > MAX_HELD_BYTES:
+                doomed.append(rejection_id)
+                held -= size
+        rejections.delete_rejections(session, doomed)

@@ -1,49 +1,19 @@
-"""This installation: its settings, its key, and getting its database ready."""
+"""This installation: its settings, its key, and what each process keeps in memory for it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from functools import wraps
 from typing import TypeVar
 
+import sqlalchemy as sa
 from flask import Flask, current_app
 
 from app.config import Settings
-from app.errors import InputError
-from app.services import restored
-from app.services.vault import Vault, stored_key
-from app.store import schema
-from app.store.engines import close_connections, init_database
-from app.store.webhooks import DEFAULT_WEBHOOK, Webhook, webhook_names
-from app.store.writing import storage_errors, write_transaction
+from app.services.vault import Vault
+from app.store.engines import close_connections
+from app.store.writing import storage_errors
 
 T = TypeVar("T")
-
-_MIGRATION_TIMEOUT = 120
-
-
-def install(app: Flask, config: Settings, *, now: datetime) -> None:
-    """Safe when several processes start together: they take turns, and the later ones find nothing to do."""
-    app.extensions["settings"] = config
-    try:
-        init_database(app, config.database_url)
-        given = config.signwatch_secret_key
-        key = given.get_secret_value() if given else stored_key(config.signwatch_data_dir)
-    except OSError as error:
-        raise InputError(f"Cannot use {error.filename}: {error.strerror}. Check SIGNWATCH_DATA_DIR.") from error
-    app.extensions["vault"] = Vault(key)
-    with app.app_context():
-        app.secret_key = vault().derive("cookies")
-        prepare_database(now=now)
-        disconnect()
-
-
-def prepare_database(*, now: datetime) -> None:
-    schema.upgrade(before=lambda revision: None)
-    with write_transaction(timeout=_MIGRATION_TIMEOUT) as session:
-        if not webhook_names(session):
-            session.add(Webhook(name=DEFAULT_WEBHOOK, created_at=now))
-        restored.notice_restore(session, now=now)
 
 
 def disconnect() -> None:
@@ -53,6 +23,13 @@ def disconnect() -> None:
 def settings() -> Settings:
     config: Settings = current_app.extensions["settings"]
     return config
+
+
+def location() -> str:
+    """Where the data is, fit to show."""
+    if (path := settings().sqlite_file) is None:
+        return f"the PostgreSQL database “{sa.make_url(settings().database_url).database}”"
+    return str(path.parent if path == settings().default_sqlite_file else path)
 
 
 def vault() -> Vault:

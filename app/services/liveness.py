@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from app.errors import StorageError
@@ -12,6 +13,11 @@ from app.store.writing import Lane, write_transaction
 _JOBS_STALLED_AFTER = 30
 # Anyone may ask, so the write that proves it is made at most this often.
 _PROBE_EVERY = 1
+_PROBE = "liveness.probe"
+
+
+class _UndoError(Exception):
+    pass
 
 
 @dataclass
@@ -34,6 +40,13 @@ def is_well() -> bool:
     return time.monotonic() - _signs().jobs_ran_at < _JOBS_STALLED_AFTER and can_write()
 
 
+def try_writing() -> None:
+    """Raises StorageError if the database refuses. The write is undone, so it cannot show a full disk."""
+    with suppress(_UndoError), write_transaction(Lane.DELIVERIES) as session:
+        counters.write(session, _PROBE, secrets.randbits(31))
+        raise _UndoError
+
+
 def can_write() -> bool:
     signs = _signs()
     if time.monotonic() - signs.probed_at >= _PROBE_EVERY:
@@ -41,7 +54,7 @@ def can_write() -> bool:
         try:
             with write_transaction(Lane.DELIVERIES, timeout=3) as session:
                 # SQLite skips a write that changes nothing.
-                counters.write(session, "liveness.probe", secrets.randbits(31))
+                counters.write(session, _PROBE, secrets.randbits(31))
             signs.can_write = True
         except StorageError:
             signs.can_write = False

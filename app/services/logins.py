@@ -14,7 +14,7 @@ from app.services import passwords
 from app.services.installation import vault
 from app.services.tokens import hash_token
 from app.store import counters, people
-from app.store.base import from_microseconds, microseconds, reader
+from app.store.base import reader
 from app.store.people import Login, LoginGuess
 from app.store.writing import write_transaction
 
@@ -89,13 +89,12 @@ def find(token: str, *, now: datetime) -> Visitor | None:
 def limit_to_viewer(token: str, email: str, *, now: datetime) -> None:
     with write_transaction() as session:
         session.get_one(Login, hash_token(token)).viewer_only = True
-        counters.write(session, _limit_counter(email), microseconds(now))
+        counters.write_time(session, _limit_counter(email), now)
 
 
 def last_limited_at(email: str) -> datetime | None:
     """When this person last left a screen unattended, perhaps still signed in at the identity provider."""
-    at = counters.read(reader(), _limit_counter(email))
-    return from_microseconds(at) if at else None
+    return counters.read_time(reader(), _limit_counter(email))
 
 
 def log_out(token: str) -> None:

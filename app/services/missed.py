@@ -18,7 +18,7 @@ from app.store.documents import titles_of
 from app.store.events import all_streams, last_delivery_id, unfolded_documents
 from app.store.facts import facts_of_documents
 from app.store.missed import MissedEvent
-from app.store.purging import purged_among
+from app.store.tombstones import purged_among
 from app.store.webhooks import all_webhooks, webhook_names
 from app.store.writing import write_transaction
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from flask import Flask
 
 from app.errors import NotFoundError, SignwatchError, StorageError
+from app.services import clock
 from app.services.installation import per_app, this_app, working_in
 from app.services.leases import Claim, LeaseLostError, claimed
 from app.store.base import reader
@@ -92,12 +93,13 @@ def _attempt(carrier: Carrier, parcel: Parcel, claim: Claim) -> None:
         problem, is_final = f"Sending failed unexpectedly ({type(error).__name__}).", False
     if problem and problem != parcel.problem:
         log.warning("Could not send %s %d, about %s. %s", carrier.name, parcel.id, parcel.topic, problem)
+    too_old = clock.give_up_before(carrier.patience) if problem else None
     now = datetime.now(UTC)
     with write_transaction() as session:
         claim.renew(session)
         row = session.get_one(Parcel, parcel.id)
         row.problem, row.next_attempt_at = problem, now + _BACK_OFF[min(row.attempts, len(_BACK_OFF) - 1)]
         row.attempts += 1
-        # Counting attempts too keeps downtime or a clock jump from using the patience up.
-        if is_final or (now - row.created_at > carrier.patience and row.attempts > len(_BACK_OFF)):
+        # Counting attempts too gives a message that waited behind others its own tries.
+        if is_final or (too_old and row.created_at < too_old and row.attempts > len(_BACK_OFF)):
             row.finished_at = now

@@ -11,7 +11,7 @@ from app.errors import InputError
 from app.outbound.boldsign import ApiError, Client
 from app.rules.api_replies import Listing
 from app.rules.walks import Walk, has_caught_up, step
-from app.services import budget, missed, plans, snapshots, timelines
+from app.services import budget, clock, missed, plans, snapshots, timelines
 from app.services.api_access import Access
 from app.services.budget import OutOfBudgetError
 from app.services.leases import Claim
@@ -50,8 +50,11 @@ class Reconciler:
             place = plan.lists.setdefault(name, ListPlan())
             if full and place.backfill.at_end:
                 place.backfill = Walk()
+        trusted = clock.trusted_now()
         with write_transaction() as session:
-            runs.tidy(session, now=started, calls_before=started - budget.HOUR, runs_before=started - _RUNS_KEPT)
+            runs.finish_interrupted(session, now=started)
+            if trusted:
+                runs.delete_old(session, calls_before=trusted - budget.HOUR, runs_before=trusted - _RUNS_KEPT)
         self._save()
         # Or events that are stored but not yet read would look like differences.
         timelines.catch_up(self._claim.keep)

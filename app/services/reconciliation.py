@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 _LEASE = "reconciliation"
 _LEASE_SECONDS = 30
-_REQUESTED = "reconciliation.requested"
 
 
 class Status(NamedTuple):
@@ -107,7 +106,7 @@ def run_now(report: Report, *, full: bool = False) -> Run:
 def request_run() -> None:
     api_access.current()
     with write_transaction() as session:
-        counters.write(session, _REQUESTED, 1)
+        counters.write(session, counters.RECONCILIATION_REQUESTED, 1)
 
 
 def refresh(document_id: str, *, now: datetime) -> None:
@@ -167,7 +166,7 @@ def _is_due(plan: plans.Plan, now: datetime) -> bool:
     due_at = plan.next_run_at
     # A time too far ahead was planned before the clock stepped back.
     is_planned = due_at and now < due_at <= max(now + budget.HOUR, budget.held_until())
-    return not is_planned or bool(counters.read(reader(), _REQUESTED))
+    return not is_planned or bool(counters.read(reader(), counters.RECONCILIATION_REQUESTED))
 
 
 def _opened(access: Access) -> list[str]:
@@ -186,6 +185,6 @@ def _fetch_opened(access: Access, document_id: str) -> None:
 
 def _run(access: Access, claim: leases.Claim, report: Report, *, full: bool) -> Run:
     with write_transaction() as session:
-        counters.write(session, _REQUESTED, 0)
+        counters.write(session, counters.RECONCILIATION_REQUESTED, 0)
     with access.client() as client:
         return Reconciler(access, client, claim, report).run(full=full)

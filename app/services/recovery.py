@@ -38,12 +38,11 @@ def recheck(*, now: datetime) -> int:
                 row = session.get(Rejection, rejection_id)
                 if row is None or row.recovered_at:
                     continue
-                if isinstance(verdict, Arrival):
-                    store_arrivals(session, [verdict], [None])
+                if not isinstance(verdict, Arrival):
+                    row.cause, row.cause_detail = verdict
+                elif store_arrivals(session, [verdict], [None]):
                     row.recovered_at = now
                     recovered += 1
-                else:
-                    row.cause, row.cause_detail = verdict
             counters.write(session, progress, batch[-1][0].id)
         give_way()
     return recovered

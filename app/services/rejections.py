@@ -1,6 +1,5 @@
 """The log of refused deliveries."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -45,7 +44,7 @@ def explanation_of(row: Rejection) -> Explanation:
     return explain(row.cause, row.cause_detail if row.recovered_at else health.detail_of(row, last_verified(reader())))
 
 
-def dismiss(rejection_id: int, *, group: Sequence[Evidence], now: datetime) -> int:
+def dismiss(rejection_id: int, *, group: Evidence | None, now: datetime) -> int:
     """Regrades rejections as noise, so that they no longer count against health. Returns how many."""
     row = find(rejection_id).rejection
     with write_transaction() as session:

@@ -32,6 +32,11 @@ def is_paused() -> bool:
     return bool(counters.read(reader(), _PAUSED))
 
 
+def is_or_will_be_paused() -> bool:
+    """A copy is paused only when it is first opened for writing."""
+    return is_paused() or copies.is_unclaimed_copy(reader())
+
+
 def last_restore_at(session: Session) -> datetime:
     """Long ago, if there has been none."""
     return from_microseconds(counters.read(session, _RESTORED_AT))

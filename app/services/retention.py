@@ -5,13 +5,21 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from sqlalchemy.orm import Session
+
+from app.cooperative import give_way
 from app.errors import InputError
-from app.services import options
+from app.rules.audit import Action
+from app.rules.wording import documents_and_bodies
+from app.services import audit, options
 from app.store import counters, purging
 from app.store.base import reader
+from app.store.writing import write_transaction
 
 NAMES = ("signwatch_keep_bodies_days", "signwatch_keep_documents_days")
 MAX_DAYS = 36_500
+_UNRECORDED = ("retention.documents", "retention.bodies")
+_RECORDED_ON = "retention.recorded_on"
 
 
 class Policy(NamedTuple):
@@ -19,6 +27,9 @@ class Policy(NamedTuple):
 
     bodies: int | None = None
     documents: int | None = None
+
+    def cutoffs(self, now: datetime) -> purging.Cutoffs:
+        return purging.Cutoffs(*(now - timedelta(days=days) if days else None for days in self))
 
 
 class Preview(NamedTuple):
@@ -44,16 +55,40 @@ def problem() -> str:
 
 def preview(typed: Mapping[str, str], *, now: datetime) -> Preview:
     policy, bodies, documents = _policy(typed), 0, 0
-    if policy.bodies:
-        first_kept = purging.first_arrival_from(reader(), now - timedelta(days=policy.bodies))
-        bodies = purging.count_events_between(reader(), counters.read(reader(), purging.DROPPED_UP_TO), first_kept)
-    if policy.documents:
-        documents = purging.count_documents(reader(), purging.finished_before(now - timedelta(days=policy.documents)))
+    cutoffs = policy.cutoffs(now)
+    for batch in purging.candidates(cutoffs, documents=100, bodies=1000):
+        due = purging.due_among(reader(), batch, cutoffs)
+        documents, bodies = documents + len(due.document_ids), bodies + len(due.event_ids)
+        give_way()
     return Preview(policy, bodies, documents)
 
 
 def save(typed: Mapping[str, str]) -> None:
     options.save({name: str(days or "") for name, days in zip(NAMES, _policy(typed), strict=True)})
+    # What the new policy drops then gets an entry of its own, at once, to compare with its preview.
+    with write_transaction() as session:
+        _write_entry(session)
+        counters.write(session, _RECORDED_ON, 0)
+
+
+def note_dropped(session: Session, dropped: purging.Due) -> None:
+    for name, ids in zip(_UNRECORDED, dropped, strict=True):
+        counters.add(session, name, len(ids))
+
+
+def record_dropped(now: datetime) -> None:
+    """Once a day at most, or a steady trickle would bury the rest of the audit log."""
+    with write_transaction() as session:
+        if counters.read(session, _RECORDED_ON) != now.toordinal() and _write_entry(session):
+            counters.write(session, _RECORDED_ON, now.toordinal())
+
+
+def _write_entry(session: Session) -> bool:
+    if any(totals := [counters.read(session, name) for name in _UNRECORDED]):
+        audit.record(session, Action.RETENTION, f"Dropped {documents_and_bodies(*totals)} since the last such entry")
+        for name in _UNRECORDED:
+            counters.write(session, name, 0)
+    return any(totals)
 
 
 def _policy(typed: Mapping[str, str]) -> Policy:

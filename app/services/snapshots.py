@@ -21,8 +21,8 @@ from app.services.document_rows import refold
 from app.store.checks import Check, Need, checks_of
 from app.store.events import all_streams
 from app.store.facts import facts_of_documents, save_snapshots
-from app.store.purging import purged_among
 from app.store.runs import Finding, Run, was_healed_in
+from app.store.tombstones import is_dropped, purged_among
 
 _RECENT = timedelta(days=28)
 
@@ -100,11 +100,7 @@ def take_properties(
 def _unpurged(session: Session, rows: list[Row]) -> list[Row]:
     """A document that retention has dropped comes back only if something has happened to it since."""
     purged = purged_among(session, [row.document_id for row in rows])
-    return [
-        row
-        for row in rows
-        if row.document_id not in purged or (row.activity_at or 0) > purged[row.document_id].timestamp()
-    ]
+    return [row for row in rows if not is_dropped(row.activity_at, purged.get(row.document_id))]
 
 
 def _check_environment(facts: list[Fact], environment: Environment) -> None:

@@ -125,7 +125,7 @@ def mark_done(session: Session, event_id: int) -> None:
 
 
 def save(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
-    erased.keep_out_of_events(session, events, facts, now=datetime.now(UTC))
+    erased.keep_out_of_events(session, events, facts)
     save_facts(session, events, facts)
     note_audiences(session, list({(one.webhook_id, audience_of(facts[one.id])) for one in events if one.document_id}))
 

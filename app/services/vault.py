@@ -39,18 +39,19 @@ class Vault:
         return Secret(self.derive(f"fingerprint of {value}")[:4].hex(), value.encode())
 
 
-def stored_key(data_dir: Path) -> str:
-    path = data_dir / KEY_FILE
-    if not path.exists():
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft:
-            draft.write(secrets.token_hex(32))
-            draft.flush()
-            os.fsync(draft.fileno())
-            # A link appears whole or not at all, and only the first of several processes makes it.
-            with suppress(FileExistsError):
-                path.hardlink_to(draft.name)
+def create_key(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(secrets.token_hex(32))
+        draft.flush()
+        os.fsync(draft.fileno())
+        # A link appears whole or not at all, and only the first of several processes makes it.
+        with suppress(FileExistsError):
+            path.hardlink_to(draft.name)
+
+
+def read_key(path: Path) -> str:
     key = path.read_text(encoding="utf-8-sig").strip()
     if len(key) < MIN_KEY_LENGTH:
-        raise InputError(f"The key in {path} is damaged. Put a copy back, or delete the file to get a new key.")
+        raise InputError(f"The key in {path} is damaged. Put a copy back, or delete the file and restart the server.")
     return key

@@ -10,6 +10,7 @@ from app.rules.facts import Environment
 from app.store.base import from_microseconds, table_of
 from app.store.bulk import BulkInsert, ignoring_repeats
 from app.store.events import Delivery, Event, SecretUse, Stream
+from app.store.tombstones import is_dropped, purged_among
 
 
 class Arrival(NamedTuple):
@@ -63,18 +64,22 @@ _note_secret_uses = BulkInsert(
 )
 
 
-def store_arrivals(session: Session, arrivals: Sequence[Arrival], answer_ms: Sequence[int | None]) -> None:
-    """An answer time of None marks a recovered delivery."""
-    deliveries, streams, uses = [], {}, {}
+def store_arrivals(session: Session, arrivals: Sequence[Arrival], answer_ms: Sequence[int | None]) -> int:
+    """An answer time of None marks a recovered delivery. Returns how many were not of a dropped document."""
+    events, deliveries, streams, uses = [], [], {}, {}
+    purged = purged_among(session, {one.document_id for one in arrivals})
     for one, milliseconds in zip(arrivals, answer_ms, strict=True):
         stream = (one.webhook_id, one.environment, one.type)
-        deliveries.append((one.boldsign_id, *stream, one.received_at, *one[_OF_EVENT:], milliseconds))
+        if not (purged and is_dropped(one.created_at / 1e6, purged.get(one.document_id))):
+            events.append(one[:_OF_EVENT])
+            deliveries.append((one.boldsign_id, *stream, one.received_at, *one[_OF_EVENT:], milliseconds))
         streams[stream] = None if milliseconds is None else one.received_at
         uses[one.webhook_id, one.environment, one.secret_fingerprint, one.matched_slot] = one.received_at
-    _insert_events(session, [one[:_OF_EVENT] for one in arrivals])
+    _insert_events(session, events)
     _insert_deliveries(session, deliveries)
     _note_streams(session, [(*key, at, at) for key, at in streams.items()])
     _note_secret_uses(session, [(*key, at, at) for key, at in uses.items()])
+    return len(events)
 
 
 def correct_answer_time(session: Session, arrival: Arrival, answer_ms: int) -> None:

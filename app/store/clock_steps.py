@@ -37,12 +37,14 @@ def squeeze_evidence(session: Session, *, after: datetime, span: timedelta, into
             session.connection().execute(update)
 
 
-def shorten_waits(session: Session, by: timedelta) -> None:
+def shorten_waits(session: Session, by: timedelta, *, now: datetime) -> None:
     """Retries, probes and the API's hourly count then end when they would have if the clock had not moved."""
     for column in (Parcel.next_attempt_at, Destination.not_before, Destination.failing_since, ApiCall.at):
         update = sa.update(column.class_).values({column: _number(column) - by // timedelta(microseconds=1)})
         which = Parcel.finished_at.is_(None) if column.class_ is Parcel else sa.true()
         session.connection().execute(update.where(which))
+    queued_ahead = sa.update(Parcel).where(Parcel.finished_at.is_(None), Parcel.created_at > now)
+    session.connection().execute(queued_ahead.values(created_at=now))
 
 
 def _number(column: sa.SQLColumnExpression[datetime | None]) -> sa.ColumnElement[int]:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -13,10 +13,23 @@ from app.cooperative import Report
 from app.errors import InputError, StorageError
 from app.store import counters, schema
 from app.store.base import dialect_of
+from app.store.lifecycle import TABLES, OnCopy
 
 _IS_BACKUP = "copies.is_backup"
-# Any row in one of these is something that a person made, or that BoldSign sent.
-_PRECIOUS = "events documents users api_tokens webhook_secrets destinations channels options".split()
+
+
+class DamagedError(InputError):
+    pass
+
+
+class Summary(NamedTuple):
+    """Enough to tell whether one copy may replace another."""
+
+    # The first webhook is made with the installation, so its time names it.
+    installed_at: int
+    last_delivery_id: int
+    users: int
+    events: int
 
 
 @contextmanager
@@ -28,7 +41,7 @@ def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
             connection.execute("SELECT count(*) FROM sqlite_master")
             yield connection
     except sqlite3.Error as error:
-        raise StorageError(f"Cannot copy {path}: {error}.") from error
+        raise StorageError(f"Cannot read or copy {path}: {error}.") from error
 
 
 def write_backup(source: sqlite3.Connection, path: Path) -> None:
@@ -39,11 +52,15 @@ def write_backup(source: sqlite3.Connection, path: Path) -> None:
 
 
 def overwrite(path: Path, source: sqlite3.Connection) -> None:
-    """In one transaction, which other connections to that file simply see. The result is marked as a copy."""
+    """Other connections to that file simply see the new contents. The result is marked as a copy."""
     with closing(sqlite3.connect(path)) as target:
+        # The file keeps its own stamp, or a running server would take it for overwritten: see `SqliteFiles`.
+        [stamp] = target.execute("PRAGMA user_version").fetchone()
+        target.execute("PRAGMA wal_autocheckpoint = 0")
         source.backup(target)
         with target:
             target.execute("INSERT OR REPLACE INTO counters VALUES (?, 1)", [_IS_BACKUP])
+            target.execute(f"PRAGMA user_version = {stamp}")
 
 
 def is_backup(path: Path) -> bool:
@@ -54,37 +71,57 @@ def is_backup(path: Path) -> bool:
         return False
 
 
-def check_whole(source: sqlite3.Connection) -> None:
+def damage_in(source: sqlite3.Connection) -> str:
+    """What SQLite finds wrong when it reads every page. Empty if nothing."""
+    try:
+        [finding] = source.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        finding = str(error)
+    return "" if finding == "ok" else str(finding).splitlines()[-1]
+
+
+def check_restorable(source: sqlite3.Connection) -> None:
     if not source.execute("SELECT 1 FROM sqlite_master WHERE name = 'deliveries'").fetchone():
         raise InputError("That file is not a backup. Give one that `signwatch backup` made.")
     schema.check_known(source.execute("SELECT version_num FROM alembic_version").fetchone()[0])
-    if source.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-        raise InputError("That backup is damaged. Use another.")
+    if damage := damage_in(source):
+        raise DamagedError(f"That backup is damaged ({damage}). Use another.")
+
+
+def summary_of(source: sqlite3.Connection) -> Summary:
+    [installed_at] = source.execute("SELECT created_at FROM webhooks ORDER BY id LIMIT 1").fetchone()
+    [last_id] = source.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'deliveries'").fetchone()
+    return Summary(installed_at, last_id, count_rows(source, "users"), count_rows(source, "events"))
+
+
+def is_unclaimed_copy(session: Session) -> bool:
+    """Whether this database has been restored since it was last opened for writing."""
+    if dialect_of(session) == "sqlite":
+        return bool(counters.read(session, _IS_BACKUP))
+    # The sequence holds its own object id. A dump carries the value to a new object; replicas and pg_upgrade keep both.
+    return bool(session.scalar(sa.text("SELECT is_called AND last_value != 'birthmark'::regclass::oid FROM birthmark")))
 
 
 def claim_if_copy(session: Session) -> bool:
-    """Whether this database has been restored since it was last opened."""
+    is_copy = is_unclaimed_copy(session)
     if dialect_of(session) == "sqlite":
-        if is_copy := bool(counters.read(session, _IS_BACKUP)):
+        if is_copy:
             counters.write(session, _IS_BACKUP, 0)
         return is_copy
-    # The sequence holds its own object id. A dump carries the value to a new object; replicas and pg_upgrade keep both.
-    held, actual, is_set = session.execute(
-        sa.text("SELECT last_value, 'birthmark'::regclass::oid, is_called FROM birthmark")
-    ).one()
-    if is_copy := is_set and held != actual:
+    if is_copy:
         # Made afresh, or a copy of this copy on another new server could get the same id.
         session.execute(sa.text("DROP SEQUENCE birthmark; CREATE SEQUENCE birthmark"))
-    if is_copy or not is_set:
-        session.execute(sa.text("SELECT setval('birthmark', 'birthmark'::regclass::oid::bigint)"))
-    return bool(is_copy)
+    mark = "SELECT setval('birthmark', 'birthmark'::regclass::oid::bigint) FROM birthmark WHERE NOT is_called"
+    session.execute(sa.text(mark))
+    return is_copy
 
 
 def contents(session: Session) -> list[str]:
     """What a copy would overwrite, in words."""
     tables = schema.metadata().tables
+    precious = (name for name, lifecycle in TABLES.items() if lifecycle.copy is OnCopy.PRECIOUS)
     found = [
-        name.replace("_", " ") for name in _PRECIOUS if session.scalar(sa.select(sa.exists().select_from(tables[name])))
+        name.replace("_", " ") for name in precious if session.scalar(sa.select(sa.exists().select_from(tables[name])))
     ]
     extra = {
         "webhooks": tables["webhooks"].c.token.is_not(None),
@@ -103,6 +140,7 @@ def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: R
     """Returns the number of rows in each table, once both sides agree on it."""
     tables = {table.name: table.columns.keys() for table in schema.metadata().sorted_tables}
     tables["document_search"] = ["rowid", "terms"]
+    tables = {name: columns for name, columns in tables.items() if TABLES[name].copy is not OnCopy.LEFT_BEHIND}
     totals = {name: count_rows(source, name) for name in tables}
     driver: Any = session.connection().connection.driver_connection
     cursor, done = driver.cursor(), 0

@@ -1,9 +1,13 @@
 """Named numbers: totals, and how far each reader of a table has come."""
 
+from datetime import datetime
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.store.base import Base, upsert
+from app.store.base import Base, from_microseconds, microseconds, upsert
+
+RECONCILIATION_REQUESTED = "reconciliation.requested"
 
 
 class Counter(Base):
@@ -34,3 +38,12 @@ def add(session: Session, name: str, amount: int) -> int:
     if amount:
         write(session, name, total)
     return total
+
+
+def read_time(session: Session, name: str) -> datetime | None:
+    value = read(session, name)
+    return from_microseconds(value) if value else None
+
+
+def write_time(session: Session, name: str, moment: datetime | None) -> None:
+    write(session, name, microseconds(moment) if moment else 0)

@@ -1,14 +1,14 @@
 """Destinations, their share of the outbox, and each attempt."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Mapped, QueryableAttribute, Session, mapped_column
 
 from app.rules.forwarding import is_accepted
-from app.store.base import IDS_ONLY_GROW, Base
-from app.store.events import Delivery
+from app.store.base import IDS_ONLY_GROW, Base, BigInteger
+from app.store.events import Delivery, Event
 from app.store.outbox import GIVEN_UP, Parcel
 
 CARRIER = "forward"
@@ -58,8 +58,14 @@ class Attempt(Base):
         return is_accepted(self.status)
 
 
+_HAS_REPLY = Attempt.status.is_not(None) & (Attempt.reply != "")
+_TOPIC = "event "
+# Null for a notification.
+PARCEL_EVENT_ID = sa.cast(Parcel.payload["event_id"].as_string(), BigInteger)
+
+
 def topic_of(event_id: int) -> str:
-    return f"event {event_id}"
+    return f"{_TOPIC}{event_id}"
 
 
 _ANY = sa.select(Destination.id).limit(1)
@@ -104,20 +110,34 @@ def parcels_for(session: Session, event_ids: Collection[int]) -> list[Parcel]:
     return list(session.scalars(query.execution_options(populate_existing=True)))
 
 
-def still_owed(session: Session, event_ids: Collection[int]) -> set[int]:
-    """Those that wait in a queue, or have yet to be considered for one."""
+def is_owed(session: Session, event_id: QueryableAttribute[int]) -> sa.ColumnElement[bool]:
+    """It waits in a queue, or has yet to be considered for one."""
     if not has_destinations(session):
-        return set()
+        return sa.false()
     considered = sa.select(sa.func.min(Destination.queued_up_to)).scalar_subquery()
-    unseen = sa.select(Delivery.event_id).where(Delivery.event_id.in_(event_ids), Delivery.id > considered)
-    # In this order, so that an event which is queued between the two is seen.
-    owed = set(session.scalars(unseen))
-    return owed | {one.payload["event_id"] for one in parcels_for(session, event_ids) if one.finished_at is None}
+    is_unseen = sa.exists().where(Delivery.event_id == event_id, Delivery.id + 0 > considered)
+    topic = sa.literal(_TOPIC) + sa.cast(event_id, sa.Text)
+    is_queued = sa.exists().where(Parcel.topic == topic, Parcel.finished_at.is_(None))
+    return is_unseen.correlate_except(Delivery) | is_queued.correlate_except(Parcel)
 
 
-def forget_replies(session: Session, event_ids: Collection[int]) -> None:
-    answered = sa.update(Attempt).where(Attempt.event_id.in_(event_ids), Attempt.status.is_not(None))
-    session.connection().execute(answered.values(reply=""))
+def owed_among(session: Session, event_ids: Collection[int]) -> set[int]:
+    return set(session.scalars(sa.select(Event.id).where(Event.id.in_(event_ids), is_owed(session, Event.id))))
+
+
+def replies_to(session: Session, event_ids: Collection[int]) -> Sequence[Attempt]:
+    """The attempts that hold a destination's own words."""
+    return session.scalars(sa.select(Attempt).where(Attempt.event_id.in_(event_ids), _HAS_REPLY)).all()
+
+
+def replies_after(session: Session, attempt_id: int, *, limit: int) -> Sequence[sa.Row[int, int, str]]:
+    query = sa.select(Attempt.id, Attempt.event_id, Attempt.reply).where(Attempt.id > attempt_id)
+    return session.execute(query.order_by(Attempt.id).limit(limit)).all()
+
+
+def save_replies(session: Session, replies: Mapping[int, str]) -> None:
+    for attempt_id, reply in replies.items():
+        session.execute(sa.update(Attempt).where(Attempt.id == attempt_id).values(reply=reply))
 
 
 def in_queue(destination_id: int) -> list[sa.ColumnElement[bool]]:

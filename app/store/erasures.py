@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, QueryableAttribute, Session, mapped_column
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.rules.traces import Traces
-from app.store.base import Base, dialect_of, insert_into, partial_index, upsert
+from app.store.base import Base, dialect_of, insert_into, pairs, partial_index, upsert
+from app.store.destinations import is_owed
 from app.store.events import HAS_BODY, Event, EventFact
 
 
@@ -25,6 +26,8 @@ class Erasure(Base):
     failed: Mapped[bool] = mapped_column(default=False)
     documents: Mapped[int] = mapped_column(default=0)
     bodies: Mapped[int] = mapped_column(default=0)
+    # Those of its bodies that a destination was still owed, and so were edited later.
+    withheld_event_ids: Mapped[list[int]] = mapped_column(sa.JSON, default=list)
 
 
 class ErasedFrom(Base):
@@ -41,7 +44,7 @@ class EditedBody(Base):
 
     event_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     owner: Mapped[str]
-    # None while the body waits to be edited.
+    # None while the body is withheld: kept as received for a destination, and shown to nobody.
     edited_at: Mapped[datetime | None]
 
 
@@ -56,28 +59,43 @@ def unfinished(session: Session) -> Sequence[Erasure]:
 _ANY = sa.select(ErasedFrom.owner).limit(1)
 
 
+def has_traces(session: Session) -> bool:
+    """Asked for every batch of events, so the usual answer, no, has to be cheap."""
+    return session.connection().scalar(_ANY) is not None
+
+
 def traces_of(session: Session, owners: Iterable[str]) -> dict[str, Traces]:
-    # Asked for every batch of events, so the usual answer, none, has to be cheap.
-    if session.connection().scalar(_ANY) is None:
+    if not has_traces(session):
         return {}
     query = sa.select(ErasedFrom.owner, ErasedFrom.marks).where(ErasedFrom.owner.in_(set(owners)))
     return {owner: Traces(owner, marks) for owner, marks in session.execute(query)}
+
+
+def traces_after(session: Session, owner: str, *, limit: int) -> list[Traces]:
+    query = sa.select(ErasedFrom.owner, ErasedFrom.marks).where(ErasedFrom.owner > owner).order_by(ErasedFrom.owner)
+    return [Traces(*row) for row in session.execute(query.limit(limit))]
 
 
 def save_traces(session: Session, everyone: Iterable[Traces]) -> None:
     upsert(session, ErasedFrom, ["owner"], [{"owner": one.owner, "marks": sorted(one.marks)} for one in everyone])
 
 
-def note_to_edit(session: Session, owners: dict[int, str]) -> None:
+def withhold(session: Session, owners: dict[int, str]) -> None:
     if rows := [{"event_id": event_id, "owner": owner} for event_id, owner in owners.items()]:
         session.connection().execute(insert_into(EditedBody, dialect_of(session)).on_conflict_do_nothing(), rows)
 
 
-def waiting_edits(session: Session, *, limit: int) -> Sequence[sa.Row[int, str, datetime]]:
-    query = sa.select(EditedBody.event_id, EditedBody.owner, Event.received_at).join(
-        Event, Event.id == EditedBody.event_id
-    )
-    return session.execute(query.where(EditedBody.edited_at.is_(None)).order_by(EditedBody.event_id).limit(limit)).all()
+WITHHELD = sa.select(EditedBody.event_id).where(EditedBody.edited_at.is_(None))
+
+
+def withheld_ids(session: Session, *, limit: int | None = None) -> set[int]:
+    return set(session.scalars(WITHHELD.limit(limit)))
+
+
+def no_longer_owed(session: Session, *, limit: int) -> dict[int, str]:
+    """Withheld events, with their owners."""
+    query = WITHHELD.add_columns(EditedBody.owner).where(~is_owed(session, EditedBody.event_id))
+    return pairs(session.execute(query.limit(limit)))
 
 
 def save_edit(session: Session, event_id: int, owner: str, packed_body: bytes, *, now: datetime) -> None:
@@ -85,7 +103,7 @@ def save_edit(session: Session, event_id: int, owner: str, packed_body: bytes, *
     upsert(session, EditedBody, ["event_id"], [{"event_id": event_id, "owner": owner, "edited_at": now}])
 
 
-def forget_waiting(session: Session, event_ids: Collection[int]) -> None:
+def stop_withholding(session: Session, event_ids: Collection[int]) -> None:
     session.execute(sa.delete(EditedBody).where(EditedBody.event_id.in_(event_ids), EditedBody.edited_at.is_(None)))
 
 
@@ -94,14 +112,14 @@ def edited_among(session: Session, event_ids: Collection[int]) -> set[int]:
     return set(session.scalars(query))
 
 
-def is_genuine(event_id: QueryableAttribute[int]) -> sa.ColumnElement[bool]:
-    """Its body is still as BoldSign sent it."""
-    is_edited = sa.exists().where(EditedBody.event_id == event_id, EditedBody.edited_at.is_not(None))
-    return sa.exists().where(Event.id == event_id, HAS_BODY) & ~is_edited
+def is_replayable(event_id: sa.SQLColumnExpression[int]) -> sa.ColumnElement[bool]:
+    """Its body is still as BoldSign sent it, and names no erased person."""
+    has_body = sa.exists().where(Event.id == event_id, HAS_BODY).correlate_except(Event)
+    return has_body & ~sa.exists().where(EditedBody.event_id == event_id).correlate_except(EditedBody)
 
 
 def bodies_and_facts_after(session: Session, event_id: int, *, limit: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     # As a join, PostgreSQL would merge it, reading the facts from their start for every batch.
     fact = sa.select(EventFact.data).where(EventFact.event_id == Event.id).scalar_subquery()
-    query = sa.select(Event.id, Event.packed_body, fact)
+    query = sa.select(Event.id, Event.document_id, Event.packed_body, fact)
     return session.connection().execute(query.where(Event.id > event_id).order_by(Event.id).limit(limit)).all()

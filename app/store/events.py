@@ -18,7 +18,11 @@ FOLDED_UP_TO = "timelines.folded_up_to"
 
 class Event(Base):
     __tablename__ = "events"
-    __table_args__ = (sa.Index(None, "environment", "id"), IDS_ONLY_GROW)
+    __table_args__ = (
+        sa.Index(None, "environment", "id"),
+        partial_index("ix_events_with_body", "received_at", "id", where="length(packed_body) > 0"),
+        IDS_ONLY_GROW,
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     boldsign_id: Mapped[str] = mapped_column(unique=True)
@@ -35,7 +39,8 @@ class Event(Base):
     packed_body: Mapped[bytes] = mapped_column(deferred=True)
 
 
-HAS_BODY = sa.func.length(Event.packed_body) > 0
+# The zero is spelled as in the partial index, or SQLite would not use it.
+HAS_BODY = sa.func.length(Event.packed_body) > sa.literal_column("0")
 
 
 class EventFact(Base):

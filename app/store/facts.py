@@ -107,6 +107,16 @@ def owners_of_events(session: Session, owners: Collection[str]) -> dict[int, str
     return pairs(row for query in queries for row in session.execute(query))
 
 
+def ids_of_events(session: Session, boldsign_ids: Collection[str]) -> list[int]:
+    return list(session.scalars(sa.select(Event.id).where(Event.boldsign_id.in_(boldsign_ids)))) if boldsign_ids else []
+
+
+def owners_by_event(session: Session, event_ids: Collection[int]) -> dict[int, str]:
+    owner = sa.func.coalesce(Event.document_id, EventFact.subject, Event.boldsign_id)
+    query = sa.select(Event.id, owner).outerjoin(EventFact, EventFact.event_id == Event.id)
+    return pairs(session.execute(query.where(Event.id.in_(event_ids)))) if event_ids else {}
+
+
 def replace_facts(session: Session, facts: Mapping[int, Fact]) -> None:
     if facts:
         session.execute(

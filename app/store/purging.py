@@ -1,102 +1,88 @@
-"""Dropping old bodies and documents, and remembering which documents went."""
+"""Finding and dropping old bodies and documents."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 from datetime import datetime
+from itertools import product
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import QueryableAttribute, Session
 
 from app.rules import statuses
 from app.rules.facts import Environment
-from app.store import rejections
-from app.store.base import Base, pairs, upsert
+from app.store import counters, rejections
+from app.store.base import reader, table_of, upsert
 from app.store.checks import Check
-from app.store.destinations import Attempt, topic_of
+from app.store.destinations import Attempt, is_owed, topic_of
 from app.store.documents import Document
 from app.store.erasures import EditedBody
-from app.store.events import HAS_BODY, Delivery, Event, EventFact
+from app.store.events import FOLDED_UP_TO, HAS_BODY, Delivery, Event, EventFact, unfolded_documents
 from app.store.facts import ApiSnapshot
 from app.store.missed import MissedEvent
 from app.store.outbox import Parcel
 from app.store.rejections import HeldBody, Rejection
-
-# The counter that holds the id of the event up to which every body is gone.
-DROPPED_UP_TO = "retention.bodies_dropped_up_to"
+from app.store.tombstones import PurgedDocument
 
 
-class PurgedDocument(Base):
-    """Keeps reconciliation from bringing it back, or calling its events missed."""
+class Cutoffs(NamedTuple):
+    """What is older goes. None keeps for ever."""
 
-    __tablename__ = "purged_documents"
-
-    document_id: Mapped[str] = mapped_column(primary_key=True)
-    # It had had no activity since. Anything later is news.
-    quiet_since: Mapped[datetime]
+    bodies: datetime | None
+    documents: datetime | None
 
 
-def purged_among(session: Session, document_ids: Collection[str]) -> dict[str, datetime]:
-    query = sa.select(PurgedDocument.document_id, PurgedDocument.quiet_since)
-    return pairs(session.execute(query.where(PurgedDocument.document_id.in_(document_ids))))
+class Due(NamedTuple):
+    """One batch of what is to go. No body is in two batches."""
+
+    document_ids: set[str]
+    # The events whose bodies go, with those documents or on their own.
+    event_ids: list[int]
 
 
-def arrivals_after(session: Session, event_id: int, *, up_to: int, limit: int) -> Sequence[sa.Row[int, datetime, bool]]:
-    query = sa.select(Event.id, Event.received_at, HAS_BODY).where(Event.id > event_id, Event.id <= up_to)
-    return session.execute(query.order_by(Event.id).limit(limit)).all()
+class Candidates(NamedTuple):
+    document_ids: Collection[str] = ()
+    event_ids: Collection[int] = ()
 
 
-def first_arrival_from(session: Session, moment: datetime) -> int:
-    """Roughly the id at which arrivals reach a time, by halving. Arrival times have no index of their own."""
-    low, high = 0, (session.scalar(sa.select(sa.func.max(Event.id))) or 0) + 1
-    while low < high:
-        middle = (low + high) // 2
-        at = session.scalar(sa.select(Event.received_at).where(Event.id >= middle).order_by(Event.id).limit(1))
-        low, high = (middle + 1, high) if at and at < moment else (low, middle)
-    return low
+def candidates(cutoffs: Cutoffs, *, documents: int, bodies: int) -> Iterator[Candidates]:
+    """Batches of those sizes for `due_among`. Each is read afresh, so the caller may write between them."""
+    if cutoffs.bodies:
+        old = sa.select(Event.id).where(HAS_BODY, Event.received_at < cutoffs.bodies)
+        yield from (Candidates(event_ids=ids) for ids in _batches(old, Event.received_at, Event.id, size=bodies))
+    for environment, status in product(Environment, sorted(statuses.CLOSED)) if cutoffs.documents else ():
+        finished = sa.select(Document.boldsign_id).where(Document.environment == environment, Document.status == status)
+        finished = finished.where(Document.created_at < cutoffs.documents, Document.activity_at < cutoffs.documents)
+        yield from map(Candidates, _batches(finished, Document.created_at, Document.id, size=documents))
 
 
-def count_events_between(session: Session, above: int, below: int) -> int:
-    ranges = (Event.environment.in_(list(Environment)), Event.id > above, Event.id < below)
-    return session.scalar(sa.select(sa.func.count()).where(*ranges)) or 0
+def due_among(session: Session, batch: Candidates, cutoffs: Cutoffs) -> Due:
+    """Whatever a destination is still owed stays, and so does an event that has not been read into a fact."""
+    # No event arrives before it happens, so BoldSign's time is a second witness against a clock that was behind.
+    is_old = (
+        (Event.received_at < cutoffs.bodies) & (Event.created_at < cutoffs.bodies) if cutoffs.bodies else sa.false()
+    )
+    if not batch.document_ids:
+        is_read = Event.id <= counters.read(session, FOLDED_UP_TO)
+        is_due = HAS_BODY & is_old & is_read & ~is_owed(session, Event.id)
+        return Due(set(), _matching(session, Event.id, batch.event_ids, is_due))
+    owes = sa.exists().where(EventFact.document_id == Document.boldsign_id, is_owed(session, EventFact.event_id))
+    is_due = Document.status.in_(statuses.CLOSED) & (Document.activity_at < cutoffs.documents) & ~owes
+    due = set(_matching(session, Document.boldsign_id, batch.document_ids, is_due)) - unfolded_documents(session)
+    return Due(due, _matching(session, Event.id, _events_of(session, due), HAS_BODY & ~is_old))
 
 
 def drop_bodies(session: Session, event_ids: Collection[int]) -> None:
-    session.connection().execute(sa.update(Event).where(Event.id.in_(event_ids)).values(packed_body=b""))
+    # SQLite reuses the space of a deleted row, but not the space that an update frees inside a page.
+    events, connection = table_of(Event), session.connection()
+    rows = connection.execute(events.delete().where(Event.id.in_(event_ids)).returning(events)).mappings().all()
+    if rows:
+        connection.execute(events.insert(), [{**row, "packed_body": b""} for row in rows])
     recovered = sa.select(Rejection.id).where(_is_copy_of(event_ids), Rejection.recovered_at.is_not(None))
-    session.connection().execute(sa.update(HeldBody).where(HeldBody.rejection_id.in_(recovered)).values(body=b""))
+    connection.execute(sa.update(HeldBody).where(HeldBody.rejection_id.in_(recovered)).values(body=b""))
 
 
-def finished_before(moment: datetime) -> list[sa.ColumnElement[bool]]:
-    """Spelled so that the index on status and creation serves it."""
-    in_index = (Document.environment.in_(list(Environment)), Document.status.in_(statuses.CLOSED))
-    return [*in_index, Document.created_at < moment, Document.activity_at < moment]
-
-
-def resent_after_purge() -> list[sa.ColumnElement[bool]]:
-    """One old event, resent, makes a purged document look open."""
-    purged = sa.select(PurgedDocument.quiet_since).where(PurgedDocument.document_id == Document.boldsign_id)
-    unfinished = (Document.status.in_({*statuses.STATUS_LOOKS, statuses.UNKNOWN} - statuses.CLOSED),)
-    return [Document.environment.in_(list(Environment)), *unfinished, Document.activity_at <= purged.scalar_subquery()]
-
-
-def some_documents(session: Session, conditions: list[sa.ColumnElement[bool]], *, skip: int, limit: int) -> list[str]:
-    return list(session.scalars(sa.select(Document.boldsign_id).where(*conditions).offset(skip).limit(limit)))
-
-
-def still_matching(
-    session: Session, document_ids: Collection[str], conditions: list[sa.ColumnElement[bool]]
-) -> set[str]:
-    # Filtered in the result rather than the WHERE, or a planner may walk the conditions' index instead.
-    query = sa.select(Document.boldsign_id, sa.and_(*conditions)).where(Document.boldsign_id.in_(document_ids))
-    return {document_id for document_id, matches in session.execute(query) if matches}
-
-
-def count_documents(session: Session, conditions: list[sa.ColumnElement[bool]]) -> int:
-    return session.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
-
-
-def delete_history(
-    session: Session, document_ids: Collection[str], event_ids: Collection[int], *, quiet_since: datetime
-) -> None:
+def delete_history(session: Session, document_ids: Collection[str], *, quiet_since: datetime) -> None:
+    event_ids = _events_of(session, document_ids)
     rejections.delete_rejections(session, session.scalars(sa.select(Rejection.id).where(_is_copy_of(event_ids))).all())
     execute = session.connection().execute
     execute(sa.delete(Parcel).where(Parcel.topic.in_([topic_of(one) for one in event_ids])))
@@ -104,12 +90,27 @@ def delete_history(
         execute(sa.delete(of_event.class_).where(of_event.in_(event_ids)))
     for of_document in (ApiSnapshot.document_id, Check.document_id, MissedEvent.document_id):
         execute(sa.delete(of_document.class_).where(of_document.in_(document_ids)))
-    upsert(
-        session,
-        PurgedDocument,
-        ["document_id"],
-        [{"document_id": one, "quiet_since": quiet_since} for one in document_ids],
-    )
+    tombstones = [{"document_id": one, "quiet_since": quiet_since} for one in document_ids]
+    upsert(session, PurgedDocument, ["document_id"], tombstones)
+
+
+def _batches(query: sa.Select[Any], *order: QueryableAttribute[Any], size: int) -> Iterator[list[Any]]:
+    query = query.add_columns(*order).order_by(*order).limit(size)
+    rows = reader().execute(query).all()
+    while rows:
+        yield [row[0] for row in rows]
+        rows = reader().execute(query.where(sa.tuple_(*order) > rows[-1][1:])).all()
+
+
+def _matching(
+    session: Session, key: QueryableAttribute[Any], keys: Collection[Any], condition: sa.ColumnElement[bool]
+) -> list[Any]:
+    # Filtered in the result rather than the WHERE, or a planner may walk the condition's index instead.
+    return [found for found, matches in session.execute(sa.select(key, condition).where(key.in_(keys))) if matches]
+
+
+def _events_of(session: Session, document_ids: Collection[str]) -> list[int]:
+    return list(session.scalars(sa.select(EventFact.event_id).where(EventFact.document_id.in_(document_ids))))
 
 
 def _is_copy_of(event_ids: Collection[int]) -> sa.ColumnElement[bool]:

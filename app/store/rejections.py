@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -18,6 +18,8 @@ HELD_BYTES = "rejections.held_bytes"
 NOISE_SEEN = "rejections.noise_seen"
 MAY_COUNT = "(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"
 PERSISTENT = "persistent = TRUE AND recovered_at IS NULL"
+# Far larger than BoldSign's usual few kilobytes, not shaped like an event, or stored as an event already.
+_EXPENDABLE = "held_bytes > 0 AND (held_bytes > 32768 OR event_type IS NULL OR recovered_at IS NOT NULL)"
 
 
 class Rejection(Base):
@@ -31,6 +33,7 @@ class Rejection(Base):
         partial_index("ix_rejections_latest", "webhook_id", "environment", "evidence", "last_at", where=MAY_COUNT),
         partial_index("ix_rejections_earliest", "webhook_id", "environment", "first_at", "last_at", where=MAY_COUNT),
         partial_index("ix_rejections_persistent", "webhook_id", "environment", "id", where=PERSISTENT),
+        partial_index("ix_rejections_expendable", "evidence", "held_bytes", where=_EXPENDABLE),
         # Holds all that totals need, since an outage can leave tens of thousands of rows.
         sa.Index(
             "ix_rejections_totals",
@@ -55,6 +58,8 @@ class Rejection(Base):
     persistent: Mapped[bool] = mapped_column(default=False)
     recovered_at: Mapped[datetime | None]
     dismissed_at: Mapped[datetime | None]
+    # Its grade until it was dismissed.
+    dismissed_evidence: Mapped[Evidence | None]
     address: Mapped[str | None]
     # What the body claims. None of it is verified.
     event_id: Mapped[str | None]
@@ -120,6 +125,8 @@ class Group(NamedTuple):
     rows: int
     attempts: int
     recovered: int
+    # Of those that are not recovered.
+    unconfirmed: int
     newest_id: int
     first_at: datetime
     last_at: datetime
@@ -128,9 +135,11 @@ class Group(NamedTuple):
 def groups(session: Session, wanted: RejectionFilter) -> list[Group]:
     by = (Rejection.webhook_id, Rejection.environment, Rejection.cause)
     last_at = sa.func.max(Rejection.last_at)
-    totals = (sa.func.count(), ATTEMPTS, sa.func.count(Rejection.recovered_at), sa.func.max(Rejection.id))
-    query = sa.select(*by, *totals, sa.func.min(Rejection.first_at), last_at).where(*_conditions(wanted))
-    return [Group(*row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
+    unconfirmed = sa.func.count().filter(Rejection.evidence == Evidence.PLAUSIBLE, Rejection.recovered_at.is_(None))
+    counts = (sa.func.count(), ATTEMPTS, sa.func.count(Rejection.recovered_at), unconfirmed)
+    columns: list[Any] = [*by, *counts, sa.func.max(Rejection.id), sa.func.min(Rejection.first_at), last_at]
+    query = sa.select(*columns).where(*_conditions(wanted))
+    return [Group._make(row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
 
 
 def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Sequence[Rejection]:
@@ -140,17 +149,21 @@ def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Seq
     return session.scalars(query.order_by(Rejection.id.desc()).limit(limit)).all()
 
 
-def dismiss(session: Session, newest: Rejection, *, group: Sequence[Evidence], at: datetime) -> int:
-    """Dismisses a row's event, or else the rows of those grades in its group. Later rows are left: nobody saw them."""
-    which: sa.ColumnElement[bool]
+def dismiss(session: Session, newest: Rejection, *, group: Evidence | None, at: datetime) -> int:
+    """Dismisses a row and its retries, or the rows of one grade in its group up to it: nobody has seen later ones."""
     if group:
-        same = (Rejection.cause == newest.cause) & (Rejection.environment == newest.environment)
-        which = same & Rejection.evidence.in_(group) & (Rejection.id <= newest.id)
+        which = [Rejection.cause == newest.cause, Rejection.environment == newest.environment]
+        which.append(Rejection.id <= newest.id)
+    elif newest.event_id:
+        # A forgery can claim a real event's id.
+        which = [Rejection.event_id == newest.event_id, Rejection.body_size == newest.body_size]
     else:
-        which = Rejection.event_id == newest.event_id if newest.event_id else Rejection.id == newest.id
-    update = sa.update(Rejection).where(which, Rejection.webhook_id == newest.webhook_id)
-    update = update.where(Rejection.evidence != Evidence.NOISE, Rejection.recovered_at.is_(None))
-    return session.connection().execute(update.values(evidence=Evidence.NOISE, dismissed_at=at)).rowcount
+        which = [Rejection.id == newest.id]
+    grades = ABOVE_NOISE if not group and newest.evidence is Evidence.CONFIRMED else (group or Evidence.PLAUSIBLE,)
+    update = sa.update(Rejection).where(*which, Rejection.webhook_id == newest.webhook_id)
+    update = update.where(Rejection.evidence.in_(grades), Rejection.recovered_at.is_(None))
+    dismissed = update.values(evidence=Evidence.NOISE, dismissed_evidence=Rejection.evidence, dismissed_at=at)
+    return session.connection().execute(dismissed).rowcount
 
 
 def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[Rejection]:
@@ -158,24 +171,40 @@ def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[R
     return session.scalars(query.limit(limit)).all()
 
 
-def held_bodies_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[sa.Row[int, str | None, bytes]]:
-    query = (
-        sa.select(Rejection.id, Rejection.document_id, HeldBody.body).join(HeldBody).where(Rejection.id > rejection_id)
+def held_bodies_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[sa.Row[int, bytes]]:
+    query = sa.select(HeldBody.rejection_id, HeldBody.body).where(HeldBody.rejection_id > rejection_id)
+    return session.execute(query.order_by(HeldBody.rejection_id).limit(limit)).all()
+
+
+def first_to_evict(session: Session, *, latest_kept: int, limit: int) -> Sequence[sa.Row[int, int]]:
+    """Ids with their held bytes. No grade gives way to a weaker one, and within a grade junk goes first."""
+    held = sa.select(Rejection.id, Rejection.held_bytes).where(Rejection.held_bytes > 0)
+    noise, plausible, confirmed = (
+        held.where(Rejection.evidence == grade) for grade in (Evidence.NOISE, Evidence.PLAUSIBLE, Evidence.CONFIRMED)
     )
-    return session.execute(query.order_by(Rejection.id).limit(limit)).all()
-
-
-def oldest(session: Session, evidence: Evidence, *, limit: int) -> list[tuple[int, int]]:
-    """Ids with their held bytes."""
-    query = sa.select(Rejection.id, Rejection.held_bytes).where(
-        Rejection.evidence == evidence, Rejection.held_bytes > 0
+    unconfirmed_noise = noise.where(Rejection.dismissed_evidence.is_distinct_from(Evidence.CONFIRMED))
+    tiers = (
+        _expendable(unconfirmed_noise),
+        _expendable(plausible),
+        unconfirmed_noise.order_by(Rejection.id),
+        # A flood of forgeries then pushes out only itself, and the latest rows are still there to raise an alert.
+        plausible.order_by(Rejection.id.desc()).offset(latest_kept),
+        plausible.order_by(Rejection.id.desc()),
+        noise.order_by(Rejection.id),
+        _expendable(confirmed),
+        confirmed.order_by(Rejection.id),
     )
-    return [(row.id, row.held_bytes) for row in session.execute(query.order_by(Rejection.id).limit(limit))]
+    return next(filter(None, (session.execute(tier.limit(limit)).all() for tier in tiers)), [])
 
 
-def noise_beyond(session: Session, keep: int) -> list[int]:
-    query = sa.select(Rejection.id).where(Rejection.evidence == Evidence.NOISE).order_by(Rejection.id.desc())
-    return list(session.scalars(query.offset(keep).limit(1000)))
+def _expendable(held: sa.Select[int, int]) -> sa.Select[int, int]:
+    return held.where(sa.text(_EXPENDABLE)).order_by(Rejection.held_bytes.desc())
+
+
+def samples_beyond(session: Session, keep: int) -> list[int]:
+    """Of noise. What an admin has dismissed is held whole, and is no sample."""
+    query = sa.select(Rejection.id).where(Rejection.evidence == Evidence.NOISE, Rejection.held_bytes == 0)
+    return list(session.scalars(query.order_by(Rejection.id.desc()).offset(keep).limit(1000)))
 
 
 def last_tried_before(session: Session, moment: datetime, *, limit: int) -> list[int]:

@@ -70,10 +70,13 @@ def was_healed_in(session: Session, run_id: int, document_id: str) -> bool:
     )
 
 
-def tidy(session: Session, *, now: datetime, calls_before: datetime, runs_before: datetime) -> None:
+def finish_interrupted(session: Session, *, now: datetime) -> None:
     interrupted = "The process stopped during this run. The next one carried on from there."
     session.execute(
         sa.update(Run).where(Run.finished_at.is_(None)).values(finished_at=now, stopped_because=interrupted)
     )
+
+
+def delete_old(session: Session, *, calls_before: datetime, runs_before: datetime) -> None:
     session.execute(sa.delete(ApiCall).where(ApiCall.at < calls_before))
     session.execute(sa.delete(Run).where(Run.started_at < runs_before))

@@ -33,7 +33,7 @@ def save() -> Response:
 @blueprint.post("/test")
 @requires(Role.ADMIN)
 def test() -> Response:
-    return done(api_access.test_connection(), "api_access.page")
+    return done(api_access.test_connection(is_counted=True), "api_access.page")
 
 
 @blueprint.post("/remove")

@@ -56,8 +56,10 @@ def show(rejection_id: int) -> str:
 @blueprint.post("/rejections/<int:rejection_id>/dismiss")
 @requires(Role.ADMIN)
 def dismiss(rejection_id: int) -> Response:
-    asked = request.form.get("group", "").strip().lower()
-    group = [evidence for evidence in ABOVE_NOISE if asked in (evidence, "all")]
+    group = None
+    if asked := request.form.get("group", "").strip().lower():
+        # What BoldSign is known to have sent goes only when it is asked for by name.
+        group = Evidence.CONFIRMED if asked == Evidence.CONFIRMED else Evidence.PLAUSIBLE
     count = rejections.dismiss(rejection_id, group=group, now=datetime.now(UTC))
     return done_here(f"Dismissed {plural(count, 'rejection')} as noise.")
 

@@ -1,4 +1,4 @@
-"""The banner of a restored copy, and its button."""
+"""The banners of a restored copy and of a lost key."""
 
 from flask import Blueprint
 from werkzeug import Response
@@ -9,7 +9,7 @@ from app.web.access import requires
 from app.web.replies import done_here
 
 blueprint = Blueprint("restored", __name__)
-blueprint.add_app_template_global(key_check.unreadable)
+blueprint.add_app_template_global(key_check.known_problem, "key_problem")
 
 
 @blueprint.app_template_global()

@@ -6,7 +6,7 @@ from flask import Blueprint, render_template, request
 from werkzeug import Response
 
 from app.rules.roles import Role
-from app.services import options, retention
+from app.services import clock, options, retention
 from app.web.access import requires
 from app.web.replies import done_here
 
@@ -19,7 +19,7 @@ def page() -> str:
     return render_template(
         "settings/retention.html",
         policy=retention.current(),
-        problem=retention.problem(),
+        problem=retention.problem() or clock.problem(),
         locked=set(filter(options.is_from_environment, retention.NAMES)),
     )
 
@@ -36,4 +36,4 @@ def preview() -> str:
 @requires(Role.ADMIN)
 def save() -> Response:
     retention.save(request.form)
-    return done_here("Saved. It takes effect within a minute.")
+    return done_here("Saved." if clock.problem() else "Saved. It takes effect within a minute.")

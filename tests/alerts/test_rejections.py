@@ -1,16 +1,19 @@
 import json
+import random
 from datetime import timedelta
 
 import pytest
 import time_machine
 
-from app.rules.rejections import SECRET_HEADER, Cause
+from app.rules.rejections import MAX_BODY, SECRET_HEADER, Cause
 from app.services import holding, setup
 from app.services.posts import Post
 from app.store.writing import write_transaction
 from tests.support.bodies import SECRET, event, payload, signed_headers
 from tests.support.marks import on
 from tests.support.site import WEBHOOK, now
+
+BOLDSIGN = "34.141.138.53"
 
 
 def logged(site, *fields):
@@ -23,7 +26,7 @@ def test_each_rejection_is_graded_by_its_evidence(site):
     assert value in site.admin.text("/setup")
     site.post(b"junk 1", None, headers={SECRET_HEADER: value})
     site.post(b"junk 2", None, headers={SECRET_HEADER: value}, path="/webhooks/mistyped")
-    site.post(b"junk 3", None, address="34.141.138.53")
+    site.post(b"junk 3", None, address=BOLDSIGN)
     site.post(event(), "wrong")
     site.post(event(documentId="unheard-of"), None)
     site.post(b"junk 4", "wrong")
@@ -90,23 +93,65 @@ def test_the_log_is_grouped_and_filtered_with_noise_folded_away(site):
 def test_dismissing_clears_health_and_covers_retries_but_not_what_came_later(site):
     bodies = [event(), event(), event()]
     for body in bodies:
-        site.post(body, "wrong", address="34.141.138.53")
-    assert "Dismissed 2 rejections" in site.admin.act("/rejections/2/dismiss", group="all")
+        site.post(body, "wrong", address=BOLDSIGN)
+    assert "Dismissed 2 rejections" in site.admin.act("/rejections/2/dismiss", group="confirmed")
     assert site.items("webhooks")[0]["state"] == "failing"
     site.admin.act("/rejections/3/dismiss")
-    site.post(bodies[0], "wrong", address="34.141.138.53", at=1)
+    site.post(bodies[0], "wrong", address=BOLDSIGN, at=1)
     assert logged(site, "evidence") == [("noise",)] * 4
     assert site.items("webhooks")[0]["state"] == "unknown"
 
 
-def test_when_the_hold_is_full_the_dismissed_go_first_and_the_confirmed_last(site, monkeypatch):
-    monkeypatch.setattr(holding, "MAX_HELD_BYTES", 100_000)
-    site.post(event(event_id="real"), "wrong", address="34.141.138.53")
-    for number in range(10):
-        site.post(event(event_id=str(number), padding="x" * 20_000), "wrong")
-    site.admin.act("/rejections/11/dismiss")
-    site.post(event(event_id="last", padding="x" * 20_000), "wrong")
-    assert logged(site, "event_id") == [("real",), ("6",), ("7",), ("8",), ("last",)]
+def test_dismissing_a_group_keeps_what_is_known_to_be_from_boldsign(site, monkeypatch):
+    monkeypatch.setattr(holding, "NOISE_SAMPLES", 2)
+    real, forged = event(event_id="one"), event(event_id="one", messageTitle="Other")
+    site.post(real, "rolled", address=BOLDSIGN)
+    site.post(forged, "a guess")
+    assert site.admin.texts("/rejections", ".causes .action button") == ["Dismiss 1 unconfirmed"]
+    for path, fields in (("/rejections/2/dismiss", {"group": "all"}), ("/rejections/2/dismiss", {})):
+        site.admin.act(path, **fields)
+    site.post(real, "rolled", address=BOLDSIGN, at=1)
+    assert logged(site, "evidence") == [("confirmed",), ("noise",), ("confirmed",)]
+    assert site.items("webhooks")[0]["state"] == "failing"
+
+    site.admin.act("/rejections/3/dismiss")
+    for number in range(5):
+        site.post(b"junk %d" % number, None)
+    assert "Recovered 2 held" in site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
+
+
+def test_a_dismissed_delivery_counts_again_once_it_is_confirmed(site):
+    site.post(body := event(), "rolled")
+    site.admin.act("/rejections/1/dismiss")
+    site.post(body, "rolled", address=BOLDSIGN)
+    assert logged(site, "evidence") == [("confirmed",)]
+
+
+@on("sqlite")
+def test_fifty_held_deliveries_outlast_a_flood_of_the_largest_bodies(site):
+    for _ in range(50):
+        site.post(event(), "rolled")
+    for number in range(27):
+        assert site.post(b"%d" % number + bytes(MAX_BODY - 2), "a guess") == 401
+    assert "Recovered 50 held" in site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_flood_displaces_what_was_held_before_it_or_keeps_the_latest_out(site, monkeypatch, seed):
+    monkeypatch.setattr(holding, "MAX_HELD_BYTES", 150_000)
+    monkeypatch.setattr(holding, "LATEST_KEPT", 5)
+    dice = random.Random(seed)
+    real = [event(documentId=f"real {number}") for number in range(12)]
+    for number, body in enumerate(real[:10]):
+        site.post(body, "rolled", address=BOLDSIGN if number % 2 else "192.0.2.1")
+    for number in range(80):
+        padding = "x" * dice.choice([0, 5000, 20_000, 60_000])
+        site.post(dice.choice([event(padding=padding), f"{number}{padding}".encode()]), "a guess")
+        if number == 40:
+            site.post(real[10], "rolled", address=BOLDSIGN)
+    site.post(real[11], "rolled")
+    assert site.sql("SELECT sum(held_bytes) FROM rejections")[0][0] <= 150_000
+    assert "Recovered 12 held" in site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
 
 
 @on("sqlite")
@@ -127,6 +172,7 @@ def test_twenty_thousand_unsigned_bodies_stay_within_the_cap_and_page_nobody(sit
     assert "Recovered 1 held" in site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
 
 
+@time_machine.travel(now(), tick=False)
 def test_a_secret_shows_when_it_last_verified_and_can_be_retired(site):
     site.admin.act("/settings/webhooks/1/secrets", secret="old")
     site.deliver(event(), secret="old")

@@ -51,11 +51,11 @@ def test_rebuild_gives_the_same_state_while_serving(server):
         ("user add nobody --role admin --password-stdin", {}, "not an email address"),
         ("token add ci --role root", {}, "'root' is not one of"),
         ("token add ci", {}, "Missing option '--role'"),
-        ("rebuild", {"SIGNWATCH_DATA_DIR": "/dev/null/data"}, "Check SIGNWATCH_DATA_DIR"),
+        ("webhook add new", {"SIGNWATCH_DATA_DIR": "/dev/null/data"}, "Check SIGNWATCH_DATA_DIR"),
         ("serve --bind localhost:http", {}, "Cannot listen"),
     ],
 )
-def test_a_failure_is_one_clear_line(environment, arguments, settings, named):
+def test_a_failure_is_one_clear_line(site, environment, arguments, settings, named):
     result = run_command(environment | settings, *arguments.split())
     assert result.returncode != 0
     assert result.stdout == ""
@@ -80,7 +80,7 @@ def test_a_port_in_use_and_a_database_that_is_down_are_named(environment):
 def test_doctor_and_the_log_name_each_setting_that_has_no_effect(environment, serve, tmp_path):
     wrong = {"SIGNWATCH_KEEP_DOCUMENTS_DAYS": "1 year", "SIGNWATCH_TIME_ZONE": "London", "SIGNWATCH_OIDC_ISSUER": "x"}
     (tmp_path / ".env").write_text('SIGNWATCH_DATABSE_URL=postgres://x\r\nBOLDSIGN_REGION="eu\r\n')
-    done, server = run_command(environment | wrong, "doctor", cwd=tmp_path), serve(**wrong)
+    server, done = serve(**wrong), run_command(environment | wrong, "doctor", cwd=tmp_path)
     assert done.returncode == 1
     for words in (*wrong, "Did you mean SIGNWATCH_DATABASE_URL?", "Line 2 of .env"):
         assert words in done.stdout

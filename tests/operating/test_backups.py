@@ -1,9 +1,12 @@
+import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
+from app.services import local_copies
 from app.simulator.clock import DAY
 from tests.support import programs
 from tests.support.bodies import SECRET, event
@@ -69,6 +72,7 @@ def test_a_backup_taken_under_load_restores_whole(server, copy, open_site):
     assert site.items("events")[-len(before) :] == before
     assert site.sql("SELECT count(*) FROM events WHERE id NOT IN (SELECT event_id FROM deliveries)") == [(0,)]
     # The original may have been at work on timelines, under a lease that the copy does not inherit.
+    assert site.sql("SELECT * FROM leases") == []
     site.deliver(event())
     assert len(site.items("documents", limit=1000)) == site.sql("SELECT count(DISTINCT document_id) FROM events")[0][0]
 
@@ -155,7 +159,71 @@ def test_backup_and_restore_overwrite_nothing_of_value(site, environment, tmp_pa
     with closing(sqlite3.connect(backup)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "newer signwatch" in refusal("restore", backup, **empty)
-    assert run_command(environment | empty, "export", "events", "--format", "jsonl").stdout == ""
+    assert not (tmp_path / "empty").exists()
+
+
+@on("sqlite")
+def test_a_backup_is_replaced_only_by_a_later_one_of_the_same_installation(site, environment, tmp_path):
+    older, backup = tmp_path / "older", tmp_path / "backup"
+    for file in (older, backup):
+        site.deliver(event())
+        assert f"from {tmp_path / 'data'} to {file}" in succeeds(run_command(environment, "backup", file))
+    good = backup.read_bytes()
+    stray, drill = (environment | {"SIGNWATCH_DATA_DIR": tmp_path / name} for name in ("stray", "drill"))
+    succeeds(run_command(stray, "webhook", "add", "made by mistake"))
+    succeeds(run_command(drill, "restore", older))
+    assert "another installation" in run_command(stray, "backup", backup).stderr
+    assert "holds later deliveries" in run_command(drill, "backup", backup).stderr
+    assert backup.read_bytes() == good
+
+
+@on("sqlite")
+def test_a_damaged_page_fails_the_doctor_and_spares_the_last_good_backup(site, environment, tmp_path):
+    site.deliver(*(event(documentId=f"d{number}") for number in range(60)))
+    succeeds(run_command(environment, "backup", backup := tmp_path / "backup"))
+    good, [(root,)] = backup.read_bytes(), site.sql("SELECT rootpage FROM sqlite_master WHERE name = 'event_facts'")
+    site.close()
+    with site.settings.sqlite_file.open("r+b") as file:
+        # The root page's header names its last child.
+        file.seek((root - 1) * 4096 + 8)
+        file.seek((int.from_bytes(file.read(4)) - 1) * 4096)
+        file.write(bytes(4096))
+    doctor, refused = run_command(environment, "doctor"), run_command(environment, "backup", backup)
+    assert (doctor.returncode, "is damaged" in doctor.stdout, "Traceback" in doctor.stderr) == (1, True, False)
+    assert (refused.returncode, "is damaged" in refused.stderr, backup.read_bytes()) == (1, True, good)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["backup", "data"]
+
+
+STOPPED_BACKUP = """
+import os, signal, sys
+from app.cli.main import main
+from app.store import copies
+copies.check_restorable = lambda source: os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+main()
+"""
+
+
+@on("sqlite")
+@pytest.mark.parametrize("cleared_by", ["itself", "the next backup", "an erasure", "the server"])
+def test_a_killed_backup_leaves_no_draft_for_long(site, environment, tmp_path, cleared_by):
+    (folder := tmp_path / "backups").mkdir()
+    killed = environment | {"SIGNAL": int(signal.SIGTERM if cleared_by == "itself" else signal.SIGKILL)}
+    assert run_command(killed, "-c", STOPPED_BACKUP, "backup", folder / "a", program=sys.executable).returncode
+    assert len(list(folder.iterdir())) == (cleared_by != "itself")
+    if cleared_by == "the next backup":
+        succeeds(run_command(environment, "backup", tmp_path / "elsewhere"))
+    elif cleared_by == "an erasure":
+        succeeds(run_command(environment, "erase", "someone@example.com", "--yes"))
+    elif cleared_by == "the server":
+        site.tick("local copies")
+    assert [*folder.iterdir(), *(tmp_path / "data").glob("*draft*")] == []
+
+
+@on("sqlite")
+def test_the_draft_of_a_running_backup_is_left_alone(site, tmp_path):
+    with site.app.app_context(), local_copies.drafting(tmp_path / "backup") as draft:
+        site.tick("local copies")
+        assert draft.exists()
 
 
 @on("sqlite")

@@ -15,7 +15,7 @@ from tests.support.everything import tables_holding
 from tests.support.marks import on
 from tests.support.receiver import Receiver
 from tests.support.server import run_command
-from tests.support.site import now
+from tests.support.site import now, text_of
 
 EMAIL = "zq+work@example.com"
 THEM = {
@@ -67,10 +67,11 @@ def test_nothing_of_the_person_is_left_in_any_table_and_the_others_keep_their_hi
     before = site.timeline()
 
     refused = run_command(environment, "erase", EMAIL)
-    assert (refused.returncode, "on 3 documents" in refused.stderr) == (1, True)
+    assert (refused.returncode, "from 5 documents and 9 raw bodies" in refused.stderr) == (1, True)
+    assert "- Lease for Zébulon Quixote\n+ Lease for [erased]\n" in refused.stderr
     assert len(tables_holding(site, *DETAILS)) >= 8
     done = run_command(environment, "erase", f" Zébulon <{EMAIL.upper()}>\n", "--yes")
-    assert done.returncode == 0, done.stderr
+    assert done.stderr == "Erased them from 5 documents and 9 raw bodies.\n"
 
     assert site.client.get("/api/v1/events/other/body", headers=site.bearer()).data == untouched
     site.sql("UPDATE events SET packed_body = substr(packed_body, 1, 0) WHERE boldsign_id = 'other'")
@@ -138,24 +139,138 @@ def test_it_reaches_facts_whose_bodies_are_gone_and_the_bytes_of_the_files(open_
     )
 
 
-@pytest.mark.parametrize("is_up", [True, False])
-def test_an_edited_body_is_never_sent_but_a_new_event_still_reaches_its_destination(site, is_up):
-    with Receiver() as receiver:
-        site.client.post("/api/v1/destinations", json={"name": "app", "url": receiver.url}, headers=site.bearer())
-        site.deliver(theirs(event_id="queued"))
+def forward_to(site, receiver, **options):
+    wanted = {"name": "app", "url": receiver.url, **options}
+    assert site.client.post("/api/v1/destinations", json=wanted, headers=site.bearer()).status_code == 201
+
+
+def body_status(site, event_id):
+    return site.client.get(f"/api/v1/events/{event_id}/body", headers=site.bearer()).status_code
+
+
+@pytest.mark.parametrize("paused", [True, False])
+def test_a_destination_still_gets_what_it_is_owed_and_meanwhile_nobody_sees_it(site, paused):
+    with Receiver() as receiver, time_machine.travel(now(), tick=False) as clock:
+        receiver.reply = lambda body: b"Saved Zebulon Quixote"
+        forward_to(site, receiver, paused=paused)
+        site.deliver(*(owed := [theirs(event_id="queued"), theirs("Signed", actor="signer-1")]))
+        site.tick("forwarding")
+        assert "still owed 2 events" in site.admin.submit("/settings/erasure/preview", email=EMAIL).text
+        assert len(erase(site).withheld_event_ids) == 2
+        assert site.post(later := theirs("Completed", event_id="later")) == 200
+        assert body_status(site, "later") == 404
+        clock.shift(timedelta(days=3))
+        site.tick("timelines", "forwarding", "erased bodies")
+
+        assert [body_status(site, "queued"), body_status(site, "later")] == [404, 404]
+        assert "Quixote" not in site.admin.get("/events/queued").text
+        assert "Waiting for a destination" in site.admin.text("/settings/erasure")
+        assert "cannot be replayed" in site.admin.submit("/forwarding/1/replay", event_id="queued").text
+        assert tables_holding(site, *DETAILS) == ["events"]
+
+        receiver.start()
+        site.admin.act("/forwarding/1/resume")
+        site.tick("forwarding")
+        assert receiver.accepted == [*owed, later]
+        assert "Saved [erased]" in site.admin.text("/forwarding/1")
+        site.tick("erased bodies")
+        assert (tables_holding(site, *DETAILS), body_status(site, "queued")) == ([], 200)
+        assert "Done" in site.admin.text("/settings/erasure")
+        assert "Queued 0 events" in site.admin.act("/forwarding/1/replay", since="2020-01-01")
+
+
+@pytest.mark.parametrize("paused", [True, False])
+def test_what_is_not_sent_within_the_retry_period_is_edited_and_never_said_to_be_queued(site, paused):
+    with Receiver() as receiver, time_machine.travel(now(), tick=False) as clock:
+        forward_to(site, receiver, paused=paused, retry_days=2)
+        site.deliver(theirs(), other := event(documentId="other"))
+        site.tick("forwarding")
         erase(site)
-        if is_up:
-            receiver.start()
-        site.deliver(later := theirs("Viewed"))
-        site.tick("erased bodies", "forwarding")
-        with time_machine.travel(now() + timedelta(minutes=0 if is_up else 2)):
-            site.tick("erased bodies")
-            assert tables_holding(site, *DETAILS) == []
-            assert "cannot be replayed" in site.admin.submit("/forwarding/1/replay", event_id="queued").text
-            assert "Queued 0 events" in site.admin.act("/forwarding/1/replay", since="2020-01-01")
-            site.admin.act("/forwarding/1/replay")
-            site.tick("forwarding")
-        assert [body for _, body in receiver.requests] == [later] * is_up
+        for hours, left in ((47, ["events"]), (2, [])):
+            clock.shift(timedelta(hours=hours))
+            site.tick("forwarding", "erased bodies")
+            assert tables_holding(site, *DETAILS) == left
+        receiver.start()
+        assert f"Queued {0 if paused else 1} event" in site.admin.act("/forwarding/1/replay")
+        site.admin.act("/forwarding/1/resume")
+        site.tick("forwarding")
+        assert receiver.accepted == [other]
+
+
+def test_replies_and_numbers_go_even_after_the_bodies_have_been_dropped(open_site):
+    site = open_site(SIGNWATCH_KEEP_BODIES_DAYS="1")
+    with Receiver() as receiver:
+        forward_to(site, receiver.start())
+        receiver.reply = lambda body: f"Already have Zébulon Quixote <{EMAIL}>".encode()
+        site.deliver(theirs(metaData={"mobile": "+1 555-0147"}), event(documentId="other"))
+        site.tick("forwarding")
+    with time_machine.travel(now() + timedelta(days=2)):
+        site.tick("retention")
+    erase(site)
+    assert tables_holding(site, *DETAILS, "555-0147") == []
+    assert site.admin.text("/forwarding/1").count("Already have [erased]") == 2
+
+
+@pytest.mark.parametrize("cut", [None, -20])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "TemplateCreated", "object": "template", "templateId": "t", "signerDetails": [signer(**THEM)]},
+        {"kind": "SenderIdentityCreated", "object": "senderIdentity", "id": "i", "name": "Quixote", "email": EMAIL},
+    ],
+    ids=["template", "identity"],
+)
+@on("sqlite")
+def test_a_template_or_identity_that_is_resent_under_a_wrong_secret_is_edited_too(site, fields, cut):
+    site.deliver(body := event(documentId=None, **fields))
+    erase(site)
+    assert site.post(body[:cut], "wrong") == 401
+    assert tables_holding(site, *DETAILS) == []
+
+
+@on("sqlite")
+def test_a_forgery_cannot_make_an_erasure_take_other_peoples_words(site):
+    site.deliver(theirs(messageTitle="Harbour lease"), event(documentId="other", messageTitle="Quixote Street"))
+    forged = [signer(2, signerName="Harbour Lease", signerEmail=EMAIL)]
+    for document_id in ("lease", "other"):
+        site.post(event(documentId=document_id, signerDetails=forged), "a guess")
+    erase(site)
+    site.post(event("Viewed", signerDetails=forged), "a guess")
+    site.deliver(theirs("Viewed", at=T0 + 1, messageTitle="Harbour lease"))
+    site.call(rebuilding.rebuild, lambda *progress: None)
+    assert {one["title"] for one in site.items("documents")} == {"Harbour lease", "Quixote Street"}
+
+
+@pytest.mark.parametrize("erased_first", [False, True])
+@pytest.mark.parametrize("adds_a_row", [False, True])
+@pytest.mark.parametrize(("who", "left"), [(EMAIL, "I am on holiday"), ("signer1@example.com", "[erased]")])
+@on("sqlite")
+def test_a_reassignments_message_belongs_to_whoever_handed_it_on(site, who, left, adds_a_row, erased_first):
+    note = {"isReassigned": True, "reassignMessage": "I am on holiday"}
+    rows = [signer(1, **note), signer(1, **THEM, id="new")] if adds_a_row else [signer(1, **THEM, **note)]
+    site.deliver(event(ccDetails=[{"emailAddress": EMAIL}]))
+    if erased_first:
+        erase(site, who)
+    site.deliver(event("Reassigned", at=T0 + 1, signerDetails=rows))
+    erase(site, who)
+    site.deliver(event("Viewed", event_id="later", at=T0 + 2, signerDetails=rows))
+    assert site.api("documents/lease")["timeline"][1]["sentence"].endswith(f": {left}")
+    assert f'"{left}"' in site.admin.get("/events/later/body").text
+
+
+@on("sqlite")
+def test_the_preview_shows_each_change_and_each_ordinary_word_that_stays(site):
+    may = [signer(signerName="May Grant", signerEmail=EMAIL)]
+    site.deliver(event(messageTitle="Grant Agreement May 2026", labels=["Grant", "Mayo's"], signerDetails=may))
+    for also, changes, title in (
+        ("", ["Grant", "[erased]"], "Grant Agreement May 2026"),
+        (" grant,", ["Grant Agreement May 2026", "[erased] Agreement May 2026"], "[erased] Agreement May 2026"),
+    ):
+        preview = site.admin.submit("/settings/erasure/preview", email=EMAIL, also=also).text
+        assert (text_of(preview, "table.changes td"), text_of(preview, "ul.changes li")) == (changes, [title])
+        site.admin.act("/settings/erasure", email=EMAIL, also=also)
+        site.tick("erasure")
+        assert site.api("documents/lease")["title"] == title
 
 
 @on("sqlite")

@@ -1,15 +1,22 @@
+import operator
+import random
+import re
 from datetime import timedelta
 
 import pytest
 import time_machine
 
+from app.rules.wording import documents_and_bodies
 from app.services import rebuilding
 from app.simulator.clock import DAY
+from app.store.lifecycle import OnRetention
+from benchmarks.history import fill
 from tests.support.bodies import event, signer
 from tests.support.boldsign import reconcile
-from tests.support.everything import every_table, tables_holding
+from tests.support.everything import every_table, lifecycle_of, tables_holding
 from tests.support.marks import on
 from tests.support.receiver import Receiver
+from tests.support.scale import scaled
 from tests.support.site import now, text_of
 
 BODIES, DOCUMENTS = "signwatch_keep_bodies_days", "signwatch_keep_documents_days"
@@ -36,8 +43,9 @@ def has_body(site, event_id):
 def test_by_default_and_after_a_mistake_everything_is_kept(open_site, setting):
     site = open_site(SIGNWATCH_KEEP_DOCUMENTS_DAYS=setting)
     site.deliver(event("Completed", event_id="one"))
-    with days_later(5000):
-        site.tick("retention")
+    for days in (5000, 5002):
+        with days_later(days):
+            site.tick("retention")
     assert has_body(site, "one")
     assert ("Nothing is dropped" in site.admin.text("/settings/retention")) is bool(setting)
 
@@ -64,7 +72,7 @@ def test_a_finished_document_goes_whole_and_an_open_one_stays(site):
     done = {"documentId": "finished", "messageTitle": "Zanzibar", "signerDetails": [signer(signerName="Quixote")]}
     site.deliver(sent := event(**done), event("Completed", status="Completed", **done), event())
     site.post(sent, "wrong")
-    assert "1 document and" in preview(site, **{DOCUMENTS: "30"})
+    assert "1 document and 2 raw bodies" in preview(site, **{DOCUMENTS: "30"})
     site.admin.act("/settings/retention", **{DOCUMENTS: "30"})
     for _ in range(2):
         site.tick("retention")
@@ -74,7 +82,6 @@ def test_a_finished_document_goes_whole_and_an_open_one_stays(site):
         counted = every_table(site)["rollups"]
         rebuild(site)
         assert every_table(site)["rollups"] == counted
-        # Resent on its own, this makes the document look open.
         site.deliver(sent)
 
 
@@ -110,3 +117,68 @@ def test_what_a_destination_is_owed_stays_until_it_has_been_sent(open_site):
             assert receiver.accepted == bodies
             assert ([one["id"] for one in site.items("events")], has_body(site, "open")) == (["open"], False)
             assert "open" in site.admin.get("/forwarding/1").text
+
+
+def test_a_dropped_document_stays_dropped_when_it_is_resent_but_not_when_something_new_happens(open_site):
+    site = open_site(SIGNWATCH_KEEP_DOCUMENTS_DAYS="30")
+    with Receiver() as receiver:
+        site.client.post(
+            "/api/v1/destinations", json={"name": "app", "url": receiver.start().url}, headers=site.bearer()
+        )
+        site.deliver(sent := event(), event("Expired"))
+        site.tick("forwarding", "retention")
+        site.deliver(sent)
+        assert site.post(sent, "wrong") == 401
+        site.admin.act("/settings/webhooks/1/secrets", secret="wrong")
+        site.tick("timelines", "forwarding")
+        assert (tables_holding(site, "Signer 1", "signer1"), len(receiver.requests)) == ([], 2)
+        site.deliver(event("Viewed", at=int(now().timestamp())))
+        site.tick("forwarding")
+        assert (site.timeline(), len(receiver.requests)) == (["Viewed"], 3)
+
+
+@pytest.mark.parametrize("seed", range(scaled(1, 10)))
+def test_the_preview_the_purge_and_the_audit_entry_agree(open_site, simulate, seed):
+    boldsign, site, dice = simulate(seed=seed, tick=False), open_site(), random.Random(seed)
+    webhook = boldsign.connect(site)
+    boldsign.account.start_documents(30, over=12 * DAY)
+    for day in range(14):
+        # Some events are recovered days late, and so are stored out of order. The last are owed to a destination.
+        if day in (2, 8):
+            webhook.roll_secret(to=f"rolled on day {day}")
+        if day in (6, 11):
+            site.admin.act("/settings/webhooks/1/secrets", secret=webhook.secret)
+        if day == 10:
+            wanted = {"name": "app", "url": "http://127.0.0.1:9", "paused": True}
+            site.client.post("/api/v1/destinations", json=wanted, headers=site.bearer())
+        boldsign.advance(DAY)
+        site.tick("timelines", "forwarding", "retention")
+
+    def stored():
+        return site.sql("SELECT (SELECT count(*) FROM documents), count(*) FROM events WHERE length(packed_body) > 0")[
+            0
+        ]
+
+    for bodies, documents in ((dice.randint(10, 12), ""), ("", dice.randint(7, 9)), (dice.randint(1, 5), 2)):
+        days, before = {BODIES: str(bodies), DOCUMENTS: str(documents)}, stored()
+        promised = re.search(r"This drops (.*) now", preview(site, **days))[1]
+        site.admin.act("/settings/retention", **days)
+        tables = every_table(site)
+        site.tick("retention")
+        assert promised == documents_and_bodies(*map(operator.sub, before, stored())) != documents_and_bodies(0, 0)
+        assert site.items("audit-log")[0]["detail"] == f"Dropped {promised} since the last such entry"
+        for name, rows in every_table(site).items():
+            assert rows == tables[name] or lifecycle_of(name).retention is not OnRetention.UNTOUCHED, name
+
+
+@on("sqlite")
+def test_the_space_of_dropped_bodies_is_freed_for_new_rows(open_site):
+    def bytes_in_use():
+        pages = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+        return site.sql(f"SELECT (page_count - freelist_count) * page_size FROM {pages}")[0][0]
+
+    site = open_site(SIGNWATCH_KEEP_BODIES_DAYS="1")
+    fill(site, 2000, seed=1, ending_days_ago=3)
+    before, [(dropped,)] = bytes_in_use(), site.sql("SELECT sum(length(packed_body)) FROM events")
+    site.tick("retention")
+    assert before - bytes_in_use() > 0.9 * dropped > 0

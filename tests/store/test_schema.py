@@ -6,8 +6,9 @@ from pathlib import Path
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from app.store import schema
+from app.store import lifecycle, schema
 from app.store.writing import write_transaction
+from tests.support.everything import every_table
 from tests.support.marks import on
 from tests.support.server import ROOT, run_command
 from tests.support.site import database_at
@@ -53,3 +54,9 @@ def test_no_other_user_of_the_machine_can_read_the_data(site, environment):
 
 def test_the_dictionary_that_stored_bodies_need_is_unchanged():
     assert zlib.crc32((ROOT / "app/store/body_dictionary.txt").read_bytes()) == 4009678140
+
+
+def test_every_table_declares_what_erasure_retention_and_copy_to_do_with_it(site):
+    # FTS5 keeps its index in tables of its own.
+    tables = {name for name in every_table(site) if not name.startswith(("alembic_", "document_search_"))}
+    assert tables == lifecycle.TABLES.keys(), "see app/store/lifecycle.py"

@@ -1,21 +1,22 @@
-from concurrent.futures import ThreadPoolExecutor, wait
-
 import pytest
 
 from app.errors import StorageError
+from app.services import intake
 from app.store import counters
 from app.store.writing import Lane, write_transaction
 from tests.support.bodies import event
 
 
-def test_a_second_process_cannot_commit_an_event_ahead_of_an_open_transaction(open_site):
+def test_a_second_process_cannot_commit_an_event_ahead_of_an_open_transaction(open_site, monkeypatch):
     """Otherwise a higher id could appear first, and the feed would move past the lower one."""
     first, second = open_site(), open_site()
-    with ThreadPoolExecutor() as pool:
-        with first.app.app_context(), write_transaction(Lane.DELIVERIES):
-            answer = pool.submit(second.post, event())
-            assert wait([answer], timeout=0.5).not_done
-        assert answer.result() == 200
+    with first.app.app_context(), write_transaction(Lane.DELIVERIES) as session, monkeypatch.context() as patch:
+        # Or PostgreSQL would end this transaction on a slow machine.
+        if session.get_bind().dialect.name == "postgresql":
+            session.connection().exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        patch.setattr(intake, "WRITE_TIMEOUT", 1)
+        assert second.post(event()) == 503
+    assert second.post(event()) == 200
 
 
 def test_a_writer_gives_up_at_its_deadline(open_site):

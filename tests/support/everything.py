@@ -4,6 +4,7 @@ import re
 
 import sqlalchemy as sa
 
+from app.store.lifecycle import TABLES
 from app.store.packing import unpack
 from tests.support.site import database_at
 
@@ -16,6 +17,11 @@ def every_table(site):
             name: sorted(" ".join(map(_as_text, row)) for row in connection.execute(sa.text(f"SELECT * FROM {name}")))
             for name in names
         }
+
+
+def lifecycle_of(table):
+    """FTS5 keeps the search index in tables of its own."""
+    return TABLES["document_search" if table.startswith("document_search") else table]
 
 
 def tables_holding(site, *words):

@@ -16,6 +16,7 @@ class Receiver:
         self.requests, self.accepted = [], []
         # Takes the body, and gives a status and headers.
         self.answer = lambda body: (200, {})
+        self.reply = lambda body: b"<b>hi"
         self._server = None
 
     def __enter__(self):
@@ -40,11 +41,12 @@ class Receiver:
                 status, headers = receiver.answer(body)
                 if status == 200:
                     receiver.accepted.append(body)
+                reply = receiver.reply(body)
                 self.send_response(status)
-                for name, value in {**headers, "Content-Length": "5"}.items():
+                for name, value in {**headers, "Content-Length": str(len(reply))}.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(b"<b>hi")
+                self.wfile.write(reply)
 
             def log_message(self, *_):
                 pass

@@ -9,7 +9,7 @@ import time_machine
 
 from app.services import backups
 from tests.support import programs
-from tests.support.site import database_at, now
+from tests.support.site import database_at
 from tests.upgrade.recordings import archive_of, releases
 
 
@@ -40,7 +40,8 @@ class Recording:
 
     def upgrade(self, open_site):
         if self._backup:
-            open_site(**self.settings).call(backups.restore, self._backup, now=now())
+            with backups.checked(self._backup) as source:
+                open_site(**self.settings).call(backups.restore, source, print)
         return open_site(**self.settings)
 
 

@@ -1,5 +1,6 @@
 """What each release wrote is all there after an upgrade, and works."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -90,7 +91,7 @@ def check_credentials(site, known):
     assert "Europe/Paris" in still_logged_in.get("/settings/time-zone").text
     assert admin.log_in(known["email"], known["password"]).status_code == 303
     assert {page: admin.get(page).status_code for page in PAGES} == dict.fromkeys(PAGES, 200)
-    assert site.call(key_check.unreadable) == []
+    assert site.call(key_check.problem) == ""
     site.deliver(event(documentId="new", messageTitle="Brand new", environment="Test"), **known["webhook"])
     assert [one["id"] for one in site.items("documents", q="brand new")] == ["new"]
     return admin
@@ -99,9 +100,11 @@ def check_credentials(site, known):
 def check_owed_events_are_forwarded(site, admin, recording):
     destination = recording.known["destination"]
     with Receiver(destination["secret"]) as receiver:
-        moved = {"name": "app", "url": receiver.start().url}
-        reply = site.client.put(f"/api/v1/destinations/{destination['id']}", json=moved, headers=site.bearer())
-        assert reply.status_code == 200, reply.text
+        # The saved headers would not follow a new address, so it is put into the sealed value itself.
+        [(sealed,)], key = site.sql("SELECT sealed FROM destinations"), site.app.extensions["vault"]
+        moved = re.sub(r"http://[\d.:]+/hook", receiver.start().url, key.decrypt(sealed))
+        site.sql("UPDATE destinations SET sealed = :sealed", sealed=key.encrypt(moved))
+        admin.act(f"/forwarding/{destination['id']}/resume")
         if recording.is_restored:
             site.tick("forwarding")
             assert receiver.requests == []

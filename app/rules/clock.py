@@ -1,0 +1,40 @@
+"""When the wall clock may be trusted with deleting, and how much of a period signwatch was there for."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+# The hour is slack, so that a step of exactly 14 days is believed.
+LONGEST_BELIEVED_STEP = timedelta(days=14, hours=1)
+PROBATION = timedelta(days=1)
+
+
+class Doubt(NamedTuple):
+    """What the clock read just before and just after a step that is too large to believe."""
+
+    before: datetime
+    after: datetime
+
+    @property
+    def ends_at(self) -> datetime:
+        return self.after + PROBATION
+
+
+def doubt_at(now: datetime, *, last_seen_at: datetime, doubt: Doubt | None) -> Doubt | None:
+    """None while the clock is trusted. `doubt` is the answer that was given at `last_seen_at`."""
+    trusted_at = doubt.before if doubt else last_seen_at
+    if now - trusted_at <= LONGEST_BELIEVED_STEP:
+        return None
+    if doubt is None or now < doubt.after or now - last_seen_at > LONGEST_BELIEVED_STEP:
+        return Doubt(trusted_at, now)
+    return doubt if now < doubt.ends_at else None
+
+
+def start_of_uptime(period: timedelta, downtimes: Iterable[tuple[datetime, datetime]], *, now: datetime) -> datetime:
+    """The moment since which signwatch has run for `period`. Downtimes are (began, ended), the latest first."""
+    start = now - period
+    for began_at, ended_at in downtimes:
+        if ended_at <= start:
+            break
+        start -= ended_at - began_at
+    return start
