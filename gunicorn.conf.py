@@ -5,6 +5,6 @@ from gevent import monkey
 # Before any other import, or `--preload` breaks TLS and leaves psycopg blocking the whole worker.
 monkey.patch_all()
 
-from app.cli.server import gunicorn_settings  # noqa: E402
+from app.server.application import gunicorn_settings  # noqa: E402
 
 globals().update(gunicorn_settings())

@@ -8,12 +8,12 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from app import paths
 from app.api.routes import register_api
 from app.config import Settings, load_settings
+from app.core import clock
+from app.core.context import disconnect, working_in
+from app.core.rules.access import Access
 from app.jobs import Jobs
+from app.operations.bootstrap import install
 from app.receiver import Receiver
-from app.rules.access import Access
-from app.services import clock
-from app.services.bootstrap import install
-from app.services.installation import disconnect, working_in
 from app.sub_path import SubPath
 from app.web.site import register_pages
 

@@ -13,30 +13,22 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from flask import Flask
 
+from app.alerting import heartbeat, incidents, notifications, probe
+from app.alerting.storage_alarm import storage_alarm
+from app.core import liveness, local_copies
+from app.core.context import working_in
+from app.core.leases import LeaseLostError
+from app.documents import projector
 from app.errors import SignwatchError
-from app.services import (
-    erased,
-    erasure,
-    forwarding,
-    heartbeat,
-    holding,
-    incidents,
-    key_check,
-    liveness,
-    local_copies,
-    notifications,
-    probe,
-    purge,
-    reconciliation,
-    recovery,
-    timelines,
-)
-from app.services.endpoints import directory
-from app.services.installation import working_in
-from app.services.leases import LeaseLostError
-from app.services.notebook import notebook
-from app.services.storage_alarm import storage_alarm
-from app.services.tally import tally
+from app.forwarding import sender
+from app.operations import key_check
+from app.privacy import erasure, retention_job
+from app.receiving import quarantine, recovery
+from app.receiving.deferred_writes import notebook
+from app.receiving.endpoint_cache import directory
+from app.receiving.request_metrics import tally
+from app.reconciliation import schedule
+from app.redaction import edits
 
 log = logging.getLogger(__name__)
 
@@ -52,25 +44,25 @@ def _keep_current() -> None:
 
 # Name: (seconds between ticks, work).
 JOBS: dict[str, tuple[float, Callable[[], object]]] = {
-    "timelines": (0.2, timelines.tick),
+    "timelines": (0.2, projector.tick),
     "webhooks": (1, _keep_current),
     "notebook": (0.5, lambda: notebook().write_down()),
     "recovery": (1, lambda: recovery.recheck(now=_now())),
-    "reconciliation": (1, reconciliation.tick),
+    "reconciliation": (1, schedule.tick),
     "incidents": (15, lambda: incidents.evaluate(now=_now())),
     "notifications": (1, notifications.send_due),
     "storage alarm": (5, lambda: storage_alarm().tick(now=_now())),
     "probe": (20, lambda: probe.tick(now=_now())),
     "heartbeat": (5, lambda: heartbeat.tick(now=_now())),
-    "forwarding": (0.25, forwarding.tick),
+    "forwarding": (0.25, sender.tick),
     "erasure": (1, erasure.work_off),
-    "erased bodies": (1, erased.edit_withheld),
-    "retention": (60, purge.tick),
+    "erased bodies": (1, edits.edit_withheld),
+    "retention": (60, retention_job.tick),
     "key": (10, key_check.tick),
     "local copies": (60, local_copies.tidy),
     "tally": (2, lambda: tally().write_down()),
-    "old attempts": (3600, forwarding.drop_old_attempts),
-    "expired rejections": (3600, holding.drop_expired),
+    "old attempts": (3600, sender.drop_old_attempts),
+    "expired rejections": (3600, quarantine.drop_expired),
 }
 
 

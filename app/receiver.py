@@ -12,12 +12,12 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask
 from werkzeug.datastructures import EnvironHeaders
 
-from app.cooperative import time_limit
-from app.rules.addresses import plain_address
-from app.rules.rejections import MAX_BODY, Cause
-from app.services import probe
-from app.services.intake import Intake, Outcome, intake
-from app.services.posts import Post
+from app.alerting import probe
+from app.boldsign.addresses import plain_address
+from app.core.concurrency import time_limit
+from app.receiving.intake import Intake, Outcome, intake
+from app.receiving.request import Post
+from app.receiving.rules.rejections import MAX_BODY, Cause
 
 log = logging.getLogger(__name__)
 

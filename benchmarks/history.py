@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 
-from app.rules.signature import Match
-from app.services import timelines
-from app.services.posts import Post, arrival_of
+from app.boldsign.signature import Match
+from app.core.store.transactions import write_transaction
+from app.documents import projector
+from app.events.store.ingest import store_arrivals
+from app.receiving.request import Post, arrival_of
 from app.simulator.bulk import event_stream
 from app.simulator.clock import DAY
 from app.simulator.payloads import body_of
-from app.store.arrivals import store_arrivals
-from app.store.writing import write_transaction
 from benchmarks.stage import fresh_settings, timed_command
 from tests.support.site import Site
 
@@ -33,7 +33,7 @@ def fill(site, events, *, seed, ending_days_ago=0):
         while arrivals := batches.get(timeout=300):
             with write_transaction() as session:
                 store_arrivals(session, arrivals, [1] * len(arrivals))
-            timelines.catch_up()
+            projector.catch_up()
     simulator.join()
 
 

@@ -5,13 +5,13 @@ import time
 from datetime import timedelta
 from itertools import islice
 
-from app.rules.addresses import BOLDSIGN_ADDRESSES
-from app.rules.rejections import Cause
-from app.services import holding
-from app.services.endpoints import load_endpoints
-from app.services.posts import Post
+from app.boldsign.addresses import BOLDSIGN_ADDRESSES
+from app.core.store.transactions import write_transaction
+from app.receiving import quarantine
+from app.receiving.endpoint_cache import load_endpoints
+from app.receiving.request import Post
+from app.receiving.rules.rejections import Cause
 from app.simulator.bulk import event_bodies
-from app.store.writing import write_transaction
 from benchmarks.load import percentile
 from benchmarks.stage import name_of, report
 from tests.support.site import WEBHOOK, Site, now
@@ -97,7 +97,9 @@ def _during_an_outage(name, site, seed, refused=50_000):
             at, header = now() - timedelta(minutes=6), f"t=1, s0={'0' * 64}"
             posts = (Post(WEBHOOK, body, len(body), "Sent", header, "", min(BOLDSIGN_ADDRESSES), at) for body in batch)
             with write_transaction() as session:
-                holding.hold(session, [holding.refusal_of(post, endpoint, Cause.WRONG_SECRET, []) for post in posts])
+                quarantine.hold(
+                    session, [quarantine.refusal_of(post, endpoint, Cause.WRONG_SECRET, []) for post in posts]
+                )
     if name == "PostgreSQL":
         # Autovacuum does this within a minute or so.
         site.sql("ANALYZE rejections")

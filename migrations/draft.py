@@ -20,7 +20,7 @@ from alembic.util import template_to_file
 from sqlalchemy.dialects import sqlite
 
 from app import paths
-from app.store import schema
+from app.core.store import schema
 
 _RUFF_SETTINGS = Path(__file__).resolve().parents[1] / "pyproject.toml"
 

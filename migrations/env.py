@@ -1,8 +1,8 @@
-"""Runs on the connection that `app.store.schema` hands over, inside its write transaction."""
+"""Runs on the connection that `app.core.store.schema` hands over, inside its write transaction."""
 
 from alembic import context
 
-from app.store import schema, table_rebuilds
+from app.core.store import schema, table_rebuilds
 
 connection = context.config.attributes["connection"]
 context.configure(

@@ -5,10 +5,10 @@ import pytest
 import time_machine
 from hypothesis import HealthCheck, settings
 
+from app.core.store.transactions import write_transaction
 from app.simulator import transport
 from app.simulator.account import Account
 from app.simulator.api.server import DocumentsApi
-from app.store.writing import write_transaction
 from tests.support import programs
 from tests.support.bodies import SECRET
 from tests.support.boldsign import SimulatedBoldSign
@@ -32,10 +32,10 @@ for name in [name for name in os.environ if name.startswith(("SIGNWATCH_", "BOLD
 def patient_product(monkeypatch):
     """In this process, a slow machine must not trip the product's own time-outs."""
     for limit in (
-        "app.services.intake.WRITE_TIMEOUT",
-        "app.outbound.boldsign.TIMEOUT",
-        "app.outbound.notifier.TIMEOUT",
-        "app.outbound.pings.TIMEOUT",
+        "app.receiving.intake.WRITE_TIMEOUT",
+        "app.reconciliation.clients.documents_api.TIMEOUT",
+        "app.alerting.clients.notifier.TIMEOUT",
+        "app.alerting.clients.pings.TIMEOUT",
         "apprise.URLBase.socket_connect_timeout",
         "apprise.URLBase.socket_read_timeout",
     ):

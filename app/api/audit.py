@@ -4,9 +4,9 @@ from pydantic import BaseModel
 
 from app.api import schemas
 from app.api.base import route
-from app.rules.audit import Action
-from app.rules.roles import Role
-from app.services import audit
+from app.core import audit
+from app.core.rules.audit import Action
+from app.core.rules.roles import Role
 
 
 class AuditEntry(BaseModel):

@@ -14,9 +14,9 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from app.api.schemas import Problem
+from app.core.rules.roles import Role
 from app.errors import InputError
-from app.rules.roles import Role
-from app.services import tokens
+from app.users import tokens
 
 View = TypeVar("View", bound=Callable[..., Any])
 

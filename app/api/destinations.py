@@ -4,9 +4,9 @@ from pydantic import BaseModel, Field
 
 from app.api import schemas
 from app.api.base import route
-from app.rules.paging import page_of_list
-from app.rules.roles import Role
-from app.services import destinations, forward_queue, forward_reports
+from app.core.rules.paging import page_of_list
+from app.core.rules.roles import Role
+from app.forwarding import destinations, queuing, status
 
 
 class NewDestination(BaseModel):
@@ -56,9 +56,7 @@ class ReplayCount(BaseModel):
 @route("/destinations", Role.VIEWER, DestinationList)
 def list_destinations(query: schemas.ListQuery) -> DestinationList:
     """List destinations."""
-    page = page_of_list(
-        forward_reports.of_all(), lambda one: one.destination.id, cursor=query.cursor, limit=query.limit
-    )
+    page = page_of_list(status.of_all(), lambda one: one.destination.id, cursor=query.cursor, limit=query.limit)
     return DestinationList(items=list(map(_described, page.items)), next_cursor=page.next_cursor)
 
 
@@ -84,10 +82,10 @@ def remove_destination(destination_id: int) -> tuple[str, int]:
 @route("/destinations/<int:destination_id>/replay", Role.ADMIN, ReplayCount, method="POST")
 def replay(destination_id: int, json: ReplayRequest) -> ReplayCount:
     """Count events, or queue them again. Needs the admin role."""
-    what = forward_queue.Replay(json.event_id, json.since, json.until)
+    what = queuing.Replay(json.event_id, json.since, json.until)
     if json.confirm:
-        return ReplayCount(events=forward_queue.replay(destination_id, what, now=datetime.now(UTC)), queued=True)
-    return ReplayCount(events=forward_queue.count(destination_id, what), queued=False)
+        return ReplayCount(events=queuing.replay(destination_id, what, now=datetime.now(UTC)), queued=True)
+    return ReplayCount(events=queuing.count(destination_id, what), queued=False)
 
 
 def _saved(given: NewDestination, destination_id: int | None) -> Destination:
@@ -95,10 +93,10 @@ def _saved(given: NewDestination, destination_id: int | None) -> Destination:
     draft = destinations.Draft(**given.model_dump(exclude={"headers", "paused"}), headers=headers)
     saved_id = destinations.save(draft, destination_id=destination_id).id
     destinations.set_paused(saved_id, paused=given.paused)
-    return _described(forward_reports.of(destinations.get(saved_id)))
+    return _described(status.of(destinations.get(saved_id)))
 
 
-def _described(report: forward_reports.Report) -> Destination:
+def _described(report: status.Report) -> Destination:
     one = report.destination
     return Destination(
         id=one.id, name=one.name, url=one.shown_url, state=report.state, backlog=report.backlog, failed=report.failed

@@ -2,17 +2,18 @@ from datetime import UTC, datetime
 
 from app.api import schemas
 from app.api.base import route
-from app.rules.periods import moment_of
-from app.rules.roles import Role
-from app.rules.sentences import sentence_for
-from app.services import documents, reconciliation
+from app.core.rules.periods import moment_of
+from app.core.rules.roles import Role
+from app.documents import queries
+from app.documents.rules.sentences import sentence_for
+from app.reconciliation import schedule
 
 
 @route("/documents", Role.VIEWER, schemas.DocumentList)
 def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
     """List or search documents."""
-    wanted = documents.document_filter(query.model_dump(), query.environment, now=datetime.now(UTC))
-    page, corrected = documents.list_documents(query.q, wanted, cursor=query.cursor, limit=query.limit)
+    wanted = queries.document_filter(query.model_dump(), query.environment, now=datetime.now(UTC))
+    page, corrected = queries.list_documents(query.q, wanted, cursor=query.cursor, limit=query.limit)
     items = [
         schemas.Document(
             id=row.boldsign_id,
@@ -29,8 +30,8 @@ def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
 @route("/documents/<path:document_id>", Role.VIEWER, schemas.DocumentDetail)
 def show_document(document_id: str) -> schemas.DocumentDetail:
     """One document with its signers, and its timeline oldest first."""
-    document = documents.detail(document_id, now=datetime.now(UTC))
-    reconciliation.note_opened(document.id)
+    document = queries.detail(document_id, now=datetime.now(UTC))
+    schedule.note_opened(document.id)
     state, timeline, signers = document.story
     return schemas.DocumentDetail(
         id=document.id,

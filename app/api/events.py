@@ -2,18 +2,18 @@ from flask import Response
 
 from app.api import schemas
 from app.api.base import route
-from app.rules.roles import Role
-from app.services import events
+from app.core.rules.roles import Role
+from app.documents import feed
 
 
 @route("/events", Role.VIEWER, schemas.EventList)
 def list_events(query: schemas.EventQuery) -> schemas.EventList:
     """List events, the last to arrive first."""
-    wanted = events.event_filter(
+    wanted = feed.event_filter(
         environment=query.environment, type_name=query.type.strip(), document_id=query.document_id or None
     )
-    page = events.list_events(wanted, cursor=query.cursor, limit=query.limit)
-    counts = events.delivery_counts(page.items)
+    page = feed.list_events(wanted, cursor=query.cursor, limit=query.limit)
+    counts = feed.delivery_counts(page.items)
     items = [
         schemas.Event(
             id=event.boldsign_id,
@@ -32,5 +32,5 @@ def list_events(query: schemas.EventQuery) -> schemas.EventList:
 @route("/events/<path:event_id>/body", Role.SUPPORT)
 def event_body(event_id: str) -> Response:
     """The exact bytes received, unless `X-Signwatch-Body` says `edited`. Needs the support role."""
-    body, state = events.download_body(event_id)
+    body, state = feed.download_body(event_id)
     return Response(body, mimetype="application/octet-stream", headers={"X-Signwatch-Body": state})

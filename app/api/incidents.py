@@ -1,16 +1,16 @@
 from datetime import UTC, datetime
 
+from app.alerting import queries
 from app.api import schemas
 from app.api.base import route
-from app.rules.roles import Role
-from app.services import alerts
+from app.core.rules.roles import Role
 
 
 @route("/incidents", Role.VIEWER, schemas.IncidentList)
 def list_incidents(query: schemas.ListQuery) -> schemas.IncidentList:
     """List incidents, open and past."""
     now = datetime.now(UTC)
-    page = alerts.list_incidents(environment=query.environment, cursor=query.cursor, limit=query.limit, now=now)
+    page = queries.list_incidents(environment=query.environment, cursor=query.cursor, limit=query.limit, now=now)
     items = [
         schemas.Incident(
             id=row.id,

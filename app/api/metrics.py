@@ -11,13 +11,18 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from app.alerting import notifications, queries, webhook_health
+from app.alerting.rules.incidents import DISABLE, Kind, Severity
+from app.alerting.rules.webhook_health import State
 from app.api.base import requires_token
-from app.rules.health import State
-from app.rules.incidents import DISABLE, Kind, Severity
-from app.rules.rejections import Cause
-from app.rules.roles import Role
-from app.services import alerts, forward_reports, health, notifications, reconciliation, restored, tally, timelines
-from app.services.intake import Outcome
+from app.core import restore_pause
+from app.core.rules.roles import Role
+from app.documents import projector
+from app.forwarding import status
+from app.receiving import request_metrics
+from app.receiving.intake import Outcome
+from app.receiving.rules.rejections import Cause
+from app.reconciliation import schedule
 
 
 @requires_token(Role.VIEWER)
@@ -37,20 +42,20 @@ class _Signwatch(Collector):
 
 
 def _deliveries() -> Iterator[Metric]:
-    totals = tally.totals()
+    totals = request_metrics.totals()
     deliveries = CounterMetricFamily("signwatch_deliveries", "Posts to the receiver.", labels=["outcome"])
     # Each starts at zero, or `increase` would miss the first of its kind.
     for outcome, count in (dict.fromkeys((*Outcome, *Cause), 0) | totals.outcomes).items():
         deliveries.add_metric([outcome], count)
     yield deliveries
-    buckets = list(zip([*map(str, tally.BUCKETS), "+Inf"], accumulate(totals.answers), strict=True))
+    buckets = list(zip([*map(str, request_metrics.BUCKETS), "+Inf"], accumulate(totals.answers), strict=True))
     yield HistogramMetricFamily("signwatch_answer_seconds", "Time to answer a post.", buckets, totals.seconds)
 
 
 def _health(now: datetime) -> Iterator[Metric]:
     states = {
         (one.webhook.name, environment): state
-        for one in health.of_webhooks(now=now)
+        for one in webhook_health.of_webhooks(now=now)
         for environment, state in one.by_environment().items()
         if not one.webhook.retired_at
     }
@@ -60,7 +65,7 @@ def _health(now: datetime) -> Iterator[Metric]:
     verified = ((key, at.timestamp()) for key, state in states.items() if (at := state.last_verified_at))
     yield _gauge("last_verified_timestamp_seconds", "When a delivery last verified.", by, verified)
 
-    lines = alerts.current(now=now)
+    lines = queries.current(now=now)
     deadlines = {key: since + DISABLE for key, state in states.items() if (since := state.failing_since)}
     for incident, webhook, _, _ in lines:
         if incident.disable_at and webhook and incident.environment:
@@ -70,24 +75,24 @@ def _health(now: datetime) -> Iterator[Metric]:
     counts = Counter((line.incident.kind, line.incident.severity) for line in lines)
     every = (((kind, severity), counts[kind, severity]) for kind in Kind for severity in Severity)
     yield _gauge("open_incidents", "Incidents that are not resolved.", ("kind", "severity"), every)
-    yield GaugeMetricFamily("signwatch_paused", "1 while a restored copy sends nothing.", restored.is_paused())
+    yield GaugeMetricFamily("signwatch_paused", "1 while a restored copy sends nothing.", restore_pause.is_paused())
 
 
 def _backlogs() -> Iterator[Metric]:
-    yield GaugeMetricFamily("signwatch_timeline_backlog", "Events not yet on their timelines.", timelines.backlog())
+    yield GaugeMetricFamily("signwatch_timeline_backlog", "Events not yet on their timelines.", projector.backlog())
     yield GaugeMetricFamily("signwatch_notification_backlog", "Messages not yet sent.", notifications.backlog())
-    reports = {(one.destination.name,): one for one in forward_reports.of_all()}
+    reports = {(one.destination.name,): one for one in status.of_all()}
     waiting, failed = ({key: getattr(one, name) for key, one in reports.items()} for name in ("backlog", "failed"))
     yield _gauge("forwarding_backlog", "Events waiting for a destination.", ("destination",), waiting.items())
     yield _gauge("forwarding_failed", "Events given up on.", ("destination",), failed.items())
 
 
 def _reconciliation(now: datetime) -> Iterator[Metric]:
-    status = reconciliation.status(now=now)
+    status = schedule.status(now=now)
     if status.access:
         yield GaugeMetricFamily("signwatch_api_budget", "API calls allowed an hour.", status.access.budget)
         yield GaugeMetricFamily("signwatch_api_budget_used", "API calls made in the last hour.", status.calls_used)
-        waiting = reconciliation.histories_waiting(status.access)
+        waiting = schedule.histories_waiting(status.access)
         yield GaugeMetricFamily("signwatch_history_backlog", "Histories not yet fetched.", waiting)
     if at := status.last_success_at:
         yield GaugeMetricFamily("signwatch_last_reconciled_timestamp_seconds", "The last sweep.", at.timestamp())

@@ -2,10 +2,10 @@
 
 from flask import Flask, current_app, g, request
 
-from app.api import audit, destinations, documents, events, exports, health, incidents  # noqa: F401 (importing them declares their routes)
+from app.api import audit, destinations, documents, events, exports, incidents, webhooks  # noqa: F401 (importing them declares their routes)
 from app.api.base import blueprint, check_token, description
 from app.api.metrics import scrape
-from app.services.audit import act_as
+from app.core.audit import act_as
 
 
 def register_api(app: Flask) -> None:

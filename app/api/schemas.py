@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from app.rules.facts import Environment, Source
-from app.rules.health import State
-from app.rules.incidents import IncidentState, Kind, Severity
-from app.rules.rejections import Cause, Evidence
-from app.rules.search import MAX_QUERY
-from app.services.exports import Format
+from app.alerting.rules.incidents import IncidentState, Kind, Severity
+from app.alerting.rules.webhook_health import State
+from app.boldsign.facts import Environment, Source
+from app.documents.exports import Format
+from app.documents.rules.search import MAX_QUERY
+from app.receiving.rules.rejections import Cause, Evidence
 
 
 def _in_title_case(given: object) -> object:

@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.rules.access import Access
-from app.rules.wording import plural
+from app.core.rules.access import Access
+from app.core.rules.wording import plural
 
 
 @click.command()
 def upgrade() -> None:
     """Bring the database up to this version's format, as starting the server does."""
-    from app.services.installation import location
+    from app.core.context import location
 
     with installation():
         say(f"The database in {location()} is up to date.")
@@ -24,8 +24,8 @@ def upgrade() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write a backup of the SQLite database to FILE. Safe while serving."""
-    from app.services import backups, key_check
-    from app.services.installation import location
+    from app.core.context import location
+    from app.operations import backups, key_check
 
     # So that the draft is removed on the way out.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
@@ -42,14 +42,15 @@ def backup(file: Path) -> None:
 def restore(file: Path) -> None:
     """Restore FILE into an empty SQLite database."""
     from app.config import load_settings
-    from app.services import backups, key_check, restored
-    from app.services.installation import location
+    from app.core import restore_pause
+    from app.core.context import location
+    from app.operations import backups, key_check
 
     # Both are checked first, so that a mistake leaves no empty installation behind.
     backups.restore_target(load_settings())
     with backups.checked(file) as source, installation(Access.CREATE):
         backups.restore(source, say)
-        say(f"Restored {file} into {location()}. {restored.NOTICE} {restored.REMEDY}")
+        say(f"Restored {file} into {location()}. {restore_pause.NOTICE} {restore_pause.REMEDY}")
         if problem := key_check.problem():
             say(f"Warning: {problem}")
 
@@ -57,10 +58,10 @@ def restore(file: Path) -> None:
 @click.command()
 def resume() -> None:
     """Let a restored copy notify, send its heartbeat and forward."""
-    from app.services import restored
+    from app.core import restore_pause
 
     with installation():
-        restored.resume()
+        restore_pause.resume()
     say("Resumed notifications, the heartbeat and forwarding.")
 
 
@@ -68,8 +69,8 @@ def resume() -> None:
 @click.argument("url")
 def copy_to(url: str) -> None:
     """Move a SQLite installation to the empty PostgreSQL database at URL. Stop the server first."""
-    from app.services import backups, key_check
-    from app.services.installation import location
+    from app.core.context import location
+    from app.operations import backups, key_check
 
     with installation():
         with progress_bars() as report:

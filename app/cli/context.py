@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import click
 
-from app.rules.access import Access
+from app.core.rules.access import Access
 
 
 @contextmanager
@@ -16,10 +16,10 @@ def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterat
     from flask import Flask
 
     from app.config import load_settings, overlooked
-    from app.services import key_check
-    from app.services.audit import act_as
-    from app.services.bootstrap import install, reading_any_format
-    from app.services.installation import disconnect, working_in
+    from app.core.audit import act_as
+    from app.core.context import disconnect, working_in
+    from app.operations import key_check
+    from app.operations.bootstrap import install, reading_any_format
 
     app, settings = Flask("signwatch"), load_settings()
     # First, because a misspelt setting may be why the installation is not found.

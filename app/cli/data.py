@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.rules.wording import documents_and_bodies, plural
+from app.core.rules.wording import documents_and_bodies, plural
 
 if TYPE_CHECKING:
-    from app.services.erasure import Preview
+    from app.privacy.erasure import Preview
 
 
 @click.command()
 def rebuild() -> None:
     """Derive documents and timelines afresh from what is stored. Safe while serving."""
-    from app.services import rebuilding
+    from app.documents import rebuild as rebuilding
 
     with installation(), progress_bars() as report:
         documents = rebuilding.rebuild(report)
@@ -28,8 +28,9 @@ def rebuild() -> None:
 @click.option("--yes", is_flag=True, help="Do not preview and ask first.")
 def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
     """Remove one person's name, email, phone and messages from all that is stored. It cannot be undone."""
-    from app.services import erasure, local_copies
-    from app.services.installation import location
+    from app.core import local_copies
+    from app.core.context import location
+    from app.privacy import erasure
 
     with installation() as now:
         if not yes:

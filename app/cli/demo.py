@@ -16,7 +16,7 @@ import click
 
 from app.cli.context import installation, say
 from app.cli.serve import bind_option
-from app.rules.access import Access
+from app.core.rules.access import Access
 
 if TYPE_CHECKING:
     from app.simulator.demo import Demo
@@ -28,9 +28,11 @@ def demo(bind: str) -> None:
     """Try signwatch on a simulated BoldSign. It touches none of your data or settings."""
     from werkzeug import Response
 
-    from app.cli.server import checked_bind
-    from app.services import api_access, channels, webhooks
-    from app.services.demo import admin_token
+    from app.alerting import channels
+    from app.operations.demo import admin_token
+    from app.receiving import webhooks
+    from app.reconciliation import api_settings
+    from app.server.application import checked_bind
     from app.simulator.demo import Demo
     from app.simulator.transport import serve
 
@@ -64,7 +66,7 @@ def demo(bind: str) -> None:
         _deliver_past(simulator, url, server)
         # Only now, or reconciliation would find the whole past before its webhooks came.
         with installation():
-            api_access.save(
+            api_settings.save(
                 {
                     "boldsign_api_key": api_key,
                     "boldsign_environment": "live",
@@ -80,7 +82,7 @@ def demo(bind: str) -> None:
 
 
 def _skip_the_wait() -> None:
-    from app.services.demo import skip_the_wait
+    from app.operations.demo import skip_the_wait
 
     with installation() as now:
         skip_the_wait(now=now)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from app.cli.context import installation, read_hidden, say
-from app.rules.access import Access
+from app.core.rules.access import Access
 
 
 @click.group()
@@ -26,7 +26,8 @@ def destination() -> None:
 @click.option("--retry-days", default=14)
 def add(secret_stdin: bool, **given: Any) -> None:
     """Forward events that arrive from now on to URL."""
-    from app.services import destinations, webhooks
+    from app.forwarding import destinations
+    from app.receiving import webhooks
 
     secret = webhooks.clean_secret(read_hidden("secret", from_stdin=True)) if secret_stdin else ""
     with installation(Access.CREATE):
@@ -37,8 +38,8 @@ def add(secret_stdin: bool, **given: Any) -> None:
 @destination.command("list")
 def list_destinations() -> None:
     """Print each destination's name, host, state, backlog and failed events."""
-    from app.services import forward_reports
+    from app.forwarding import status
 
     with installation(Access.READ):
-        for one in forward_reports.of_all():
+        for one in status.of_all():
             click.echo(f"{one.destination.name}\t{one.destination.shown_url}\t{one.state}\t{one.backlog}\t{one.failed}")

@@ -3,9 +3,9 @@
 import click
 
 from app.cli.context import installation
+from app.core.rules.access import Access
+from app.core.rules.wording import listed
 from app.errors import StorageError
-from app.rules.access import Access
-from app.rules.wording import listed
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -13,7 +13,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @click.command()
 def doctor() -> None:
     """Check the set-up and say how to mend it. Fails on a problem, but not on a warning."""
-    from app.services.doctor import Level, examine
+    from app.operations.doctor import Level, examine
 
     problems: dict[str, None] = {}
     try:

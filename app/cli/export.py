@@ -5,7 +5,7 @@ import sys
 import click
 
 from app.cli.context import installation
-from app.rules.access import Access
+from app.core.rules.access import Access
 
 format_option = click.option(
     "--format", "form", type=click.Choice(["csv", "jsonl"], case_sensitive=False), default="csv"
@@ -34,11 +34,11 @@ def export() -> None:
 @click.option("--until", default="", metavar="YYYY-MM-DD")
 def export_documents(form: str, environment: str | None, search: str, **filters: str) -> None:
     """Write the matching documents."""
-    from app.rules.facts import Environment
-    from app.services import documents, exports
+    from app.boldsign.facts import Environment
+    from app.documents import exports, queries
 
     with installation(Access.READ) as now:
-        wanted = documents.document_filter(filters, Environment(environment) if environment else None, now=now)
+        wanted = queries.document_filter(filters, Environment(environment) if environment else None, now=now)
         sys.stdout.buffer.writelines(exports.of_documents(search, wanted, exports.Format(form)))
 
 
@@ -49,10 +49,10 @@ def export_documents(form: str, environment: str | None, search: str, **filters:
 @click.option("--document", "document_id", metavar="ID")
 def export_events(form: str, environment: str | None, type_name: str | None, document_id: str | None) -> None:
     """Write the matching events."""
-    from app.rules.facts import Environment
-    from app.services import events, exports
+    from app.boldsign.facts import Environment
+    from app.documents import exports, feed
 
     with installation(Access.READ):
         chosen = Environment(environment) if environment else None
-        wanted = events.event_filter(environment=chosen, type_name=type_name, document_id=document_id)
+        wanted = feed.event_filter(environment=chosen, type_name=type_name, document_id=document_id)
         sys.stdout.buffer.writelines(exports.of_events(wanted, exports.Format(form)))

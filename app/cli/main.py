@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from app.cli import backups, data, demo, destinations, doctor, export, people, reconcile, serve, webhooks
+from app.cli import backups, data, demo, destinations, doctor, export, reconcile, serve, users, webhooks
 from app.errors import SignwatchError
 
 
@@ -15,8 +15,8 @@ from app.errors import SignwatchError
         demo.demo,
         reconcile.reconcile,
         doctor.doctor,
-        people.user,
-        people.token,
+        users.user,
+        users.token,
         webhooks.webhook,
         data.rebuild,
         data.erase,

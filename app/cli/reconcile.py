@@ -1,18 +1,19 @@
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.rules.access import Access
-from app.rules.wording import plural
+from app.core.rules.access import Access
+from app.core.rules.wording import plural
 
 
 @click.command()
 @click.option("--full", is_flag=True, help="List every document again, not only those with recent activity.")
 def reconcile(full: bool) -> None:
     """Compare with BoldSign's documents API now, and fill any gaps."""
-    from app.services import missed, reconciliation
+    from app.reconciliation import missed_events as missed
+    from app.reconciliation import schedule
 
     with installation(Access.CREATE), progress_bars() as report:
-        run = reconciliation.run_now(report, full=full)
+        run = schedule.run_now(report, full=full)
         _, missed_events = missed.listing(cursor=None, limit=1)
     click.echo(
         f"Read {plural(run.rows_read, 'row')} in {plural(run.calls, 'API call')}: "

@@ -18,8 +18,8 @@ def patch_for_gevent() -> None:
 def serve(bind: str, workers: int) -> None:
     """Run the receiver, the pages and the jobs."""
     patch_for_gevent()
-    from app.cli.server import Server, checked_bind
     from app.factory import create_app
+    from app.server.application import Server, checked_bind
 
     bind = checked_bind(bind)
     Server(create_app(), bind=bind, workers=workers).run()

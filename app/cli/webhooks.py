@@ -3,8 +3,8 @@
 import click
 
 from app.cli.context import installation, read_hidden, say
-from app.rules.access import Access
-from app.rules.wording import plural
+from app.core.rules.access import Access
+from app.core.rules.wording import plural
 
 
 @click.group()
@@ -16,7 +16,7 @@ def webhook() -> None:
 @click.argument("name")
 def add(name: str) -> None:
     """Add a webhook and print its URL path."""
-    from app.services import webhooks
+    from app.receiving import webhooks
 
     with installation(Access.CREATE) as now:
         click.echo(webhooks.add(name, now=now).path)
@@ -25,10 +25,10 @@ def add(name: str) -> None:
 @webhook.command("list")
 def list_webhooks() -> None:
     """Print each webhook's name, URL path and state in Live."""
-    from app.services import health
+    from app.alerting import webhook_health
 
     with installation(Access.READ) as now:
-        for one, live, _ in health.of_webhooks(now=now):
+        for one, live, _ in webhook_health.of_webhooks(now=now):
             click.echo(f"{one.name}\t{one.path}\t{'retired' if one.retired_at else live.state}")
 
 
@@ -37,7 +37,7 @@ def list_webhooks() -> None:
 @click.option("--secret-stdin", is_flag=True, help="Read the secret from standard input.")
 def set_secret(name: str, secret_stdin: bool) -> None:
     """Add a secret, and recover the held deliveries that it verifies."""
-    from app.services import webhooks
+    from app.receiving import webhooks
 
     with installation(Access.CREATE) as now:
         found = webhooks.find(name)

@@ -9,9 +9,10 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user
 from htmx_flask import request
 
-from app.rules.roles import Role
-from app.services import audit, logins
-from app.web.replies import go_to, own_page
+from app.core import audit
+from app.core.rules.roles import Role
+from app.users import logins
+from app.web.responses import go_to, own_page
 
 View = TypeVar("View", bound=Callable[..., Any])
 

@@ -7,12 +7,12 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from werkzeug import Response
 
+from app.core.rules.roles import Role
 from app.errors import InputError
-from app.rules.roles import Role
-from app.services import logins, users
+from app.users import logins, management
 from app.web.access import public, requires
 from app.web.login import begin_session, client_address
-from app.web.replies import done, go_to
+from app.web.responses import done, go_to
 
 blueprint = Blueprint("account", __name__)
 
@@ -21,11 +21,11 @@ blueprint = Blueprint("account", __name__)
 @public
 def join(token: str) -> ResponseReturnValue:
     now = datetime.now(UTC)
-    email = users.holder_of_link(token, now=now).email
+    email = management.holder_of_link(token, now=now).email
     if request.method != "POST":
         return render_template("login/join.html", email=email)
     try:
-        user = users.use_link(token, request.form.get("password", ""), now=now)
+        user = management.use_link(token, request.form.get("password", ""), now=now)
     except InputError as error:
         return render_template("login/join.html", email=email, error=str(error)), 400
     begin_session(logins.start(user, now=now))
@@ -36,7 +36,7 @@ def join(token: str) -> ResponseReturnValue:
 @requires(Role.VIEWER)
 def page() -> str:
     _refuse_limited_screen()
-    return render_template("login/account.html", has_password=bool(users.get(current_user.user_id).password_hash))
+    return render_template("login/account.html", has_password=bool(management.get(current_user.user_id).password_hash))
 
 
 @blueprint.post("/account")
@@ -45,7 +45,7 @@ def change_password() -> Response:
     _refuse_limited_screen()
     now = datetime.now(UTC)
     user = logins.check_password(current_user.email, request.form.get("current", ""), address=client_address(), now=now)
-    begin_session(logins.start(users.set_password(user.id, request.form.get("password", "")), now=now))
+    begin_session(logins.start(management.set_password(user.id, request.form.get("password", "")), now=now))
     return done("Changed your password, and ended your other logins.", "account.page")
 
 

@@ -8,14 +8,14 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 from werkzeug import Response
 
-from app.rules.messages import KINDS, RE_ENABLE
-from app.rules.remedies import CAUSES
-from app.rules.road import road_after
-from app.rules.roles import Role
-from app.services import alerts, blind_spots, heartbeat, incidents, notifications, probe, runbook, uptime
-from app.web import arguments
+from app.alerting import blind_spots, heartbeat, incidents, notifications, probe, queries, runbook, uptime
+from app.alerting.rules.disable_countdown import road_after
+from app.alerting.rules.messages import KINDS, RE_ENABLE
+from app.core.rules.roles import Role
+from app.receiving.rules.remedies import CAUSES
+from app.web import query_args
 from app.web.access import may, requires
-from app.web.replies import done_here, nothing_new
+from app.web.responses import done_here, nothing_new
 
 blueprint = Blueprint("alerts", __name__)
 blueprint.add_app_template_global(road_after)
@@ -29,9 +29,9 @@ def page() -> str:
     now = datetime.now(UTC)
     return render_template(
         "alerts/page.html",
-        reports=[alerts.report(line.incident.id, now=now) for line in alerts.current(now=now)],
-        vitals=alerts.vitals(now=now),
-        past=alerts.list_incidents(only_past=True, cursor=arguments.text("cursor"), limit=PAGE_SIZE, now=now),
+        reports=[queries.report(line.incident.id, now=now) for line in queries.current(now=now)],
+        vitals=queries.vitals(now=now),
+        past=queries.list_incidents(only_past=True, cursor=query_args.text("cursor"), limit=PAGE_SIZE, now=now),
         blind_spots=blind_spots.undismissed(now=now) if may(Role.ADMIN) else [],
         channels=notifications.states(),
         probe=probe.record(),
@@ -46,7 +46,9 @@ def page() -> str:
 @requires(Role.VIEWER)
 def show(incident_id: int) -> str:
     now = datetime.now(UTC)
-    return render_template("alerts/show.html", report=alerts.report(incident_id, now=now), re_enable=RE_ENABLE, now=now)
+    return render_template(
+        "alerts/show.html", report=queries.report(incident_id, now=now), re_enable=RE_ENABLE, now=now
+    )
 
 
 @blueprint.post("/alerts/<int:incident_id>/acknowledge")
@@ -80,14 +82,14 @@ def read_runbook() -> str:
 @blueprint.get("/alerts/banner")
 @requires(Role.VIEWER)
 def poll() -> ResponseReturnValue:
-    return health_banner(unless=arguments.text("seen"), on_alerts=bool(arguments.text("on_alerts"))) or nothing_new()
+    return health_banner(unless=query_args.text("seen"), on_alerts=bool(query_args.text("on_alerts"))) or nothing_new()
 
 
 @blueprint.app_template_global()
 def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
     """None if its version is `unless`. The alerts pages use it to learn that they are out of date."""
     now = datetime.now(UTC)
-    lines, early = alerts.current(now=now), alerts.not_yet_alerted(now=now)
+    lines, early = queries.current(now=now), queries.not_yet_alerted(now=now)
     broken = [state.channel.name for state in notifications.states() if state.problem]
     looks = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
     version = f"{zlib.crc32(repr((looks, [webhook.name for webhook in early], broken)).encode()):x}"

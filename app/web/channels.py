@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.roles import Role
-from app.services import channels, heartbeat, notifications
+from app.alerting import channels, heartbeat, notifications
+from app.core.rules.roles import Role
 from app.web.access import requires
-from app.web.replies import done_here
+from app.web.responses import done_here
 
 blueprint = Blueprint("channels", __name__, url_prefix="/settings/notifications")
 

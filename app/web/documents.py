@@ -5,16 +5,18 @@ from datetime import UTC, datetime
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
+from app.boldsign.statuses import STATUS_LOOKS
+from app.core import time_zone
+from app.core.rules.roles import Role
+from app.documents import by_person, queries
+from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.milestones import ATTENTION_LABELS, Milestone
+from app.documents.rules.search import document_id_in, essence
 from app.errors import NotFoundError
-from app.rules.filters import DocumentFilter
-from app.rules.roles import Role
-from app.rules.search import document_id_in, essence
-from app.rules.standing import ATTENTION_LABELS, Milestone
-from app.rules.statuses import STATUS_LOOKS
-from app.services import api_access, documents, downloads, persons, reconciliation, time_zone
-from app.web import arguments
+from app.reconciliation import api_settings, downloads, schedule
+from app.web import query_args
 from app.web.access import requires
-from app.web.replies import download
+from app.web.responses import download
 
 blueprint = Blueprint("documents", __name__)
 
@@ -25,12 +27,12 @@ _SUGGESTIONS = 6
 @blueprint.get("/documents")
 @requires(Role.VIEWER)
 def page() -> str:
-    query, wanted = arguments.text("q"), requested_filter()
-    found, corrected = documents.list_documents(query, wanted, cursor=arguments.text("cursor"), limit=PAGE_SIZE)
+    query, wanted = query_args.text("q"), requested_filter()
+    found, corrected = queries.list_documents(query, wanted, cursor=query_args.text("cursor"), limit=PAGE_SIZE)
     elsewhere = None
     if query and wanted.environment:
         other = next(one for one in type(wanted.environment) if one is not wanted.environment)
-        matches = documents.list_documents(corrected or query, wanted._replace(environment=other), cursor=None, limit=1)
+        matches = queries.list_documents(corrected or query, wanted._replace(environment=other), cursor=None, limit=1)
         elsewhere = other if matches.page.items else None
     return render_template(
         "documents/page.html",
@@ -44,29 +46,29 @@ def page() -> str:
         milestones=[(one, one.capitalize()) for one in Milestone],
         attention_labels=ATTENTION_LABELS,
         unknown_id=document_id_in(essence(query)),
-        has_api_key=api_access.is_configured(),
+        has_api_key=api_settings.is_configured(),
     )
 
 
 @blueprint.get("/search")
 @requires(Role.VIEWER)
 def suggestions() -> str:
-    if not (query := arguments.text("q")):
+    if not (query := query_args.text("q")):
         return ""
-    found, corrected = documents.list_documents(query, DocumentFilter(), cursor=None, limit=_SUGGESTIONS)
-    person = persons.named_by(query) if found.items and not corrected else None
+    found, corrected = queries.list_documents(query, DocumentFilter(), cursor=None, limit=_SUGGESTIONS)
+    person = by_person.named_by(query) if found.items and not corrected else None
     return render_template("documents/_suggestions.html", query=query, found=found, corrected=corrected, person=person)
 
 
 @blueprint.get("/documents/<path:document_id>")
 @requires(Role.VIEWER)
 def show(document_id: str) -> ResponseReturnValue:
-    now, has_api_key = datetime.now(UTC), api_access.is_configured()
+    now, has_api_key = datetime.now(UTC), api_settings.is_configured()
     try:
-        document = documents.detail(document_id, now=now)
+        document = queries.detail(document_id, now=now)
     except NotFoundError as why:
         return render_template("documents/unknown.html", why=why, unknown_id=document_id, has_api_key=has_api_key), 404
-    check = reconciliation.note_opened(document.id)
+    check = schedule.note_opened(document.id)
     return render_template("documents/show.html", document=document, check=check, has_api_key=has_api_key, now=now)
 
 
@@ -80,11 +82,11 @@ def file(which: str, document_id: str) -> Response:
 @blueprint.get("/people/<path:email>")
 @requires(Role.VIEWER)
 def person(email: str) -> str:
-    return render_template("documents/person.html", person=persons.detail(email, cursor=arguments.text("cursor")))
+    return render_template("documents/person.html", person=by_person.detail(email, cursor=query_args.text("cursor")))
 
 
 def requested_filter() -> DocumentFilter:
     # A search covers both environments unless told otherwise: a match in Test must not be hidden.
-    is_open_search = arguments.text("q") and not arguments.text("environment")
-    environment = None if is_open_search else arguments.environment(documents.environments_with_documents)
-    return documents.document_filter(request.args, environment, now=datetime.now(UTC))
+    is_open_search = query_args.text("q") and not query_args.text("environment")
+    environment = None if is_open_search else query_args.environment(queries.environments_with_documents)
+    return queries.document_filter(request.args, environment, now=datetime.now(UTC))

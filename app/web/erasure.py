@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.roles import Role
-from app.services import erasure
+from app.core.rules.roles import Role
+from app.privacy import erasure
 from app.web.access import requires
-from app.web.replies import done
+from app.web.responses import done
 
 blueprint = Blueprint("erasure", __name__, url_prefix="/settings/erasure")
 

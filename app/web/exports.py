@@ -2,12 +2,12 @@
 
 from flask import Blueprint, Response, stream_with_context
 
-from app.rules.roles import Role
-from app.services import exports
-from app.services.exports import Format
-from app.web import arguments, documents, feed
+from app.core.rules.roles import Role
+from app.documents import exports
+from app.documents.exports import Format
+from app.web import documents, feed, query_args
 from app.web.access import requires
-from app.web.replies import download
+from app.web.responses import download
 
 blueprint = Blueprint("exports", __name__)
 
@@ -17,7 +17,7 @@ blueprint = Blueprint("exports", __name__)
 def export(what: str, extension: str) -> Response:
     form = Format(extension)
     if what == "documents":
-        chunks = exports.of_documents(arguments.text("q"), documents.requested_filter(), form)
+        chunks = exports.of_documents(query_args.text("q"), documents.requested_filter(), form)
     else:
         chunks = exports.of_events(feed.requested_filter(), form)
     return download(stream_with_context(chunks), f"{what}.{form}", form.mimetype)

@@ -8,15 +8,16 @@ from flask.typing import ResponseReturnValue
 from htmx_flask import make_response
 from werkzeug import Response
 
-from app.rules.event_types import GROUP_LABELS, Group, event_type
-from app.rules.filters import EventFilter
-from app.rules.roles import Role
-from app.services import events, health
-from app.web import arguments
+from app.alerting import webhook_health
+from app.boldsign.event_types import GROUP_LABELS, Group, event_type
+from app.core.rules.roles import Role
+from app.documents import feed
+from app.documents.rules.filters import EventFilter
+from app.web import query_args
 from app.web.access import requires
+from app.web.fragment_cache import shared
 from app.web.overview import overview_context
-from app.web.replies import nothing_new
-from app.web.sharing import shared
+from app.web.responses import nothing_new
 
 blueprint = Blueprint("feed", __name__)
 
@@ -29,26 +30,26 @@ _A_RUSH = 20
 @blueprint.get("/")
 @requires(Role.VIEWER)
 def page() -> str:
-    webhooks = health.of_webhooks(now=datetime.now(UTC))
+    webhooks = webhook_health.of_webhooks(now=datetime.now(UTC))
     return render_template(
         "feed/page.html",
         webhooks=webhooks,
         webhook_options=[(one.webhook.id, one.webhook.name) for one in webhooks],
         groups=GROUP_LABELS,
-        types=[(name, event_type(name).label) for name in events.known_types()],
+        types=[(name, event_type(name).label) for name in feed.known_types()],
         **_rows(requested_filter(), PAGE_SIZE),
-        **({} if arguments.text("cursor") else overview_context()),
+        **({} if query_args.text("cursor") else overview_context()),
     )
 
 
 @blueprint.get("/feed")
 @requires(Role.VIEWER)
 def poll() -> ResponseReturnValue:
-    after, position = arguments.number("after") or 0, events.feed_position()
+    after, position = query_args.number("after") or 0, feed.feed_position()
     if position == after:
         return nothing_new()
     wanted = requested_filter()
-    if position < after or arguments.text("showing") != _view_of(wanted):
+    if position < after or query_args.text("showing") != _view_of(wanted):
         # Adding rows would leave a gap, or add them to the wrong list.
         return _redrawn(wanted)
     # In a rush, tabs at one cursor all move to the same next one, and so go on sharing.
@@ -58,10 +59,10 @@ def poll() -> ResponseReturnValue:
 
 def _news(wanted: EventFilter, after: int, position: int) -> str:
     """Empty if there is more than a tab keeps."""
-    new = events.list_events(wanted, cursor=str(position + 1), above=after, limit=MAX_ROWS)
+    new = feed.list_events(wanted, cursor=str(position + 1), above=after, limit=MAX_ROWS)
     if new.next_cursor:
         return ""
-    lines = events.lines_for(new.items)
+    lines = feed.lines_for(new.items)
     return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_of(wanted), fresh=True)
 
 
@@ -72,30 +73,30 @@ def _redrawn(wanted: EventFilter) -> Response:
 
 
 def requested_filter() -> EventFilter:
-    return events.event_filter(
-        environment=arguments.environment(events.environments_with_events),
-        group=arguments.choice("group", Group),
-        type_name=arguments.text("type"),
-        webhook_id=arguments.number("webhook"),
+    return feed.event_filter(
+        environment=query_args.environment(feed.environments_with_events),
+        group=query_args.choice("group", Group),
+        type_name=query_args.text("type"),
+        webhook_id=query_args.number("webhook"),
     )
 
 
 def _view_of(wanted: EventFilter) -> str:
     """The default environment, and the note about the other one, change as the first events arrive."""
-    return f"{wanted.environment or ''}.{'.'.join(sorted(events.environments_with_events()))}"
+    return f"{wanted.environment or ''}.{'.'.join(sorted(feed.environments_with_events()))}"
 
 
 def _rows(wanted: EventFilter, limit: int) -> dict[str, Any]:
-    position = events.feed_position()
-    older = arguments.text("cursor")
-    found = events.list_events(wanted, cursor=older or str(position + 1), limit=limit)
+    position = feed.feed_position()
+    older = query_args.text("cursor")
+    found = feed.list_events(wanted, cursor=older or str(position + 1), limit=limit)
     return {
-        "lines": events.lines_for(found.items),
+        "lines": feed.lines_for(found.items),
         "next_cursor": found.next_cursor,
         "position": position,
         "is_live": not older,
         "wanted": wanted,
         "showing": _view_of(wanted),
-        "environments": events.environments_with_events(),
+        "environments": feed.environments_with_events(),
         "max_rows": MAX_ROWS,
     }

@@ -10,14 +10,14 @@ from flask import Flask, request, url_for
 from markupsafe import Markup
 
 from app import paths
-from app.rules import wording
-from app.rules.event_types import event_type
-from app.rules.payload import parse_json
-from app.rules.remedies import explain
-from app.rules.sentences import sentence_for
-from app.rules.statuses import status_look
-from app.services.installation import settings
-from app.web.replies import outside_url
+from app.boldsign.event_types import event_type
+from app.boldsign.payload import parse_json
+from app.boldsign.statuses import status_look
+from app.core.context import settings
+from app.core.rules import wording
+from app.documents.rules.sentences import sentence_for
+from app.receiving.rules.remedies import explain
+from app.web.responses import outside_url
 
 _MAX_SHOWN = 200_000
 

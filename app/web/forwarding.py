@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
+from app.core import time_zone
+from app.core.rules.roles import Role
+from app.core.rules.wording import plural
+from app.documents import feed
 from app.errors import InputError
-from app.rules.roles import Role
-from app.rules.wording import plural
-from app.services import destinations, events, forward_queue, forward_reports, time_zone, webhooks
-from app.services.forward_queue import Replay
-from app.web import arguments
+from app.forwarding import destinations, queuing, status
+from app.forwarding.queuing import Replay
+from app.receiving import webhooks
+from app.web import query_args
 from app.web.access import requires
-from app.web.replies import done, done_here
+from app.web.responses import done, done_here
 
 blueprint = Blueprint("forwarding", __name__, url_prefix="/forwarding")
 
@@ -20,7 +23,7 @@ blueprint = Blueprint("forwarding", __name__, url_prefix="/forwarding")
 @blueprint.get("")
 @requires(Role.VIEWER)
 def page() -> str:
-    return render_template("forwarding/page.html", reports=forward_reports.of_all())
+    return render_template("forwarding/page.html", reports=status.of_all())
 
 
 @blueprint.get("/<int:destination_id>")
@@ -28,8 +31,8 @@ def page() -> str:
 def show(destination_id: int) -> str:
     return render_template(
         "forwarding/show.html",
-        report=forward_reports.of(destinations.get(destination_id)),
-        attempts=forward_reports.attempts(destination_id, cursor=arguments.text("cursor"), limit=50),
+        report=status.of(destinations.get(destination_id)),
+        attempts=status.attempts(destination_id, cursor=query_args.text("cursor"), limit=50),
         zone=time_zone.current(),
     )
 
@@ -46,7 +49,7 @@ def edit(destination_id: int | None = None) -> str:
         header_names=list(sealed.headers) if sealed else [],
         has_secret=bool(sealed and sealed.secret),
         webhooks=webhooks.list_webhooks(),
-        types=events.known_types(),
+        types=feed.known_types(),
     )
 
 
@@ -95,7 +98,7 @@ def remove(destination_id: int) -> Response:
 @requires(Role.ADMIN)
 def count_replay(destination_id: int) -> str:
     what = _replay()
-    count = forward_queue.count(destination_id, what)
+    count = queuing.count(destination_id, what)
     return render_template(
         "forwarding/_confirm.html", destination=destinations.get(destination_id), what=what, count=count
     )
@@ -104,7 +107,7 @@ def count_replay(destination_id: int) -> str:
 @blueprint.post("/<int:destination_id>/replay")
 @requires(Role.ADMIN)
 def replay(destination_id: int) -> Response:
-    count = forward_queue.replay(destination_id, _replay(), now=datetime.now(UTC))
+    count = queuing.replay(destination_id, _replay(), now=datetime.now(UTC))
     return done_here(f"Queued {plural(count, 'event')} again.")
 
 

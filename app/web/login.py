@@ -6,12 +6,13 @@ from flask import Blueprint, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_user
 
+from app.boldsign.addresses import plain_address
+from app.core.rules.roles import Role
 from app.errors import InputError
-from app.rules.addresses import plain_address
-from app.rules.roles import Role
-from app.services import demo, logins, single_sign_on, users
+from app.operations import demo
+from app.users import logins, management, single_sign_on
 from app.web.access import LoggedIn, public, requires
-from app.web.replies import go_to, own_page
+from app.web.responses import go_to, own_page
 
 blueprint = Blueprint("login", __name__)
 _LIMITED_AT = "limited_at"
@@ -89,6 +90,6 @@ def _page(error: str | None = None) -> str:
     return render_template(
         "login/form.html",
         error=error,
-        has_no_admin=bool(users.first_admin_token()),
+        has_no_admin=bool(management.first_admin_token()),
         has_sso=single_sign_on.is_configured(),
     )

@@ -7,17 +7,21 @@ from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
-from app.rules.facts import Environment
-from app.rules.filters import EventFilter
-from app.rules.periods import PERIOD_LABELS, Period
-from app.rules.roles import Role
-from app.rules.standing import ATTENTION_LABELS
-from app.services import documents, events, health, overview, single_sign_on, time_zone
-from app.web import arguments
+from app.alerting import webhook_health
+from app.boldsign.facts import Environment
+from app.core import time_zone
+from app.core.rules.periods import PERIOD_LABELS, Period
+from app.core.rules.roles import Role
+from app.documents import feed, queries
+from app.documents.rules.filters import EventFilter
+from app.documents.rules.milestones import ATTENTION_LABELS
+from app.operations import dashboard
+from app.users import single_sign_on
+from app.web import query_args
 from app.web.access import requires
+from app.web.fragment_cache import shared
 from app.web.login import limit_screen
-from app.web.replies import go_to, nothing_new
-from app.web.sharing import shared
+from app.web.responses import go_to, nothing_new
 
 blueprint = Blueprint("overview", __name__)
 
@@ -27,7 +31,7 @@ _WALL_ROWS = 7
 @blueprint.get("/overview")
 @requires(Role.VIEWER)
 def fragment() -> ResponseReturnValue:
-    if not (events.environments_with_events() or documents.environments_with_documents()):
+    if not (feed.environments_with_events() or queries.environments_with_documents()):
         return nothing_new()
     return shared(lambda: render_template("overview/_overview.html", **overview_context()), seconds=5)
 
@@ -57,36 +61,34 @@ def lock() -> Response:
 
 
 def overview_context() -> dict[str, Any]:
-    context, period = _figures(), arguments.choice("period", Period) or Period.WEEK
+    context, period = _figures(), query_args.choice("period", Period) or Period.WEEK
     return context | {
         "period": period,
         "periods": PERIOD_LABELS,
-        "activity": overview.activity(context["counted"], period, now=context["now"]),
+        "activity": dashboard.activity(context["counted"], period, now=context["now"]),
         "zone_problem": time_zone.problem(),
     }
 
 
 def _figures() -> dict[str, Any]:
     # Test never enters a Live figure, so "both" counts Live.
-    environment = arguments.environment(events.environments_with_events) or Environment.LIVE
-    now = overview.local(datetime.now(UTC))
+    environment = query_args.environment(feed.environments_with_events) or Environment.LIVE
+    now = dashboard.local(datetime.now(UTC))
     return {
         "now": now,
         "counted": environment,
-        "figures": overview.today(environment, now=now),
-        "attention": overview.attention(environment, now=now),
-        "most_counted": overview.ATTENTION_COUNTED,
+        "figures": dashboard.today(environment, now=now),
+        "attention": dashboard.attention(environment, now=now),
+        "most_counted": dashboard.ATTENTION_COUNTED,
         "attention_labels": ATTENTION_LABELS,
     }
 
 
 def _wall_context() -> dict[str, Any]:
     context = _figures()
-    latest = events.list_events(
-        EventFilter(context["counted"]), cursor=str(events.feed_position() + 1), limit=_WALL_ROWS
-    )
+    latest = feed.list_events(EventFilter(context["counted"]), cursor=str(feed.feed_position() + 1), limit=_WALL_ROWS)
     return context | {
-        "webhooks": health.of_webhooks(now=context["now"]),
-        "lines": events.lines_for(latest.items),
-        "show_names": arguments.text("names") == "yes",
+        "webhooks": webhook_health.of_webhooks(now=context["now"]),
+        "lines": feed.lines_for(latest.items),
+        "show_names": query_args.text("names") == "yes",
     }

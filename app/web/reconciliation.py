@@ -8,11 +8,12 @@ from flask.typing import ResponseReturnValue
 from htmx_flask import make_response
 from werkzeug import Response
 
-from app.rules.roles import Role
-from app.services import missed, reconciliation
-from app.web import arguments
+from app.core.rules.roles import Role
+from app.reconciliation import missed_events as missed
+from app.reconciliation import schedule
+from app.web import query_args
 from app.web.access import requires
-from app.web.replies import done, nothing_new
+from app.web.responses import done, nothing_new
 
 blueprint = Blueprint("reconciliation", __name__, url_prefix="/reconciliation")
 
@@ -32,14 +33,14 @@ def state() -> str:
 @blueprint.post("/runs")
 @requires(Role.ADMIN)
 def run_now() -> Response:
-    reconciliation.request_run()
+    schedule.request_run()
     return done("A run is starting.", "reconciliation.page")
 
 
 @blueprint.get("/runs/<int:run_id>")
 @requires(Role.VIEWER)
 def show_run(run_id: int) -> str:
-    run, findings, titles = reconciliation.run_detail(run_id)
+    run, findings, titles = schedule.run_detail(run_id)
     return render_template("reconciliation/run.html", run=run, findings=findings, titles=titles)
 
 
@@ -47,27 +48,27 @@ def show_run(run_id: int) -> str:
 @requires(Role.SUPPORT)
 def fetch() -> Response:
     document_id = request.form.get("document_id", "").strip()
-    reconciliation.refresh(document_id, now=datetime.now(UTC))
+    schedule.refresh(document_id, now=datetime.now(UTC))
     return done("Fetched from BoldSign just now.", "documents.show", document_id=document_id)
 
 
 @blueprint.get("/awaited")
 @requires(Role.VIEWER)
 def await_history() -> ResponseReturnValue:
-    if reconciliation.is_history_awaited(arguments.text("document_id")):
+    if schedule.is_history_awaited(query_args.text("document_id")):
         return nothing_new()
     response: Response = make_response("", refresh=True)
     return response
 
 
 def _state() -> dict[str, Any]:
-    status = reconciliation.status(now=datetime.now(UTC))
-    missed_events, missed_count = missed.listing(cursor=arguments.text("cursor"), limit=20)
+    status = schedule.status(now=datetime.now(UTC))
+    missed_events, missed_count = missed.listing(cursor=query_args.text("cursor"), limit=20)
     return {
         "status": status,
-        "runs": reconciliation.latest_runs(),
-        "histories_waiting": reconciliation.histories_waiting(status.access) if status.access else 0,
-        "outside_scope": reconciliation.sender_outside_scope(status),
+        "runs": schedule.latest_runs(),
+        "histories_waiting": schedule.histories_waiting(status.access) if status.access else 0,
+        "outside_scope": schedule.sender_outside_scope(status),
         "missed": missed_events,
         "missed_count": missed_count,
     }

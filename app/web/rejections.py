@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.facts import Environment
-from app.rules.filters import RejectionFilter
-from app.rules.rejections import ABOVE_NOISE, Cause, Evidence
-from app.rules.remedies import explain
-from app.rules.roles import Role
-from app.rules.wording import plural
-from app.services import rejections, webhooks
-from app.web import arguments
+from app.boldsign.facts import Environment
+from app.core.rules.roles import Role
+from app.core.rules.wording import plural
+from app.documents.rules.filters import RejectionFilter
+from app.receiving import rejections, webhooks
+from app.receiving.rules.rejections import ABOVE_NOISE, Cause, Evidence
+from app.receiving.rules.remedies import explain
+from app.web import query_args
 from app.web.access import may, requires
-from app.web.replies import done_here, download
+from app.web.responses import done_here, download
 
 blueprint = Blueprint("rejections", __name__)
 
@@ -25,18 +25,18 @@ NOISE_SHOWN = 10
 @blueprint.get("/rejections")
 @requires(Role.VIEWER)
 def page() -> str:
-    evidence = arguments.choice("evidence", Evidence)
+    evidence = query_args.choice("evidence", Evidence)
     wanted = RejectionFilter(
         (evidence,) if evidence else ABOVE_NOISE,
-        arguments.choice("cause", Cause),
-        arguments.number("webhook"),
-        arguments.choice("environment", Environment),
+        query_args.choice("cause", Cause),
+        query_args.number("webhook"),
+        query_args.choice("environment", Environment),
     )
     noise = wanted._replace(evidence=(Evidence.NOISE,))
     return render_template(
         "rejections/page.html",
         groups=[] if evidence is Evidence.NOISE else rejections.by_cause(wanted),
-        found=rejections.list_rejections(wanted, cursor=arguments.text("cursor"), limit=PAGE_SIZE),
+        found=rejections.list_rejections(wanted, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
         noise=None if evidence else rejections.list_rejections(noise, cursor=None, limit=NOISE_SHOWN),
         noise_seen=rejections.noise_seen(),
         cause_options=[(cause, explain(cause).title) for cause in Cause],

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.roles import Role
-from app.services import clock, options, retention
+from app.core import clock, saved_settings
+from app.core.rules.roles import Role
+from app.privacy import retention_policy
 from app.web.access import requires
-from app.web.replies import done_here
+from app.web.responses import done_here
 
 blueprint = Blueprint("retention", __name__, url_prefix="/settings/retention")
 
@@ -18,9 +19,9 @@ blueprint = Blueprint("retention", __name__, url_prefix="/settings/retention")
 def page() -> str:
     return render_template(
         "settings/retention.html",
-        policy=retention.current(),
-        problem=retention.problem() or clock.problem(),
-        locked=set(filter(options.is_from_environment, retention.NAMES)),
+        policy=retention_policy.current(),
+        problem=retention_policy.problem() or clock.problem(),
+        locked=set(filter(saved_settings.is_from_environment, retention_policy.NAMES)),
     )
 
 
@@ -28,12 +29,12 @@ def page() -> str:
 @requires(Role.ADMIN)
 def preview() -> str:
     return render_template(
-        "settings/_retention_preview.html", preview=retention.preview(request.form, now=datetime.now(UTC))
+        "settings/_retention_preview.html", preview=retention_policy.preview(request.form, now=datetime.now(UTC))
     )
 
 
 @blueprint.post("")
 @requires(Role.ADMIN)
 def save() -> Response:
-    retention.save(request.form)
+    retention_policy.save(request.form)
     return done_here("Saved." if clock.problem() else "Saved. It takes effect within a minute.")

@@ -4,8 +4,8 @@ from flask import Flask, Response, current_app, request
 from flask.sessions import SecureCookieSessionInterface
 from flask_wtf import CSRFProtect
 
-from app.services.installation import settings
-from app.services.logins import LOGIN_LIFETIME
+from app.core.context import settings
+from app.users.logins import LOGIN_LIFETIME
 
 _HEADERS = {
     "Content-Security-Policy": (

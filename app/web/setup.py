@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from app.core import audit
+from app.core.rules.roles import Role
 from app.errors import InputError
-from app.rules.rejections import SECRET_HEADER
-from app.rules.roles import Role
-from app.services import audit, logins, setup, users, webhooks
-from app.web import arguments
+from app.operations import onboarding
+from app.receiving import webhooks
+from app.receiving.rules.rejections import SECRET_HEADER
+from app.users import logins, management
+from app.web import query_args
 from app.web.access import public, requires
 from app.web.login import begin_session
-from app.web.replies import go_to, nothing_new
+from app.web.responses import go_to, nothing_new
 
 blueprint = Blueprint("setup", __name__)
 
@@ -20,14 +23,14 @@ blueprint = Blueprint("setup", __name__)
 @blueprint.route("/welcome/<token>", methods=["GET", "POST"])
 @public
 def welcome(token: str) -> ResponseReturnValue:
-    users.check_first_admin_token(token)
+    management.check_first_admin_token(token)
     if request.method != "POST":
         return render_template("setup/welcome.html")
     now = datetime.now(UTC)
     email, password = request.form.get("email", ""), request.form.get("password", "")
     audit.act_as("first-run link")
     try:
-        admin = users.add(email, Role.ADMIN, password, now=now, only_if_first_admin=True)
+        admin = management.add(email, Role.ADMIN, password, now=now, only_if_first_admin=True)
     except InputError as error:
         return render_template("setup/welcome.html", error=str(error)), 400
     begin_session(logins.start(admin, now=now))
@@ -44,10 +47,10 @@ def page() -> str:
 @requires(Role.ADMIN)
 def steps() -> ResponseReturnValue:
     checklist = _checklist()
-    if checklist.version == arguments.text("seen"):
+    if checklist.version == query_args.text("seen"):
         return nothing_new()
     return render_template("setup/_steps.html", checklist=checklist, header_name=SECRET_HEADER)
 
 
-def _checklist() -> setup.Checklist:
-    return setup.checklist(arguments.number("webhook") or webhooks.default().id)
+def _checklist() -> onboarding.Checklist:
+    return onboarding.checklist(query_args.number("webhook") or webhooks.default().id)

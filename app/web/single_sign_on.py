@@ -10,13 +10,14 @@ from flask import Blueprint, current_app, flash, render_template, request, sessi
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
+from app.core import saved_settings
+from app.core.rules.roles import Role
 from app.errors import SendError
-from app.rules.roles import Role
-from app.services import options, single_sign_on
-from app.services.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
+from app.users import single_sign_on
+from app.users.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
 from app.web.access import public, requires
 from app.web.login import begin_session, browser_limited_at
-from app.web.replies import done_here, go_to, outside_url, own_page
+from app.web.responses import done_here, go_to, outside_url, own_page
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("single_sign_on", __name__)
@@ -56,12 +57,12 @@ def come_back() -> Response:
 @blueprint.get("/settings/single-sign-on")
 @requires(Role.ADMIN)
 def page() -> str:
-    values = options.values(NAMES)
+    values = saved_settings.values(NAMES)
     return render_template(
         "settings/single_sign_on.html",
         has_secret=bool(values.pop("signwatch_oidc_client_secret")),
         saved=values,
-        locked=set(filter(options.is_from_environment, NAMES)),
+        locked=set(filter(saved_settings.is_from_environment, NAMES)),
         problem=single_sign_on.problem(),
         callback=outside_url(_CALLBACK),
     )

@@ -8,8 +8,9 @@ from app.web import (
     access,
     account,
     alerts,
-    api_access,
+    api_settings,
     audit,
+    banners,
     channels,
     documents,
     erasure,
@@ -24,7 +25,6 @@ from app.web import (
     overview,
     reconciliation,
     rejections,
-    restored,
     retention,
     security,
     setup,
@@ -46,7 +46,7 @@ _PAGES = (
     rejections,
     reconciliation,
     webhooks,
-    api_access,
+    api_settings,
     channels,
     healthz,
     overview,
@@ -61,7 +61,7 @@ _PAGES = (
     retention,
     erasure,
     audit,
-    restored,
+    banners,
 )
 
 

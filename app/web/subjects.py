@@ -2,10 +2,10 @@
 
 from flask import Blueprint, render_template
 
-from app.rules.event_types import GROUP_LABELS
-from app.rules.roles import Role
-from app.services import events, subjects
-from app.web import arguments
+from app.boldsign.event_types import GROUP_LABELS
+from app.core.rules.roles import Role
+from app.documents import feed, subjects
+from app.web import query_args
 from app.web.access import requires
 
 blueprint = Blueprint("subjects", __name__, url_prefix="/templates")
@@ -14,7 +14,7 @@ blueprint = Blueprint("subjects", __name__, url_prefix="/templates")
 @blueprint.get("")
 @requires(Role.VIEWER)
 def page() -> str:
-    environment = arguments.environment(events.environments_with_events)
+    environment = query_args.environment(feed.environments_with_events)
     groups = subjects.by_group(environment)
     return render_template(
         "subjects/page.html", groups=groups, labels=GROUP_LABELS, environment=environment, most=subjects.SHOWN

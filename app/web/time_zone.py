@@ -3,10 +3,10 @@
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.roles import Role
-from app.services import options, time_zone
+from app.core import saved_settings, time_zone
+from app.core.rules.roles import Role
 from app.web.access import requires
-from app.web.replies import done
+from app.web.responses import done
 
 blueprint = Blueprint("time_zone", __name__, url_prefix="/settings/time-zone")
 
@@ -19,7 +19,7 @@ def page() -> str:
         zone=time_zone.current().key,
         names=time_zone.names().values(),
         problem=time_zone.problem(),
-        locked=options.is_from_environment(time_zone.OPTION),
+        locked=saved_settings.is_from_environment(time_zone.OPTION),
     )
 
 

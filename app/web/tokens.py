@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.roles import Role, role_named
-from app.services import tokens
+from app.core.rules.roles import Role, role_named
+from app.users import tokens
 from app.web.access import requires
-from app.web.replies import done_here
+from app.web.responses import done_here
 
 blueprint = Blueprint("tokens", __name__, url_prefix="/settings/tokens")
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.roles import Role, role_named
-from app.services import users
+from app.core.rules.roles import Role, role_named
+from app.users import management
 from app.web.access import requires
-from app.web.replies import done_here, outside_url
+from app.web.responses import done_here, outside_url
 
 blueprint = Blueprint("users", __name__, url_prefix="/settings/users")
 
@@ -23,40 +23,40 @@ def page() -> str:
 @requires(Role.ADMIN)
 def invite() -> str:
     email, role = request.form.get("email", ""), role_named(request.form.get("role", ""))
-    token = users.invite(email, role, now=datetime.now(UTC))
-    return _link(users.find(email).email, token)
+    token = management.invite(email, role, now=datetime.now(UTC))
+    return _link(management.find(email).email, token)
 
 
 @blueprint.post("/<int:user_id>/reset")
 @requires(Role.ADMIN)
 def reset_password(user_id: int) -> str:
-    token = users.reset_password(user_id, now=datetime.now(UTC))
-    return _link(users.get(user_id).email, token)
+    token = management.reset_password(user_id, now=datetime.now(UTC))
+    return _link(management.get(user_id).email, token)
 
 
 @blueprint.post("/<int:user_id>/role")
 @requires(Role.ADMIN)
 def set_role(user_id: int) -> Response:
-    users.set_role(user_id, role_named(request.form.get("role", "")))
+    management.set_role(user_id, role_named(request.form.get("role", "")))
     return done_here("Saved the role.")
 
 
 @blueprint.post("/<int:user_id>/<any(disable, enable):action>")
 @requires(Role.ADMIN)
 def disable_or_enable(user_id: int, action: str) -> Response:
-    users.set_disabled(user_id, disabled=action == "disable", now=datetime.now(UTC))
+    management.set_disabled(user_id, disabled=action == "disable", now=datetime.now(UTC))
     return done_here("Disabled the user, and ended their logins." if action == "disable" else "Enabled the user.")
 
 
 @blueprint.post("/<int:user_id>/remove")
 @requires(Role.ADMIN)
 def remove(user_id: int) -> Response:
-    users.remove(user_id)
+    management.remove(user_id)
     return done_here("Removed the user.")
 
 
 def _page(**shown_once: str) -> str:
-    return render_template("settings/users.html", users=users.list_users(), now=datetime.now(UTC), **shown_once)
+    return render_template("settings/users.html", users=management.list_users(), now=datetime.now(UTC), **shown_once)
 
 
 def _link(email: str, token: str) -> str:

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.rules.addresses import BOLDSIGN_ADDRESSES
-from app.rules.roles import Role
-from app.rules.wording import plural
-from app.services import health, incidents, secrets, webhooks
+from app.alerting import incidents, webhook_health
+from app.boldsign.addresses import BOLDSIGN_ADDRESSES
+from app.core.rules.roles import Role
+from app.core.rules.wording import plural
+from app.receiving import secret_status, webhooks
 from app.web.access import requires
-from app.web.replies import done, done_here
+from app.web.responses import done, done_here
 
 blueprint = Blueprint("webhooks", __name__, url_prefix="/settings")
 
@@ -18,7 +19,7 @@ blueprint = Blueprint("webhooks", __name__, url_prefix="/settings")
 @blueprint.get("")
 @requires(Role.ADMIN)
 def page() -> str:
-    return render_template("settings/webhooks.html", webhooks=health.of_webhooks(now=datetime.now(UTC)))
+    return render_template("settings/webhooks.html", webhooks=webhook_health.of_webhooks(now=datetime.now(UTC)))
 
 
 @blueprint.post("/webhooks")
@@ -35,7 +36,7 @@ def show(webhook_id: int) -> str:
     return render_template(
         "settings/webhook.html",
         webhook=webhook,
-        secrets=secrets.of_webhook(webhook),
+        secrets=secret_status.of_webhook(webhook),
         addresses=BOLDSIGN_ADDRESSES,
     )
 

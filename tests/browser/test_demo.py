@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from app.services.demo import admin_token
+from app.operations.demo import admin_token
 from tests.support.marks import on
 from tests.support.server import BIN, Server
 from tests.support.site import now

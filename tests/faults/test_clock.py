@@ -1,6 +1,6 @@
 """The wall clock steps."""
 
-from app.services import uptime
+from app.alerting import uptime
 from app.simulator.clock import HOUR, MINUTE
 from tests.support import stepping_clock
 from tests.support.bodies import SECRET, event

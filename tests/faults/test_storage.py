@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from app.services.intake import BOLDSIGN_TIMEOUT
-from app.store.base import Base
-from app.store.writing import WRITE_TIMEOUT
+from app.core.store.base import Base
+from app.core.store.transactions import WRITE_TIMEOUT
+from app.receiving.intake import BOLDSIGN_TIMEOUT
 from tests.support.marks import on
 from tests.support.scale import LONG, scaled
 from tests.support.site import database_at

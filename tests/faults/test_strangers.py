@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 
-from app.services.holding import NOISE_SAMPLES
+from app.receiving.quarantine import NOISE_SAMPLES
 from tests.support.bodies import event, signed_headers
 from tests.support.marks import on
 from tests.support.scale import quickly_on, scaled

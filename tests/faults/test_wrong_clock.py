@@ -7,7 +7,7 @@ import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.rules.clock import LONGEST_BELIEVED_STEP, PROBATION, doubt_at, start_of_uptime
+from app.core.rules.clock import LONGEST_BELIEVED_STEP, PROBATION, doubt_at, start_of_uptime
 from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.site import now

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.rules.event_types import EVENT_TYPES
+from app.boldsign.event_types import EVENT_TYPES
 from app.simulator.bulk import event_bodies
 from tests.support.bodies import event, signed_headers
 from tests.support.damage import damaged

@@ -6,10 +6,10 @@ import tracemalloc
 import pytest
 from msgspec.structs import replace
 
-from app.rules.facts import Source
-from app.rules.search import search_text
-from app.rules.sentences import sentence_for
-from app.rules.story import story_of
+from app.boldsign.facts import Source
+from app.documents.rules.record import story_of
+from app.documents.rules.search import search_text
+from app.documents.rules.sentences import sentence_for
 from tests.support.bodies import T0, event, signed, signer
 from tests.support.facts import fact_of
 

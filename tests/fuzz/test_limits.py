@@ -6,9 +6,9 @@ import sys
 import psutil
 import pytest
 
-from app.rules.fields import MAX_ITEMS
-from app.rules.rejections import MAX_BODY
-from app.rules.search import MAX_QUERY
+from app.boldsign.json_values import MAX_ITEMS
+from app.documents.rules.search import MAX_QUERY
+from app.receiving.rules.rejections import MAX_BODY
 from benchmarks.load import as_request, send_all
 from tests.support.bodies import T0, event, signed, signer
 from tests.support.marks import on

@@ -1,7 +1,7 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from app.rules.search import MAX_QUERY
+from app.documents.rules.search import MAX_QUERY
 from app.simulator.bulk import event_bodies
 from tests.support.scale import scaled
 

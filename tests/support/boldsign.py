@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from app.services import reconciliation
+from app.reconciliation import schedule
 from app.simulator.clock import DAY
 from tests.support.bodies import SECRET
 from tests.support.site import WEBHOOK
@@ -42,4 +42,4 @@ class SimulatedBoldSign:
 
 
 def reconcile(site, **options):
-    return site.call(reconciliation.run_now, lambda *progress: None, **options)
+    return site.call(schedule.run_now, lambda *progress: None, **options)

@@ -4,8 +4,8 @@ import re
 
 import sqlalchemy as sa
 
-from app.store.lifecycle import TABLES
-from app.store.packing import unpack
+from app.core.store.lifecycle import TABLES
+from app.events.store.compression import unpack
 from tests.support.site import database_at
 
 

@@ -1,8 +1,8 @@
 """From bodies to what the rules make of them, with no database."""
 
-from app.rules.payload import fact_of
-from app.rules.sentences import sentence_for
-from app.rules.story import story_of
+from app.boldsign.payload import fact_of
+from app.documents.rules.record import story_of
+from app.documents.rules.sentences import sentence_for
 
 
 def story(*bodies):

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from unittest import mock
 
-from app.services import document_rows, intake, leases, webhooks
+from app.core import leases
+from app.documents import rows
+from app.receiving import intake, webhooks
 from app.simulator.clock import DAY, MINUTE
 from app.simulator.model import Person
 from app.simulator.script import Fate, Script
@@ -138,7 +140,7 @@ class _Filling:
         """Only a process that is killed leaves a lease, and words that search has yet to check."""
         self.site.admin.act("/settings/retention", signwatch_keep_bodies_days="20", signwatch_keep_documents_days="30")
         with (
-            mock.patch.object(document_rows, "forget_unused_words", side_effect=_KilledError),
+            mock.patch.object(rows, "forget_unused_words", side_effect=_KilledError),
             mock.patch.object(leases.Claim, "release"),
             suppress(_KilledError),
         ):

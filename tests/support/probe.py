@@ -6,7 +6,7 @@ import textwrap
 from alembic.script import ScriptDirectory
 
 from app import paths
-from app.store import schema
+from app.core.store import schema
 
 # Restating a column changes nothing, but SQLite rebuilds the table for it all the same.
 REBUILD_EVERY_TABLE = """

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
 from app.config import Settings, database_url_from
+from app.core.context import disconnect
+from app.core.rules.roles import Role
+from app.documents import projector
 from app.factory import create_app
 from app.jobs import JOBS
-from app.rules.roles import Role
-from app.services import timelines, tokens, users
-from app.services.installation import disconnect
+from app.users import management, tokens
 from tests.support.bodies import SECRET, signed_headers
 from tests.support.waiting import PATIENCE
 
@@ -92,7 +93,7 @@ class Site:
         for name in names:
             with self.app.app_context():
                 # The job itself stands back in a burst, which a test's deliveries are on a fast machine.
-                started = timelines.catch_up() if name == "timelines" else JOBS[name][1]()
+                started = projector.catch_up() if name == "timelines" else JOBS[name][1]()
             for thread in started if isinstance(started, list) else ():
                 thread.join()
 
@@ -124,7 +125,7 @@ class Site:
     def visitor(self, role=None):
         visitor = Visitor(self.app)
         if role:
-            self.call(users.add, f"{role}@example.com", Role(role), PASSWORD, now=now())
+            self.call(management.add, f"{role}@example.com", Role(role), PASSWORD, now=now())
             assert visitor.log_in(f"{role}@example.com").status_code == 303
         return visitor
 

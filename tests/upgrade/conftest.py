@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import time_machine
 
-from app.services import backups
+from app.operations import backups
 from tests.support import programs
 from tests.support.site import database_at
 from tests.upgrade.recordings import archive_of, releases

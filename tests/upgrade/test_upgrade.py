@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from app.services import key_check, restored
+from app.core import restore_pause
+from app.operations import key_check
 from tests.support.bodies import event, signer
 from tests.support.contents import highest_ids, rows_of, schema_of
 from tests.support.everything import tables_holding
@@ -43,7 +44,7 @@ def test_everything_is_there_and_works(recording, probe, fresh_schema, open_site
     assert schema_of(url) == fresh_schema
     new_ids = highest_ids(url)
     assert [name for name, highest in old_ids.items() if new_ids.get(name, 0) < highest] == []
-    assert site.call(restored.is_paused) == recording.is_restored
+    assert site.call(restore_pause.is_paused) == recording.is_restored
     check_answers(site, recording)
     admin = check_credentials(site, known)
     check_owed_events_are_forwarded(site, admin, recording)

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from app.services import erasure
-from app.store import schema
+from app.core.store import schema
+from app.privacy import erasure
 from tests.support.contents import rows_of
 from tests.support.marks import on
 from tests.support.server import run_command

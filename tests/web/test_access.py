@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 import time_machine
 
-from app.services import users
+from app.users import management
 from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.site import PASSWORD, now
@@ -65,7 +65,7 @@ def test_raw_bodies_are_for_support_and_held_bodies_for_admins(site):
 
 
 def test_the_first_admin_link_works_once(site):
-    link = f"/welcome/{site.call(users.first_admin_token)}"
+    link = f"/welcome/{site.call(management.first_admin_token)}"
     visitor = site.visitor()
     assert visitor.get("/welcome/guess").status_code == 404
     assert "at least 8 characters" in visitor.submit(link, email="a@example.com", password="short").text

@@ -1,0 +1,59 @@
+"""Plain GET requests, for the heartbeat and the probe. Errors never repeat the URL, which may be a credential."""
+
+import logging
+import ssl
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import httpx
+
+from app.core.concurrency import time_limit
+from app.errors import SendError
+
+# As long as BoldSign waits.
+TIMEOUT = 10
+
+# It would log every URL that it fetches.
+logging.getLogger("httpx").setLevel(logging.WARNING)
+
+
+class Reply(NamedTuple):
+    status: int
+    # Only its beginning.
+    body: bytes
+    certificate_ends_at: datetime | None
+
+
+def get(url: str, *, follow_redirects: bool = False) -> Reply:
+    try:
+        with (
+            time_limit(TIMEOUT),
+            httpx.Client(
+                timeout=TIMEOUT, follow_redirects=follow_redirects, headers={"User-Agent": "signwatch"}
+            ) as client,
+            client.stream("GET", url) as response,
+        ):
+            ends_at = _certificate_end(response)
+            return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at)
+    except (httpx.TimeoutException, TimeoutError):
+        raise SendError(f"There was no answer within {TIMEOUT} seconds.") from None
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise SendError(_reason(error)) from None
+
+
+def _certificate_end(response: httpx.Response) -> datetime | None:
+    tls = response.extensions["network_stream"].get_extra_info("ssl_object")
+    return datetime.fromtimestamp(ssl.cert_time_to_seconds(tls.getpeercert()["notAfter"]), UTC) if tls else None
+
+
+def _reason(error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return f"Its certificate is not accepted: {cause.verify_message.rstrip('.')}."
+        if isinstance(cause, ssl.SSLError):
+            return "The TLS handshake failed."
+        if isinstance(cause, OSError) and cause.strerror:
+            return f"The connection failed: {cause.strerror}."
+        cause = cause.__cause__ or cause.__context__
+    return "The connection ended without a proper answer."

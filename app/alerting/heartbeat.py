@@ -1,0 +1,77 @@
+"""Tells an outside dead man's switch that signwatch could still raise an alarm."""
+
+from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from app.alerting import notifications, periodic_checks, uptime
+from app.alerting.clients import pings
+from app.config import unquoted
+from app.core import restore_pause, saved_settings
+from app.errors import InputError, SendError
+
+_OPTION = "signwatch_heartbeat_url"
+_MISTAKE = "The heartbeat URL must be one http or https address, such as https://hc-ping.com/your-check."
+
+
+class Status(NamedTuple):
+    is_set: bool
+    from_environment: bool
+    problem: str
+    sent_at: datetime | None
+
+
+def tick(*, now: datetime) -> None:
+    """Claiming the round is a write, so a database that refuses writes stops the heartbeat too."""
+    url = saved_settings.value(_OPTION)
+    if _is_address(url) and uptime.is_watching(now=now) and not _cannot_notify() and not restore_pause.is_paused():
+        periodic_checks.make(url, lambda: _fetch(url), now=now)
+
+
+def status() -> Status:
+    url = saved_settings.value(_OPTION)
+    check = periodic_checks.outcome(url)
+    problem = check.problem if check else ""
+    if url and not _is_address(url):
+        problem = _MISTAKE
+    elif url and restore_pause.is_paused():
+        problem = "It is paused, because this is a restored copy."
+    elif url and _cannot_notify():
+        problem = "It is held back, because no channel works."
+    return Status(bool(url), saved_settings.is_from_environment(_OPTION), problem, check.worked_at if check else None)
+
+
+def save(pasted: str) -> None:
+    """Blank switches it off."""
+    url = unquoted(pasted)
+    if saved_settings.is_from_environment(_OPTION):
+        raise InputError("The heartbeat URL is set in SIGNWATCH_HEARTBEAT_URL. Change it there, and restart.")
+    if url and not _is_address(url):
+        raise InputError(_MISTAKE)
+    saved_settings.save({_OPTION: url})
+
+
+def _cannot_notify() -> bool:
+    # With no channel at all the heartbeat is the only alarm there is, and holding it back would waste it.
+    states = notifications.states()
+    return bool(states) and all(state.problem for state in states)
+
+
+def _fetch(url: str) -> None:
+    status = pings.get(url, follow_redirects=True).status
+    if status >= 300:
+        raise SendError(f"It answered with status {status}.")
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return (
+            parts.scheme in ("http", "https")
+            and bool(parts.hostname)
+            and parts.port != 0
+            and url.isprintable()
+            and " " not in url
+        )
+    except ValueError:
+        return False

@@ -1,0 +1,46 @@
+"""Checks that the public URL leads to this installation's receiver.
+
+It is a GET, which the receiver never counts as a delivery or a Verify click, wherever it ends up.
+"""
+
+import re
+import secrets
+from datetime import datetime
+
+from app.alerting import periodic_checks
+from app.alerting.clients import pings
+from app.alerting.rules.checks import ProbeRecord
+from app.core.context import settings, vault
+from app.errors import SendError
+from app.events.store.webhooks import RECEIVER_PATH
+
+_QUERY = re.compile(r"probe=([0-9a-f]{32})")
+
+
+def answer_to(query: str) -> bytes | None:
+    """What only this installation's key can say to a probe. None for any other query."""
+    asked = _QUERY.fullmatch(query)
+    return vault().derive(f"answer to probe {asked[1]}").hex().encode() if asked else None
+
+
+def try_now() -> datetime | None:
+    """Raises SendError, or returns when the certificate ends."""
+    query = f"probe={secrets.token_hex(16)}"
+    reply = pings.get(f"{settings().signwatch_public_url}{RECEIVER_PATH}?{query}")
+    if 300 <= reply.status < 400:
+        raise SendError(f"It answered with a redirect ({reply.status}), where BoldSign needs a 200.")
+    if reply.status != 200:
+        raise SendError(f"It answered with status {reply.status}.")
+    if reply.body != answer_to(query):
+        raise SendError("Something answered, but not this installation of signwatch.")
+    return reply.certificate_ends_at
+
+
+def tick(*, now: datetime) -> None:
+    if url := settings().signwatch_public_url:
+        periodic_checks.make(url, try_now, now=now)
+
+
+def record() -> ProbeRecord | None:
+    check = periodic_checks.outcome(settings().signwatch_public_url)
+    return ProbeRecord(check.worked_at, check.failures, check.problem, check.certificate_ends_at) if check else None

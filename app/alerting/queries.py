@@ -1,0 +1,150 @@
+"""Reads incidents and health for the pages and the API."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from statistics import median_high
+from typing import NamedTuple
+
+from app.alerting import incidents, notifications, webhook_health
+from app.alerting.rules import messages
+from app.alerting.rules.checks import STALLED_AFTER
+from app.alerting.rules.incidents import DAY, Concern, Kind, Severity
+from app.alerting.rules.webhook_health import Fault, Health, Miss, State
+from app.alerting.store import traffic
+from app.alerting.store.failures import attempts_since, refused_between
+from app.alerting.store.incidents import Incident, last_ended, newest_incidents, open_incidents
+from app.boldsign.facts import Environment
+from app.core.rules.paging import Page
+from app.core.store.base import reader
+from app.core.store.outbox import Parcel
+from app.events.store.events import last_verified
+from app.events.store.webhooks import Webhook, all_webhooks, webhook_names
+from app.receiving.rules.remedies import Explanation
+from app.receiving.store.receiver_faults import lapses_since
+from app.receiving.store.rejections import Rejection
+from app.reconciliation import schedule
+
+_SHOWN = 8
+_MEASURED_EVENTS = 200
+
+
+class IncidentLine(NamedTuple):
+    incident: Incident
+    webhook: str | None
+    headline: str
+    why: Explanation
+
+
+class Report(NamedTuple):
+    line: IncidentLine
+    refused: Sequence[Rejection]
+    refused_count: int
+    refused_more: bool
+    missed: list[Miss]
+    missed_count: int
+    told: list[Parcel]
+
+
+class Vitals(NamedTuple):
+    """Over the span of the webhook's latest events."""
+
+    webhook: Webhook
+    environment: Environment
+    health: Health
+    attempts: int
+    failed: int
+    usual_ms: int | None
+    slowest_ms: int | None
+    # Whether reconciliation has lately looked for this environment's events, and found none missing.
+    silence_checked: bool
+
+
+def current(*, now: datetime) -> list[IncidentLine]:
+    """The most urgent comes first."""
+
+    def urgency(one: Incident) -> tuple[bool, ...]:
+        is_test = one.environment is Environment.TEST
+        return is_test, one.severity is Severity.WARNING, one.kind is not Kind.DELIVERY_FAILING
+
+    found = sorted(open_incidents(reader()).values(), key=urgency)
+    names = webhook_names(reader()) if found else {}
+    return [_line(incident, names, now) for incident in found]
+
+
+def not_yet_alerted(*, now: datetime) -> list[Webhook]:
+    """Webhooks that are failing in Live, for too short a time to be an incident."""
+    known, verified = open_incidents(reader()), last_verified(reader())
+
+    def is_news(webhook: Webhook) -> bool:
+        concern = Concern(Kind.DELIVERY_FAILING, webhook.id, Environment.LIVE)
+        if concern in known:
+            return False
+        state = webhook_health.of_webhook(webhook, Environment.LIVE, verified, now=now)
+        if state.state is not State.FAILING or state.telling_failure.recovered:
+            return False
+        closed_at = last_ended(reader(), by_admin=True).get(concern)
+        return closed_at is None or any(failure.last_at > closed_at for failure in state.failures)
+
+    return list(filter(is_news, all_webhooks(reader())))
+
+
+def list_incidents(
+    *, environment: Environment | None = None, only_past: bool = False, cursor: str | None, limit: int, now: datetime
+) -> Page[IncidentLine]:
+    names = webhook_names(reader())
+    page = newest_incidents(reader(), environment=environment, only_past=only_past, cursor=cursor, limit=limit)
+    return page.map(lambda incident: _line(incident, names, now))
+
+
+def report(incident_id: int, *, now: datetime) -> Report:
+    incident = incidents.get(reader(), incident_id)
+    _, webhook_id, environment, _ = incident.concern
+    start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
+    refused: tuple[Sequence[Rejection], int, bool] = ([], 0, False)
+    missed = []
+    if environment and incident.kind is Kind.DELIVERY_FAILING:
+        refused = refused_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
+    if environment and webhook_id and not refused[1] and incident.kind in (Kind.DELIVERY_FAILING, Kind.MISSED_EVENTS):
+        missed = [
+            miss for miss in webhook_health.misses(webhook_id, environment, start - DAY) if start <= miss.at <= end
+        ]
+    told = notifications.of_incident(reader(), incident.id)
+    return Report(
+        _line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), told[::-1]
+    )
+
+
+def vitals(*, now: datetime) -> list[Vitals]:
+    """Live for every webhook in use, and Test where there is any."""
+    status = schedule.status(now=now)
+    is_current = status.last_success_at and now - status.last_success_at < STALLED_AFTER
+    reconciled = status.access.environment if status.access and is_current else None
+    return [
+        _vitals(one.webhook, environment, state, is_reconciled=environment is reconciled)
+        for one in webhook_health.of_webhooks(now=now)
+        for environment, state in one.by_environment().items()
+        if not one.webhook.retired_at
+        and (state.state is not State.UNKNOWN or (environment is Environment.LIVE and one.test.state is State.UNKNOWN))
+    ]
+
+
+def _vitals(webhook: Webhook, environment: Environment, state: Health, *, is_reconciled: bool) -> Vitals:
+    answers = traffic.latest_answers(reader(), webhook.id, environment, limit=_MEASURED_EVENTS)
+    since = min(at for at, _ in answers) if len(answers) >= _MEASURED_EVENTS else webhook.created_at
+    failed = attempts_since(reader(), webhook.id, environment, since)
+    lapses = lapses_since(reader(), webhook.id, environment, since)
+    # A slow answer is already among the answers.
+    attempts = len(answers) + failed + sum(lapse.attempts for lapse in lapses if lapse.cause is Fault.NOT_STORED)
+    failed += sum(lapse.attempts for lapse in lapses)
+    times = [milliseconds for _, milliseconds in answers]
+    usual = median_high(times) if times else None
+    checked = is_reconciled and not webhook_health.misses(webhook.id, environment, state.last_verified_at)
+    return Vitals(webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None), checked)
+
+
+def _line(incident: Incident, names: dict[int, str], now: datetime) -> IncidentLine:
+    webhook, trouble = incidents.webhook_name(incident.concern, names), incident.trouble
+    if incident.resolved_at:
+        trouble = trouble._replace(fixed=False)
+    headline = messages.headline(incident.concern, trouble, webhook, now=None if incident.resolved_at else now)
+    return IncidentLine(incident, webhook, headline, messages.account_of(incident.kind, trouble))

@@ -1,0 +1,127 @@
+"""One rule for each kind of incident.
+
+Each takes evidence, and where it matters the trouble of the incident that is open (`standing`). It returns
+the trouble as it is now, or None when there is none.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from app.alerting.rules.incidents import DAY, DISABLE, HOUR, Trouble
+from app.alerting.rules.webhook_health import QUIET_AFTER, Health, Miss, State
+from app.core.rules.wording import duration, exact, plural
+
+GAPS_LOOKED_AT = 28 * DAY
+CERTIFICATE_MARGIN = 14 * DAY
+PROBE_FAILURES = 3
+STALLED_AFTER = 2 * HOUR
+DISK_MARGIN = 1024**3
+
+
+class Use(NamedTuple):
+    """When a secret first verified a delivery in one slot of the signature header."""
+
+    slot: str
+    first_at: datetime
+
+
+class ProbeRecord(NamedTuple):
+    worked_at: datetime | None
+    failures: int
+    problem: str
+    certificate_ends_at: datetime | None
+
+
+def delivery_failing(health: Health, standing: Trouble | None, *, newest_event_at: datetime | None) -> Trouble | None:
+    verified_at = health.last_verified_at
+    if health.failing_since:
+        telling = health.telling_failure
+        return Trouble(
+            min(health.failing_since, standing.since) if standing else health.failing_since,
+            max(failure.last_at for failure in health.failures),
+            telling.cause,
+            telling.detail,
+            fixed=telling.recovered,
+            verified_at=verified_at,
+        )
+    if standing is None or verified_at is None or verified_at == standing.verified_at:
+        return standing
+    # An old event can be resent by hand, which says nothing of whether the webhook is enabled.
+    # Nor is every event after the deadline new: the real disable can come later, and events fail until then.
+    disable_at = standing.since + DISABLE
+    is_new = newest_event_at is not None and newest_event_at > max(disable_at, standing.latest_at)
+    return None if verified_at < disable_at or is_new else standing
+
+
+def secret_rolled(uses: Sequence[Use]) -> Trouble | None:
+    rolled_at = max((use.first_at for use in uses if use.slot == "s1"), default=None)
+    if rolled_at is None or any(use.slot == "s0" and use.first_at >= rolled_at for use in uses):
+        return None
+    return Trouble(rolled_at, rolled_at)
+
+
+def usual_silence(deliveries: Sequence[datetime], *, first_ever_at: datetime) -> timedelta:
+    """How long a webhook may be silent after these deliveries, which are in order, before that is unusual."""
+    longest = max((later - earlier for earlier, later in pairwise(deliveries)), default=timedelta(0))
+    is_young = not deliveries or deliveries[-1] - first_ever_at < 14 * DAY
+    return max(2 * longest, 4 * DAY if is_young else QUIET_AFTER)
+
+
+def unusually_quiet(
+    health: Health, standing: Trouble | None, *, allowed: timedelta | None, now: datetime
+) -> Trouble | None:
+    """`allowed` is None where silence needs no judging, as while reconciliation can tell whether it is real."""
+    last_at = health.last_verified_at
+    if standing and standing.verified_at == last_at:
+        return standing
+    if health.state is not State.QUIET or last_at is None or allowed is None or now - last_at < allowed:
+        return None
+    detail = f"Nothing has arrived since {exact(last_at)}. More than {duration(allowed)} of silence is unusual for it."
+    return Trouble(last_at, last_at, detail=detail, verified_at=last_at)
+
+
+def missed_events(misses: Sequence[Miss], standing: Trouble | None, *, failing: bool, now: datetime) -> Trouble | None:
+    fresh = [miss for miss in misses if now - miss.found_at < DAY]
+    if not fresh or (failing and not standing):
+        return standing if standing and now - standing.latest_at < DAY else None
+    since = min(miss.at for miss in fresh)
+    return Trouble(
+        min(since, standing.since) if standing else since,
+        max(miss.found_at for miss in fresh),
+        detail=f"BoldSign's API shows {plural(len(fresh), 'event')} that this webhook should have had and did not.",
+    )
+
+
+def unreachable(probe: ProbeRecord | None, standing: Trouble | None, *, now: datetime) -> Trouble | None:
+    if probe is None or probe.worked_at is None:
+        return None
+    since = standing.since if standing else now
+    if probe.failures >= PROBE_FAILURES:
+        return Trouble(since, since, detail=f"signwatch cannot reach itself at its public URL. {probe.problem}")
+    if probe.certificate_ends_at and probe.certificate_ends_at - now < CERTIFICATE_MARGIN:
+        return Trouble(since, since, "certificate", f"It expires on {exact(probe.certificate_ends_at)}.")
+    return standing if probe.failures else None
+
+
+def reconciliation_failing(
+    standing: Trouble | None,
+    *,
+    key_refused: bool,
+    problem: str,
+    progress_at: datetime | None,
+    success_at: datetime | None,
+    now: datetime,
+) -> Trouble | None:
+    if key_refused or (progress_at and now - progress_at >= STALLED_AFTER):
+        since = standing.since if standing else now
+        detail = problem or f"No run has made progress for {duration(STALLED_AFTER)}."
+        return Trouble(since, since, detail=detail, verified_at=success_at)
+    return standing if standing and standing.verified_at == success_at else None
+
+
+def disk_low(free_bytes: int | None, standing: Trouble | None, *, now: datetime) -> Trouble | None:
+    if free_bytes is None or free_bytes >= DISK_MARGIN:
+        return None
+    return standing or Trouble(now, now, detail=f"Only {free_bytes // 1024**2:,} MiB were free for the database.")

@@ -1,0 +1,44 @@
+"""Where things lie on the picture of the road to auto-disable, in per cent of its width."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from app.alerting.rules.incidents import DAY, DISABLE, RETRIES, RETRIES_END
+
+# Drawn to scale, the first four retries would share one pixel. So each gets an equal step, as does each day.
+_RETRIES_WIDTH = 48.0
+_RETRY_LABELS = ("1 min", "15 min", "45 min", "1 h", "8 h", "24 h")
+_WATCH_DAYS = (DISABLE - RETRIES_END) // DAY
+
+
+class Mark(NamedTuple):
+    x: float
+    label: str
+    passed: bool
+
+
+class Road(NamedTuple):
+    retries: list[Mark]
+    watch_days: list[Mark]
+    now: float
+
+
+def road_after(elapsed: timedelta) -> Road:
+    def mark(after: timedelta, label: str) -> Mark:
+        return Mark(_position(after), label, after <= elapsed)
+
+    return Road(
+        [mark(after, label) for after, label in zip(RETRIES, _RETRY_LABELS, strict=True)],
+        [mark(RETRIES_END + day * DAY, f"day {day}") for day in range(1, _WATCH_DAYS + 1)],
+        _position(elapsed),
+    )
+
+
+def _position(elapsed: timedelta) -> float:
+    start, left = timedelta(0), 0.0
+    stops = [(after, _RETRIES_WIDTH * number / len(RETRIES)) for number, after in enumerate(RETRIES, 1)]
+    for end, right in (*stops, (DISABLE, 100.0)):
+        if elapsed <= end:
+            return round(left + (right - left) * max(0.0, (elapsed - start) / (end - start)), 2)
+        start, left = end, right
+    return 100.0

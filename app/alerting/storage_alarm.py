@@ -1,0 +1,96 @@
+"""Says that the database refuses writes, from memory, since the outbox is in that database."""
+
+import logging
+import threading
+from contextlib import suppress
+from datetime import datetime
+
+from flask import Flask
+
+from app.alerting import channels, notifications
+from app.alerting.channels import Channel
+from app.alerting.rules import messages
+from app.alerting.rules.incidents import Concern, Kind, Severity, Trouble
+from app.alerting.rules.messages import Notice
+from app.alerting.store.incidents import last_ended, new_incident
+from app.core import liveness, restore_pause
+from app.core.concurrency import time_limit
+from app.core.context import per_app, this_app
+from app.core.store.transactions import storage_errors, write_transaction
+from app.errors import SignwatchError, StorageError
+
+log = logging.getLogger(__name__)
+
+_CONCERN = Concern(Kind.STORAGE_FAILING)
+# One slow moment, such as a backup's lock, is not worth a page.
+_FAILURES = 2
+
+
+class StorageAlarm:
+    def __init__(self, app: Flask) -> None:
+        self._app = app
+        self._channels = channels.from_environment()
+        self._failures = 0
+        self._since: datetime | None = None
+        # The channels whose last word from this process was the alarm.
+        self._alarmed: dict[str, Channel] = {}
+        self._sending: dict[str, threading.Thread] = {}
+
+    def tick(self, *, now: datetime) -> list[threading.Thread]:
+        """Whatever could not be sent is tried again on the next tick. Returns the threads that it started."""
+        with suppress(StorageError, TimeoutError), storage_errors(), time_limit(5):
+            self._channels = [] if restore_pause.is_paused() else channels.list_channels()
+        if liveness.can_write():
+            self._record(now)
+            return self._send(list(self._alarmed.values()), None, messages.resolution_of(_CONCERN.kind))
+        self._failures += 1
+        self._since = self._since or now
+        if self._failures < _FAILURES:
+            return []
+        if self._failures == _FAILURES:
+            log.error("The database refuses writes. Telling every channel.")
+        text = messages.alert_text(_CONCERN.kind, Trouble(now, now), link=notifications.link_to("/alerts"), now=now)
+        untold = [one for one in self._channels if one.key not in self._alarmed and not one.mistake]
+        return self._send(untold, Severity.CRITICAL, text)
+
+    def _record(self, now: datetime) -> None:
+        if self._since and self._failures >= _FAILURES:
+            with write_transaction() as session:
+                # Every worker saw the same outage.
+                if last_ended(session).get(_CONCERN, self._since) <= self._since:
+                    incident = new_incident(_CONCERN, Trouble(self._since, now), now=self._since)
+                    incident.severity = Severity.CRITICAL
+                    incident.resolved_at, incident.resolution = now, messages.resolution_of(_CONCERN.kind)
+                    session.add(incident)
+        self._failures, self._since = 0, None
+
+    def _send(self, recipients: list[Channel], severity: Severity | None, body: str) -> list[threading.Thread]:
+        title = f"{(severity or 'resolved').capitalize()}: {messages.KINDS[_CONCERN.kind].title}"
+        notice = Notice(title, body, severity, notifications.incident_key("storage"))
+        self._sending = {key: thread for key, thread in self._sending.items() if thread.is_alive()}
+        started = {
+            channel.key: threading.Thread(target=self._send_one, args=(channel, notice), daemon=True)
+            for channel in recipients
+            if channel.key not in self._sending
+        }
+        self._sending |= started
+        for thread in started.values():
+            thread.start()
+        return list(started.values())
+
+    def _send_one(self, channel: Channel, notice: Notice) -> None:
+        try:
+            with self._app.app_context():
+                channel.send(notice)
+        except SignwatchError as error:
+            log.warning("Could not tell %s about the database. %s", channel.name, error)
+            return
+        if notice.severity:
+            self._alarmed[channel.key] = channel
+        else:
+            self._alarmed.pop(channel.key, None)
+
+
+@per_app
+def storage_alarm() -> StorageAlarm:
+    return StorageAlarm(this_app())

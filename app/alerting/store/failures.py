@@ -1,0 +1,117 @@
+"""The evidence of things going wrong, as health, incidents and charts need it."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.alerting.store.periodic_checks import Downtime
+from app.boldsign.facts import Environment
+from app.core.store.base import Instant, from_microseconds, pairs
+from app.events.store.events import Delivery, Event
+from app.receiving.rules.rejections import ABOVE_NOISE, Evidence
+from app.receiving.store.receiver_faults import Lapse
+from app.receiving.store.rejections import ATTEMPTS, GRADE, MAY_COUNT, PERSISTENT, Rejection
+from app.reconciliation.store.missed_events import MissedEvent
+
+_ENOUGH = 1000
+
+
+def _of_webhook(model: type[Rejection | Lapse | MissedEvent]) -> sa.Exists:
+    return sa.exists().where(
+        model.webhook_id == sa.bindparam("webhook_id"), model.environment == sa.bindparam("environment")
+    )
+
+
+_SINCE = sa.bindparam("since", type_=Instant)
+_ANY_FAILURE = sa.select(
+    _of_webhook(Lapse).where(Lapse.last_at >= _SINCE)
+    | _of_webhook(MissedEvent).where(MissedEvent.at >= _SINCE)
+    | _of_webhook(Rejection).where(sa.text(PERSISTENT))
+    | sa.or_(
+        *(
+            _of_webhook(Rejection).where(sa.text(MAY_COUNT), Rejection.evidence == one, Rejection.last_at >= _SINCE)
+            for one in ABOVE_NOISE
+        )
+    )
+)
+
+
+def may_be_failing(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> bool:
+    """Every page asks, so the usual answer, no, takes one query."""
+    which = {"webhook_id": webhook_id, "environment": environment, "since": since or from_microseconds(0)}
+    return bool(session.connection().scalar(_ANY_FAILURE, which))
+
+
+def possible_failures(
+    session: Session, webhook_id: int | None, environment: Environment, *, since: datetime | None, limit: int
+) -> list[tuple[Rejection, bool]]:
+    """The oldest and the newest rows that may count against health, each with whether it is still persistent."""
+    delivered_since = (
+        sa.exists()
+        .where(Event.boldsign_id == Rejection.event_id, Delivery.event_id == Event.id)
+        .where(Delivery.webhook_id == Rejection.webhook_id, Delivery.received_at >= Rejection.last_at)
+    )
+    persistent = Rejection.persistent & Rejection.recovered_at.is_(None) & ~delivered_since
+    query = sa.select(Rejection, persistent).where(
+        Rejection.webhook_id == webhook_id,
+        Rejection.environment == environment,
+        # A Verify click at a mistyped URL is not a delivery: BoldSign shows the error and saves nothing.
+        Rejection.event_type.is_distinct_from("Verification"),
+    )
+    recent = query.where(sa.text(MAY_COUNT), *([Rejection.last_at >= since] if since else [])).limit(limit)
+    # Each grade apart, so that a flood of forgeries cannot hide the real cause.
+    grades = ABOVE_NOISE if webhook_id else (Evidence.CONFIRMED,)
+    rows = [
+        row
+        for grade in grades
+        for row in session.execute(recent.where(Rejection.evidence == grade).order_by(Rejection.last_at.desc()))
+    ]
+    if len(rows) >= limit:
+        rows += session.execute(recent.where(GRADE.in_(grades)).order_by(Rejection.first_at))
+    if since:
+        standing = query.where(sa.text(PERSISTENT), persistent, GRADE.in_([Evidence.CONFIRMED]))
+        rows += session.execute(standing.order_by(Rejection.id).limit(limit))
+    return list({rejection.id: (rejection, bool(is_persistent)) for rejection, is_persistent in rows}.values())
+
+
+def first_attempts(session: Session, webhook_id: int | None, event_ids: Collection[str]) -> dict[str, datetime]:
+    """A retry that is signed afresh is a row of its own, but BoldSign's clock runs from the first try."""
+    query = sa.select(Rejection.event_id, sa.func.min(Rejection.first_at)).group_by(Rejection.event_id)
+    return pairs(session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids))))
+
+
+def attempts_since(session: Session, webhook_id: int, environment: Environment, since: datetime) -> int:
+    query = sa.select(ATTEMPTS).where(Rejection.webhook_id == webhook_id, Rejection.environment == environment)
+    return session.scalar(query.where(GRADE.in_(ABOVE_NOISE), Rejection.last_at >= since)) or 0
+
+
+def refused_between(
+    session: Session, webhook_id: int | None, environment: Environment, start: datetime, end: datetime, *, limit: int
+) -> tuple[Sequence[Rejection], int, bool]:
+    """The latest row of each of the newest events, how many events there are, and whether counting stopped early."""
+    during = (Rejection.webhook_id == webhook_id, Rejection.environment == environment, Rejection.last_at >= start)
+    query = sa.select(Rejection.id, Rejection.event_id).where(sa.text(MAY_COUNT), *during, Rejection.first_at <= end)
+    latest: dict[str | int, int] = {}
+    rows = 0
+    for grade in ABOVE_NOISE:
+        of_grade = query.where(Rejection.evidence == grade).order_by(Rejection.last_at.desc())
+        for row_id, event_id in session.connection().execute(of_grade.limit(_ENOUGH)).all():
+            latest.setdefault(event_id or row_id, row_id)
+            rows += 1
+    newest = sa.select(Rejection).where(Rejection.id.in_(sorted(latest.values())[-limit:]))
+    return session.scalars(newest.order_by(Rejection.id.desc())).all(), len(latest), rows >= _ENOUGH
+
+
+def failures_since(session: Session, environment: Environment, since: datetime) -> list[tuple[datetime, datetime]]:
+    refused = sa.select(Rejection.first_at, Rejection.last_at).where(
+        Rejection.evidence == Evidence.CONFIRMED, Rejection.environment == environment, Rejection.last_at >= since
+    )
+    lapsed = sa.select(Lapse.first_at, Lapse.last_at).where(Lapse.environment == environment, Lapse.last_at >= since)
+    return [(first, last) for query in (refused, lapsed) for first, last in session.execute(query.limit(_ENOUGH))]
+
+
+def downtime_since(session: Session, since: datetime) -> list[tuple[datetime, datetime]]:
+    query = sa.select(Downtime.began_at, Downtime.ended_at).where(Downtime.ended_at >= since)
+    return [(began, ended) for began, ended in session.execute(query.limit(_ENOUGH))]

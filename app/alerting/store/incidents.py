@@ -1,0 +1,100 @@
+"""Incidents, open and past."""
+
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.alerting.rules.incidents import DISABLE, RETRIES_END, Concern, IncidentState, Kind, Severity, Trouble
+from app.boldsign.facts import Environment
+from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.store.base import IDS_ONLY_GROW, Base, all_equal
+
+
+class Incident(Base):
+    __tablename__ = "incidents"
+    __table_args__ = IDS_ONLY_GROW
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[Kind]
+    webhook_id: Mapped[int | None]
+    environment: Mapped[Environment | None]
+    destination_id: Mapped[int | None]
+    severity: Mapped[Severity]
+    opened_at: Mapped[datetime]
+    # The last stage of the reminders that it has reached, in seconds after `since`.
+    stage_seconds: Mapped[int | None]
+    # These six are a `Trouble`.
+    since: Mapped[datetime]
+    latest_at: Mapped[datetime]
+    cause: Mapped[str]
+    detail: Mapped[str]
+    fixed: Mapped[bool]
+    verified_at: Mapped[datetime | None]
+    acknowledged_at: Mapped[datetime | None]
+    acknowledged_by: Mapped[str | None]
+    resolved_at: Mapped[datetime | None] = mapped_column(index=True)
+    resolution: Mapped[str | None]
+    closed_by: Mapped[str | None]
+
+    @property
+    def concern(self) -> Concern:
+        return Concern(self.kind, self.webhook_id, self.environment, self.destination_id)
+
+    @property
+    def trouble(self) -> Trouble:
+        return Trouble(self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at)
+
+    @trouble.setter
+    def trouble(self, trouble: Trouble) -> None:
+        self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at = trouble
+
+    @property
+    def reached(self) -> timedelta | None:
+        return None if self.stage_seconds is None else timedelta(seconds=self.stage_seconds)
+
+    @property
+    def state(self) -> IncidentState:
+        if self.resolved_at:
+            return IncidentState.RESOLVED
+        return IncidentState.ACKNOWLEDGED if self.acknowledged_at else IncidentState.OPEN
+
+    @property
+    def retries_end_at(self) -> datetime | None:
+        return self.since + RETRIES_END if self.kind is Kind.DELIVERY_FAILING else None
+
+    @property
+    def disable_at(self) -> datetime | None:
+        return self.since + DISABLE if self.kind is Kind.DELIVERY_FAILING else None
+
+
+def new_incident(concern: Concern, trouble: Trouble, *, now: datetime) -> Incident:
+    return Incident(**concern._asdict(), **trouble._asdict(), severity=Severity.WARNING, opened_at=now)
+
+
+def open_incidents(session: Session) -> dict[Concern, Incident]:
+    query = sa.select(Incident).where(Incident.resolved_at.is_(None)).order_by(Incident.id)
+    return {one.concern: one for one in session.scalars(query.execution_options(populate_existing=True))}
+
+
+def last_ended(session: Session, *, by_admin: bool = False) -> dict[Concern, datetime]:
+    by = (Incident.kind, Incident.webhook_id, Incident.environment)
+    ended = (Incident.closed_by if by_admin else Incident.resolved_at).is_not(None)
+    rows = session.execute(sa.select(*by, sa.func.max(Incident.resolved_at)).where(ended).group_by(*by))
+    return {Concern(kind, webhook_id, environment): at for kind, webhook_id, environment, at in rows if at}
+
+
+def closed_by_hand(session: Session) -> list[Incident]:
+    return list(session.scalars(sa.select(Incident).where(Incident.closed_by.is_not(None))))
+
+
+def newest_incidents(
+    session: Session, *, environment: Environment | None, only_past: bool, cursor: str | None, limit: int
+) -> Page[Incident]:
+    query = sa.select(Incident).where(*all_equal((Incident.environment, environment)))
+    if only_past:
+        query = query.where(Incident.resolved_at.is_not(None))
+    if cursor:
+        query = query.where(Incident.id < read_cursor(cursor)[0])
+    rows = session.scalars(query.order_by(Incident.id.desc()).limit(limit + 1)).all()
+    return page_of(rows, limit, lambda incident: (incident.id,))

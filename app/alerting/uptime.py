@@ -1,0 +1,32 @@
+"""Whether any process is evaluating health, and when none was."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from app.alerting.store.periodic_checks import Downtime, SelfCheck, find_check, latest_downtimes
+from app.core import clock
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+
+_NAME = "running"
+
+
+def note_running(*, now: datetime) -> None:
+    clock.observe()
+    with write_transaction() as session:
+        session.merge(SelfCheck(name=_NAME, tried_at=now))
+
+
+def last_seen_at() -> datetime | None:
+    check = find_check(reader(), _NAME)
+    return check.tried_at if check else None
+
+
+def is_watching(*, now: datetime) -> bool:
+    """Whether some process has evaluated health lately."""
+    last_at = last_seen_at()
+    return last_at is not None and abs(now - last_at) <= clock.SHORTEST_GAP
+
+
+def downtimes(*, limit: int) -> Sequence[Downtime]:
+    return latest_downtimes(reader(), limit=limit)

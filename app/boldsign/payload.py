@@ -1,0 +1,217 @@
+"""Reads a webhook body. Any bytes give an answer; what cannot be understood is left blank."""
+
+import hashlib
+import json
+import re
+from typing import Any, NamedTuple, TypedDict
+from urllib.parse import unquote
+
+import msgspec
+from msgspec.structs import replace
+
+from app.boldsign.event_types import UNREADABLE
+from app.boldsign.facts import Environment, Fact, Person, Signer, Snapshot
+from app.boldsign.json_values import (
+    MAX_ITEMS,
+    MAX_NAME,
+    Json,
+    count,
+    identifier,
+    mapping,
+    mappings,
+    seconds,
+    text,
+    texts,
+)
+
+# A phone number is known by its last digits, since what comes before them depends on where it is dialled from.
+PHONE_DIGITS = 7
+_NOT_DIGITS = re.compile(r"\D+")
+
+
+class Envelope(NamedTuple):
+    """The little that is needed to file a body. The id is empty where the body has none."""
+
+    id: str
+    type: str
+    environment: Environment
+    created_at: int | None
+    document_id: str
+
+    @property
+    def looks_like_an_event(self) -> bool:
+        return bool(self.id) and self.type != UNREADABLE
+
+
+class _Subject(TypedDict, total=False):
+    documentId: object
+
+
+class _Outline(TypedDict, total=False):
+    """Skipping the rest of a body is several times quicker than building it."""
+
+    event: object
+    data: _Subject | None
+    document: _Subject | None
+
+
+_WHOLE = msgspec.json.Decoder()
+_OUTLINE = msgspec.json.Decoder(_Outline)
+
+
+def parse_json(body: bytes, decoder: msgspec.json.Decoder[Any] = _WHOLE) -> object:
+    try:
+        return decoder.decode(body)
+    except (ValueError, RecursionError):
+        # The quick parser is strict, and refuses ordinary text such as half an emoji.
+        try:
+            return json.loads(body.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            return None
+
+
+def read_envelope(body: bytes) -> Envelope:
+    payload = mapping(parse_json(body, _OUTLINE))
+    event = mapping(payload.get("event"))
+    is_test = text(event.get("environment")).casefold() == "test"
+    return Envelope(
+        identifier(event.get("id")),
+        text(event.get("eventType"), MAX_NAME) or UNREADABLE,
+        Environment.TEST if is_test else Environment.LIVE,
+        seconds(event.get("created")),
+        identifier(_data(payload).get("documentId")),
+    )
+
+
+def key_for(body: bytes) -> str:
+    """Stands in for the id of an event that has none, so that its retries still count as repeats."""
+    return f"sha256-{hashlib.sha256(body).hexdigest()[:32]}"
+
+
+def read_fact(body: bytes, *, event_id: str, event_type: str, at: int, environment: Environment) -> Fact:
+    payload = mapping(parse_json(body))
+    data = _data(payload)
+    context = mapping(payload.get("context"))
+    actor = mapping(context.get("actor"))
+    kind = text(data.get("object"), MAX_NAME)
+    return Fact(
+        event_id,
+        event_type,
+        at,
+        environment,
+        kind,
+        identifier(data.get("id" if kind == "senderIdentity" else "templateId")),
+        _read_sender_identity(data) if kind == "senderIdentity" else read_snapshot(data),
+        text(actor.get("userType"), MAX_NAME),
+        identifier(actor.get("id")),
+        identifier(mapping(payload.get("event")).get("clientId")),
+        tuple(map(_read_person, mappings(mapping(context.get("previousState")).get("signerDetails")))),
+    )
+
+
+def fact_of(body: bytes) -> Fact:
+    """For a body that is not stored as an event, or has not been read yet."""
+    event_id, event_type, environment, at, _ = read_envelope(body)
+    return read_fact(body, event_id=event_id, event_type=event_type, at=at or 0, environment=environment)
+
+
+def read_snapshot(data: Json) -> Snapshot:
+    """Also reads the API's documents, which use the same names."""
+    get = data.get
+    behalf = mapping(get("behalfOf"))
+    # Identity checks name their one signer in the singular.
+    signers = mappings(get("signerDetails")) or mappings([get("signerDetail")])
+    metadata = list(mapping(get("metaData")).items())[:MAX_ITEMS]
+    return Snapshot(
+        title=text(get("templateName")) or text(get("messageTitle")),
+        status=text(get("status"), MAX_NAME),
+        sender=_read_user(mapping(get("senderDetail"))),
+        signers=_read_signers(signers, data),
+        created_at=seconds(get("createdDate")),
+        expires_at=seconds(get("expiryDate")),
+        ordered=get("enableSigningOrder") is True,
+        emails_disabled=get("disableEmails") is True,
+        labels=texts(get("labels")),
+        metadata=tuple(sorted([(text(key), text(value)) for key, value in metadata if text(value)])),
+        cc=tuple(map(_read_user, mappings(get("ccDetails")))),
+        on_behalf_of=text(get("onBehalfOf") or behalf.get("email") or behalf.get("emailAddress"), MAX_NAME),
+        bounced_channel=text(get("failedDeliveryMode"), MAX_NAME),
+        revoke_message=text(get("revokeMessage")),
+        decline_message=text(get("declineMessage")),
+        error=text(get("errorMessage")),
+        deleted=get("isDeleted") is True,
+    )
+
+
+def phone_of(signer: Json) -> str:
+    phone = signer.get("phoneNumber")
+    return text(mapping(phone).get("number", phone), MAX_NAME)
+
+
+def _digits_in_text(document: Json) -> str:
+    values = [document.get(key) for key in ("messageTitle", "revokeMessage", "declineMessage", "errorMessage")]
+    values += [*texts(document.get("labels")), *mapping(document.get("metaData")).values()]
+    values += [
+        row.get(key) for row in mappings(document.get("signerDetails")) for key in ("declineMessage", "reassignMessage")
+    ]
+    return " ".join(_NOT_DIGITS.sub("", unquote(text(value))) for value in values)
+
+
+def _data(payload: Json) -> Json:
+    # `document` is the key's older name.
+    return mapping(payload.get("data")) or mapping(payload.get("document"))
+
+
+def _read_sender_identity(data: Json) -> Snapshot:
+    return Snapshot(
+        title=text(data.get("email")) or text(data.get("name")),
+        status=text(data.get("status"), MAX_NAME),
+        sender=_read_user(mapping(data.get("createdBy"))),
+        created_at=seconds(data.get("createdDate")),
+    )
+
+
+def _read_user(data: Json) -> Person:
+    return Person(text(data.get("name")), text(data.get("emailAddress"), MAX_NAME), identifier(data.get("id")))
+
+
+def _read_person(data: Json) -> Person:
+    get = data.get
+    return Person(
+        text(get("signerName")),
+        text(get("signerEmail"), MAX_NAME),
+        identifier(get("id")),
+        count(get("order")),
+    )
+
+
+def _read_signers(rows: list[Json], document: Json) -> tuple[Signer, ...]:
+    """All groups share one allowance of members, or a body of 4 MB could name a million people."""
+    signers, allowance, digits = [], MAX_ITEMS, None
+    for row in rows:
+        members = mappings(row.get("groupSigners"))[:allowance]
+        allowance -= len(members)
+        signers.append(_read_signer(row, members))
+        if row.get("phoneNumber"):
+            digits = _digits_in_text(document) if digits is None else digits
+            if (phone := phone_of(row)) and _NOT_DIGITS.sub("", phone)[-PHONE_DIGITS:] in digits:
+                signers[-1] = replace(signers[-1], phone=phone)
+    return tuple(signers)
+
+
+def _read_signer(data: Json, members: list[Json]) -> Signer:
+    get = data.get
+    return Signer(
+        _read_person(data),
+        text(get("status"), MAX_NAME),
+        get("isViewed") is True,
+        get("isDeliveryFailed") is True,
+        get("isAuthenticationFailed") is True,
+        get("isReassigned") is True,
+        seconds(get("lastActivityDate")),
+        seconds(get("lastReminderSentOn")),
+        text(get("signerRole")),
+        text(get("declineMessage")),
+        text(get("reassignMessage")),
+        tuple([_read_signer(member, []) for member in members]),
+    )

@@ -1,0 +1,63 @@
+"""This installation: its settings, its key, and what each process keeps in memory for it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import TypeVar
+
+import sqlalchemy as sa
+from flask import Flask, current_app
+
+from app.config import Settings
+from app.core.store.engines import close_connections
+from app.core.store.transactions import storage_errors
+from app.core.vault import Vault
+
+T = TypeVar("T")
+
+
+def disconnect() -> None:
+    close_connections()
+
+
+def settings() -> Settings:
+    config: Settings = current_app.extensions["settings"]
+    return config
+
+
+def location() -> str:
+    """Where the data is, fit to show."""
+    if (path := settings().sqlite_file) is None:
+        return f"the PostgreSQL database “{sa.make_url(settings().database_url).database}”"
+    return str(path.parent if path == settings().default_sqlite_file else path)
+
+
+def vault() -> Vault:
+    found: Vault = current_app.extensions["vault"]
+    return found
+
+
+def per_app(create: Callable[[], T]) -> Callable[[], T]:
+    """For state kept in memory: each app, and so each worker, makes its own on first use."""
+    name = f"{create.__module__}.{create.__name__}"
+
+    @wraps(create)
+    def get() -> T:
+        extensions = current_app.extensions
+        found: T = extensions[name] if name in extensions else extensions.setdefault(name, create())
+        return found
+
+    return get
+
+
+def this_app() -> Flask:
+    """The app itself rather than Flask's proxy, for threads that outlive the current context."""
+    app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
+    return app
+
+
+@contextmanager
+def working_in(app: Flask) -> Iterator[None]:
+    """For work outside a request. A fault of the database comes out as StorageError."""
+    with app.app_context(), storage_errors():
+        yield

@@ -1,0 +1,61 @@
+"""Whether this process can store events and is running its jobs."""
+
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from app.core.context import per_app
+from app.core.store import counters
+from app.core.store.transactions import Lane, write_transaction
+from app.errors import StorageError
+
+_JOBS_STALLED_AFTER = 30
+# Anyone may ask, so the write that proves it is made at most this often.
+_PROBE_EVERY = 1
+_PROBE = "liveness.probe"
+
+
+class _UndoError(Exception):
+    pass
+
+
+@dataclass
+class _Signs:
+    jobs_ran_at: float = float("-inf")
+    probed_at: float = float("-inf")
+    can_write: bool = True
+
+
+@per_app
+def _signs() -> _Signs:
+    return _Signs()
+
+
+def note_jobs_running() -> None:
+    _signs().jobs_ran_at = time.monotonic()
+
+
+def is_well() -> bool:
+    return time.monotonic() - _signs().jobs_ran_at < _JOBS_STALLED_AFTER and can_write()
+
+
+def try_writing() -> None:
+    """Raises StorageError if the database refuses. The write is undone, so it cannot show a full disk."""
+    with suppress(_UndoError), write_transaction(Lane.DELIVERIES) as session:
+        counters.write(session, _PROBE, secrets.randbits(31))
+        raise _UndoError
+
+
+def can_write() -> bool:
+    signs = _signs()
+    if time.monotonic() - signs.probed_at >= _PROBE_EVERY:
+        signs.probed_at = time.monotonic()
+        try:
+            with write_transaction(Lane.DELIVERIES, timeout=3) as session:
+                # SQLite skips a write that changes nothing.
+                counters.write(session, _PROBE, secrets.randbits(31))
+            signs.can_write = True
+        except StorageError:
+            signs.can_write = False
+    return signs.can_write

@@ -1,0 +1,50 @@
+"""A restored copy sends nothing until an admin says that it is the real one: it may be a drill."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.core import audit
+from app.core.rules.audit import Action
+from app.core.store import copies, counters
+from app.core.store.base import from_microseconds, microseconds, reader
+from app.core.store.leases import Lease
+from app.core.store.transactions import write_transaction
+from app.errors import InputError
+
+NOTICE = "This is a restored copy, so notifications, the heartbeat and forwarding are paused."
+REMEDY = "Once the original has stopped, run `signwatch resume` or use the banner on any page."
+_PAUSED = "restore.paused"
+_RESTORED_AT = "restore.at"
+
+
+def notice_restore(session: Session, *, now: datetime) -> None:
+    if copies.claim_if_copy(session):
+        # Their holders are at work on the original.
+        session.execute(sa.delete(Lease))
+        counters.write(session, _PAUSED, 1)
+        counters.write(session, _RESTORED_AT, microseconds(now))
+        audit.record(session, Action.BACKUP, "Opened a restored copy, with all sending paused")
+
+
+def is_paused() -> bool:
+    return bool(counters.read(reader(), _PAUSED))
+
+
+def is_or_will_be_paused() -> bool:
+    """A copy is paused only when it is first opened for writing."""
+    return is_paused() or copies.is_unclaimed_copy(reader())
+
+
+def last_restore_at(session: Session) -> datetime:
+    """Long ago, if there has been none."""
+    return from_microseconds(counters.read(session, _RESTORED_AT))
+
+
+def resume() -> None:
+    with write_transaction() as session:
+        if not counters.read(session, _PAUSED):
+            raise InputError("Nothing is paused: this is not a restored copy, or it has been resumed.")
+        counters.write(session, _PAUSED, 0)
+        audit.record(session, Action.BACKUP, "Resumed notifications, the heartbeat and forwarding")

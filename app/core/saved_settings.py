@@ -1,0 +1,45 @@
+"""Settings that can come from the environment or from a settings page. The environment wins.
+
+Names are those of `Settings`. Values are plain text: each part of the product checks its own, so that a
+mistake switches that part off and never stops the receiver.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from app.config import Settings
+from app.core import audit
+from app.core.context import settings, vault
+from app.core.rules.audit import Action
+from app.core.store.base import reader
+from app.core.store.saved_settings import Option
+from app.core.store.transactions import write_transaction
+
+
+def is_from_environment(name: str) -> bool:
+    return bool(getattr(settings(), name))
+
+
+def value(name: str) -> str:
+    """Empty when it is not set, or was encrypted with another key."""
+    if is_from_environment(name):
+        return str(getattr(settings(), name))
+    saved = reader().get(Option, name, populate_existing=True)
+    return (saved and vault().decrypt(saved.ciphertext)) or ""
+
+
+def values(names: Iterable[str]) -> dict[str, str]:
+    return {name: value(name) for name in names}
+
+
+def save(new: Mapping[str, str]) -> None:
+    old = values(name for name in new if not is_from_environment(name))
+    with write_transaction() as session:
+        for name in old:
+            text = new[name]
+            session.merge(Option(name=name, ciphertext=text and vault().encrypt(text)))
+            if text == old[name]:
+                continue
+            # Settings that are kept out of logs are kept out of this one too.
+            is_secret = not Settings.model_fields[name].repr
+            what = f"Set {name.upper()}{'' if is_secret else f' to {text}'}" if text else f"Cleared {name.upper()}"
+            audit.record(session, Action.SECRET if is_secret else Action.SETTING, what)

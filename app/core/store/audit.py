@@ -1,0 +1,29 @@
+"""The audit log. Rows are only ever added."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core.rules.audit import Action
+from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.store.base import IDS_ONLY_GROW, Base, all_equal
+
+
+class AuditEntry(Base):
+    __tablename__ = "audit_log"
+    __table_args__ = (sa.Index(None, "action", "id"), IDS_ONLY_GROW)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[datetime]
+    actor: Mapped[str]
+    action: Mapped[Action]
+    detail: Mapped[str]
+
+
+def newest_entries(session: Session, action: Action | None, *, cursor: str | None, limit: int) -> Page[AuditEntry]:
+    query = sa.select(AuditEntry).where(*all_equal((AuditEntry.action, action)))
+    if cursor:
+        query = query.where(AuditEntry.id < read_cursor(cursor)[0])
+    rows = session.scalars(query.order_by(AuditEntry.id.desc()).limit(limit + 1)).all()
+    return page_of(rows, limit, lambda entry: (entry.id,))

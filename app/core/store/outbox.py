@@ -1,0 +1,65 @@
+"""What is to be sent elsewhere, and what became of it. Each queue is sent in order, apart from the others."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core.store.base import IDS_ONLY_GROW, Base, partial_index
+
+GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
+_WAITING = "finished_at IS NULL"
+
+
+class Parcel(Base):
+    __tablename__ = "outbox"
+    __table_args__ = (
+        partial_index("ix_outbox_waiting", "carrier", "queue", "id", where=_WAITING),
+        partial_index("ix_outbox_given_up", "carrier", "queue", "id", where=GIVEN_UP),
+        IDS_ONLY_GROW,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    # The part of the product that sends it, and which of its recipients it is for.
+    carrier: Mapped[str]
+    queue: Mapped[str]
+    # What it is about, such as `incident 7`.
+    topic: Mapped[str] = mapped_column(index=True)
+    payload: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    created_at: Mapped[datetime]
+    attempts: Mapped[int] = mapped_column(default=0)
+    next_attempt_at: Mapped[datetime | None]
+    # Sent, or given up if `problem` is set.
+    finished_at: Mapped[datetime | None]
+    problem: Mapped[str] = mapped_column(default="")
+
+
+def heads(session: Session, carrier: str, queue: str | None = None) -> Sequence[Parcel]:
+    """The parcel whose turn it is in each queue."""
+    firsts = sa.select(sa.func.min(Parcel.id)).where(sa.text(_WAITING), Parcel.carrier == carrier)
+    if queue:
+        firsts = firsts.where(Parcel.queue == queue)
+    query = sa.select(Parcel).where(Parcel.id.in_(firsts.group_by(Parcel.queue)))
+    return session.scalars(query.execution_options(populate_existing=True)).all()
+
+
+def count_waiting(session: Session, carrier: str) -> int:
+    return session.scalar(sa.select(sa.func.count()).where(sa.text(_WAITING), Parcel.carrier == carrier)) or 0
+
+
+def about(session: Session, topic: str) -> Sequence[Parcel]:
+    return session.scalars(sa.select(Parcel).where(Parcel.topic == topic).order_by(Parcel.id)).all()
+
+
+def last_tried(session: Session, carrier: str) -> dict[str, Parcel]:
+    tried = sa.select(sa.func.max(Parcel.id)).where(Parcel.carrier == carrier, Parcel.attempts > 0)
+    return {
+        one.queue: one for one in session.scalars(sa.select(Parcel).where(Parcel.id.in_(tried.group_by(Parcel.queue))))
+    }
+
+
+def hurry(session: Session, carrier: str, queue: str) -> None:
+    waiting = sa.update(Parcel).where(sa.text(_WAITING), Parcel.carrier == carrier, Parcel.queue == queue)
+    session.connection().execute(waiting.values(next_attempt_at=None))

@@ -1,0 +1,17 @@
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core.store.base import Base, pairs
+
+
+class Option(Base):
+    """A setting saved on a page. All are encrypted, since most are or hold a credential."""
+
+    __tablename__ = "options"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    ciphertext: Mapped[str]
+
+
+def saved_ciphertexts(session: Session) -> dict[str, str]:
+    return pairs(session.execute(sa.select(Option.name, Option.ciphertext)))

@@ -1,0 +1,76 @@
+"""The whole schema, and bringing a database up to it."""
+
+import importlib
+from collections.abc import Callable
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from app import paths
+from app.core.store.base import Base
+from app.core.store.transactions import Lane, join_lane, write_transaction
+from app.errors import StorageError
+
+_TIMEOUT = 120
+
+
+def metadata() -> sa.MetaData:
+    for path in sorted(paths.PACKAGE.glob("*/store/[!_]*.py")):
+        importlib.import_module(f"app.{path.parent.parent.name}.store.{path.stem}")
+    return Base.metadata
+
+
+def is_modelled(name: str | None, kind: str, _: object) -> bool:
+    """The search index differs by database, so migrations alone describe it."""
+    return not (kind == "table" and name and name.startswith("document_search"))
+
+
+def alembic_config(connection: sa.Connection | None = None) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(paths.MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def head() -> str:
+    """The revision that this release writes."""
+    return str(ScriptDirectory.from_config(alembic_config()).get_current_head())
+
+
+def revision_of(connection: sa.Connection) -> str | None:
+    """None for a new database."""
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def upgrade(before: Callable[[str], None]) -> None:
+    """Runs every pending migration, or none. Takes the write lock itself.
+
+    `before` is given the old revision, under that lock, when an existing database is about to change.
+    """
+    latest = head()
+    # SQLite alters a table by dropping it, which with foreign keys on would delete the rows that refer to it.
+    with write_transaction(timeout=_TIMEOUT, foreign_keys=False) as session:
+        connection = session.connection()
+        if (current := revision_of(connection)) == latest:
+            return
+        check_known(current)
+        if connection.dialect.name == "postgresql":
+            # The usual few seconds would not outlast a slow `before`, or a migration that works in Python.
+            connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_TIMEOUT}s'")
+        # A host that still runs the old release could otherwise deadlock with the migration.
+        join_lane(session, Lane.DELIVERIES)
+        if current:
+            before(current)
+        command.upgrade(alembic_config(connection), "head")
+
+
+def check_known(revision: str | None) -> None:
+    if revision and revision not in {
+        one.revision for one in ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    }:
+        raise StorageError(
+            f"This database (format {revision}) was written by a newer signwatch, so it was left untouched. "
+            "Upgrade signwatch."
+        )

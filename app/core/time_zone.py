@@ -1,0 +1,42 @@
+"""The time zone whose days the overview counts and summaries name."""
+
+from contextlib import suppress
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from app.core import saved_settings
+from app.errors import InputError
+
+OPTION = "signwatch_time_zone"
+
+
+@cache
+def names() -> dict[str, str]:
+    return {name.casefold(): name for name in sorted(available_timezones())}
+
+
+def current() -> ZoneInfo:
+    """UTC while the setting is mistaken, which `problem` then says."""
+    with suppress(InputError):
+        return _zone(saved_settings.value(OPTION))
+    return ZoneInfo("UTC")
+
+
+def problem() -> str:
+    try:
+        _zone(saved_settings.value(OPTION))
+    except InputError as mistake:
+        return f"{mistake} Days follow UTC until SIGNWATCH_TIME_ZONE is mended."
+    return ""
+
+
+def save(typed: str) -> None:
+    saved_settings.save({OPTION: _zone(typed).key})
+
+
+def _zone(typed: str) -> ZoneInfo:
+    if not typed.strip():
+        return ZoneInfo("UTC")
+    if name := names().get(typed.strip().replace(" ", "_").casefold()):
+        return ZoneInfo(name)
+    raise InputError(f"“{typed[:60]}” is not a time zone. Use a name such as Europe/London.")

@@ -1,0 +1,77 @@
+"""Every document that one email address has been on."""
+
+from typing import NamedTuple
+
+from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.validation import clean_email
+from app.core.store.base import reader
+from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.record import Story, story_of
+from app.documents.rules.search import whole_address
+from app.documents.rules.signer_progress import Progress
+from app.documents.store.documents import Document, documents_by_id
+from app.documents.store.search import matching_documents
+from app.errors import InputError
+from app.events.store.facts import facts_of_documents
+
+_PAGE_SIZE = 25
+_OPEN_LOOKED_AT = 50
+
+
+class Involvement(NamedTuple):
+    document: Document
+    # None where they are not one of its signers.
+    progress: Progress | None
+    role: str
+
+
+class PersonDetail(NamedTuple):
+    email: str
+    name: str
+    awaiting: list[Involvement]
+    page: Page[Involvement]
+
+
+def detail(typed: str, *, cursor: str | None) -> PersonDetail:
+    email = clean_email(typed)
+    words, below = whole_address(email), read_cursor(cursor)[0] if cursor else None
+    latest = [
+        row_id for row_id, _ in matching_documents(reader(), words, DocumentFilter(), below=below, limit=_PAGE_SIZE + 1)
+    ]
+    # Usually one page holds them all, and a second search would find nothing more.
+    has_more = cursor or len(latest) > _PAGE_SIZE
+    still_open = (
+        matching_documents(reader(), words, DocumentFilter(is_open=True), below=None, limit=_OPEN_LOOKED_AT)
+        if has_more
+        else []
+    )
+    rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
+    facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
+    involved = {row.id: _involvement(email, row, story_of(facts[row.boldsign_id])) for row in rows}
+    people = [one.progress.signer.person for one in involved.values() if one.progress]
+    return PersonDetail(
+        email,
+        next((person.name for person in people if person.email.lower() == email), ""),
+        [one for one in involved.values() if one.progress and one.progress.is_due],
+        page_of(latest, _PAGE_SIZE, lambda row_id: (row_id,)).map(involved.__getitem__),
+    )
+
+
+def _involvement(email: str, row: Document, story: Story) -> Involvement:
+    snapshot = story.state.snapshot
+    own = [p for p in story.signers if any(one.person.email.lower() == email for one in (p.signer, *p.signer.members))]
+    if own:
+        return Involvement(row, max(own, key=lambda progress: progress.is_due), "Signer")
+    if email in (snapshot.sender.email.lower(), snapshot.on_behalf_of.lower()):
+        return Involvement(row, None, "Sender")
+    is_copied = any(person.email.lower() == email for person in snapshot.cc)
+    return Involvement(row, None, "Copied" if is_copied else "Named earlier, or in its details")
+
+
+def named_by(query: str) -> str | None:
+    """The address, if a search is for one that some document has whole."""
+    try:
+        email = clean_email(query)
+    except InputError:
+        return None
+    return email if matching_documents(reader(), whole_address(email), DocumentFilter(), below=None, limit=1) else None

@@ -1,0 +1,145 @@
+"""Reads new events into facts, and folds the documents that they touch."""
+
+import logging
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy.orm import Session
+
+from app.boldsign.facts import Fact
+from app.boldsign.payload import read_fact
+from app.core import leases
+from app.core.concurrency import give_way
+from app.core.store import counters
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+from app.documents import subjects
+from app.documents.rows import refold
+from app.events.store.compression import unpack
+from app.events.store.events import FOLDED_UP_TO, last_event_id, received_from
+from app.events.store.facts import RawEvent, events_after, owners_between, save_facts
+from app.reconciliation.rules.missed_events import audience_of
+from app.reconciliation.store.missed_events import note_audiences
+from app.redaction import edits
+
+log = logging.getLogger(__name__)
+
+# The counter that holds the id of the last event to have a fact.
+_FACTS_UP_TO = "timelines.facts_up_to"
+_FEW = 100
+_BATCH = 200
+_FOLDED_TOGETHER = 4000
+_DOCUMENTS_AT_ONCE = 50
+_LEASE_SECONDS = 5
+_BURST_EVENTS = 100
+_LONGEST_WAIT = timedelta(seconds=10)
+
+
+def backlog() -> int:
+    """Roughly how many events are not on their timelines yet."""
+    return max(0, last_event_id(reader()) - counters.read(reader(), FOLDED_UP_TO))
+
+
+def tick() -> None:
+    """The scheduled job. It leaves work for later in a burst, and to another worker that has it."""
+    if not (behind := backlog()) or _is_burst():
+        return
+    if behind <= _FEW:
+        _take_in_few()
+        return
+    # Both stages are safe to repeat. Their leases only let two workers share a long backlog, a stage each.
+    for name, step in (("reading", _read_some), ("folding", _fold_some)):
+        with leases.claimed(name, seconds=_LEASE_SECONDS) as claim:
+            while claim and step() and not _is_burst():
+                claim.keep()
+
+
+def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:
+    """Returns once every event that is stored by now is on its timeline. It repeats work rather than wait for it."""
+    target = last_event_id(reader())
+    if 0 < backlog() <= _FEW:
+        _take_in_few()
+    for counter, step in ((_FACTS_UP_TO, _read_some), (FOLDED_UP_TO, _fold_some)):
+        while counters.read(reader(), counter) < target and step():
+            between_batches()
+
+
+def _take_in_few() -> None:
+    """The usual case, in one transaction: an event then shows everywhere at once."""
+    after = counters.read(reader(), FOLDED_UP_TO)
+    events = events_after(reader(), after, limit=_FEW)
+    # Outside the transaction, because deliveries wait while it is open.
+    facts = read_facts(events)
+    with write_transaction() as session:
+        if events and counters.read(session, FOLDED_UP_TO) == after:
+            save(session, events, facts)
+            document_ids, keys = owners_between(session, after, events[-1].id)
+            refold(session, document_ids)
+            subjects.refold(session, keys)
+            mark_done(session, events[-1].id)
+
+
+def _read_some() -> bool:
+    after = counters.read(reader(), _FACTS_UP_TO)
+    if not (events := events_after(reader(), after, limit=_BATCH)):
+        return False
+    facts = read_facts(events)
+    give_way()
+    with write_transaction() as session:
+        if counters.read(session, _FACTS_UP_TO) == after:
+            save(session, events, facts)
+            counters.write(session, _FACTS_UP_TO, events[-1].id)
+    give_way()
+    return True
+
+
+def _fold_some() -> bool:
+    """A document is folded once for all of its events in the span."""
+    after = counters.read(reader(), FOLDED_UP_TO)
+    if (up_to := min(counters.read(reader(), _FACTS_UP_TO), after + _FOLDED_TOGETHER)) <= after:
+        return False
+    document_ids, keys = owners_between(reader(), after, up_to)
+    for start in range(0, len(document_ids) or 1, _DOCUMENTS_AT_ONCE):
+        with write_transaction() as session:
+            refold(session, document_ids[start : start + _DOCUMENTS_AT_ONCE])
+            if start + _DOCUMENTS_AT_ONCE >= len(document_ids):
+                subjects.refold(session, keys)
+                mark_done(session, up_to)
+        give_way()
+    return True
+
+
+def _is_burst() -> bool:
+    """Over 1,000 events a second. Answering BoldSign then comes first, until timelines are too far behind."""
+    now = datetime.now(UTC)
+    start = last_event_id(reader()) - _BURST_EVENTS
+    recent = received_from(reader(), start) if start > 0 else None
+    if recent is None or abs(now - recent) > timedelta(milliseconds=_BURST_EVENTS):
+        return False
+    oldest_unread = received_from(reader(), counters.read(reader(), FOLDED_UP_TO) + 1)
+    return oldest_unread is not None and now - oldest_unread < _LONGEST_WAIT
+
+
+def mark_done(session: Session, event_id: int) -> None:
+    """Every event up to this one has its fact, and is on its timeline."""
+    for counter in (_FACTS_UP_TO, FOLDED_UP_TO):
+        counters.write(session, counter, max(event_id, counters.read(session, counter)))
+
+
+def save(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
+    edits.keep_out_of_events(session, events, facts)
+    save_facts(session, events, facts)
+    note_audiences(session, list({(one.webhook_id, audience_of(facts[one.id])) for one in events if one.document_id}))
+
+
+def read_facts(events: Sequence[RawEvent]) -> dict[int, Fact]:
+    facts = {}
+    for row_id, event_id, event_type, environment, created_at, _, _, packed_body in events:
+        at = int(created_at.timestamp())
+        try:
+            body = unpack(packed_body)
+            facts[row_id] = read_fact(body, event_id=event_id, event_type=event_type, at=at, environment=environment)
+        except Exception:
+            log.exception("Event %s could not be read, and is shown without its details", event_id)
+            facts[row_id] = Fact(event_id, event_type, at, environment)
+    return facts

@@ -1,0 +1,114 @@
+"""Keeps each document's row and search text in step with its facts."""
+
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.boldsign import statuses
+from app.core.concurrency import give_way
+from app.core.rules.periods import moment_of
+from app.core.rules.wording import listed
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+from app.documents.rules import milestones
+from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.search import search_text, vocabulary
+from app.documents.rules.state import DocumentState, fold
+from app.documents.store import documents, rollups, search
+from app.events.store.facts import facts_of_documents
+
+log = logging.getLogger(__name__)
+
+
+def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = False, as_oldest: bool = False) -> None:
+    """Search takes ids for age. A backfill meets ever older documents, so `as_oldest` counts theirs down."""
+    facts = facts_of_documents(session, document_ids)
+    stored = documents.stored_rows(session, document_ids)
+    next_id, stride = (documents.lowest_id(session) - 1, -1) if as_oldest else (documents.highest_id(session) + 1, 1)
+    new_rows, changes, texts = [], [], {}
+    counts: Counter[rollups.Key] = Counter()
+    for document_id in document_ids:
+        if document_id not in facts:
+            continue
+        try:
+            state = fold(facts[document_id])
+            text = search_text(document_id, state)
+            row = _columns(state, text)
+        except Exception:
+            log.exception("Document %s could not be folded; its events are kept", document_id)
+            continue
+        counts.update(rollups.counted_in(row))
+        if old := stored.get(document_id):
+            counts.subtract(rollups.counted_in(old))
+            if changed := {name: value for name, value in row.items() if old[name] != value}:
+                changes.append({"row_id": old["id"], **changed})
+            if reindex or "search_checksum" in changed:
+                texts[old["id"]] = text
+        else:
+            new_rows.append({"id": next_id, "boldsign_id": document_id, **row})
+            texts[next_id] = text
+            next_id += stride
+    rollups.apply_changes(session, counts)
+    documents.insert_rows(session, new_rows)
+    documents.update_rows(session, changes)
+    search.unindex_documents(session, texts.keys() if reindex else texts.keys() - {r["id"] for r in new_rows})
+    search.index_documents(session, texts)
+
+
+def remove(session: Session, document_ids: Collection[str]) -> None:
+    rows = documents.stored_rows(session, document_ids).values()
+    counts: Counter[rollups.Key] = Counter()
+    counts.subtract(key for row in rows for key in rollups.counted_in(row))
+    rollups.apply_changes(session, counts)
+    row_ids = [row["id"] for row in rows]
+    search.doubt_words_of(session, row_ids)
+    search.unindex_documents(session, row_ids)
+    documents.delete_rows(session, row_ids)
+
+
+def doubt_words(session: Session, document_ids: Collection[str]) -> None:
+    """Call before these documents lose any text, and `forget_unused_words` afterwards."""
+    search.doubt_words_of(session, [row["id"] for row in documents.stored_rows(session, document_ids).values()])
+
+
+def forget_unused_words(keep_going: Callable[[], None]) -> None:
+    """Or a search for a near spelling would bring a name back."""
+    while words := search.doubtful_words(reader(), limit=200):
+        unused = [word for word in words if not _is_used(word)]
+        with write_transaction() as session:
+            search.settle_doubts(session, words, unused=unused)
+        keep_going()
+
+
+def _is_used(word: str) -> bool:
+    give_way()
+    matches = search.matching_documents(reader(), [word], DocumentFilter(), below=None, limit=50)
+    return any(word in vocabulary(text) for _, text in matches)
+
+
+def _columns(state: DocumentState, text: str) -> dict[str, Any]:
+    snapshot = state.snapshot
+    signers = sorted(snapshot.signers, key=lambda signer: signer.person.order)
+    return {
+        "environment": state.environment,
+        "status": snapshot.status,
+        "title": snapshot.title,
+        "sender_name": snapshot.sender.name,
+        "sender_email": snapshot.sender.email.lower(),
+        "signer_names": listed([signer.person.label for signer in signers if signer.person.label]),
+        "signer_count": len(signers),
+        "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
+        "created_at": datetime.fromtimestamp(state.created_at, UTC),
+        "activity_at": datetime.fromtimestamp(state.activity_at, UTC),
+        **{f"{name}_at": moment_of(at) for name, at in milestones.milestone_times(state).items()},
+        "expires_at": moment_of(snapshot.expires_at),
+        "was_viewed": milestones.was_viewed(state),
+        "is_open": milestones.is_open(state),
+        "problem": milestones.problem_of(state),
+        "search_checksum": zlib.crc32(text.encode()),
+    }

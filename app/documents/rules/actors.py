@@ -1,0 +1,79 @@
+"""Who did it. Older documents have no `context`, so the signer must be inferred from what changed."""
+
+from collections.abc import Callable, Sequence
+
+from app.boldsign import statuses
+from app.boldsign.event_types import By, Group, event_type
+from app.boldsign.facts import Fact, Person, Signer
+
+# The mark that each event leaves on the signer who caused it.
+_MARKS: dict[str, Callable[[Signer], bool]] = {
+    "Viewed": lambda signer: signer.viewed,
+    "Signed": lambda signer: signer.status == statuses.COMPLETED,
+    "Declined": lambda signer: signer.status == statuses.DECLINED,
+    "Reassigned": lambda signer: signer.reassigned,
+    "DeliveryFailed": lambda signer: signer.bounced,
+    "AuthenticationFailed": lambda signer: signer.authentication_failed,
+}
+# `lastActivityDate` and the event's own time are stamped separately.
+_CLOCK_SLACK = 2
+
+
+def actor_of(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
+    """None where it is not certain. `before` holds the signers of the previous full snapshot, if any."""
+    known = event_type(fact.type)
+    if known.by is By.SENDER:
+        # An admin acts under a user id that no body puts a name to.
+        return fact.snapshot.sender if fact.actor_kind != "Admin" and fact.snapshot.sender.label else None
+    if known.by is By.NOBODY and known.group is not Group.OTHER:
+        return None
+    if named := _named(fact, before):
+        return named
+    if known.by is not By.SIGNER or fact.actor_kind not in ("", "Signer"):
+        return None
+    signer = _infer(fact, fact.snapshot.signers, before)
+    return _member_of(signer, fact, before) if signer else None
+
+
+def _named(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
+    if not fact.actor_id:
+        return None
+    for signer in fact.snapshot.signers:
+        if signer.person.id == fact.actor_id:
+            return _member_of(signer, fact, before)
+        for member in signer.members:
+            if member.person.id == fact.actor_id:
+                return member.person
+    return next((copied for copied in fact.snapshot.cc if copied.id == fact.actor_id), None)
+
+
+def _member_of(signer: Signer, fact: Fact, before: Sequence[Signer] | None) -> Person:
+    """Narrows a group down to the member who acted, where that can be told."""
+    members_before = None if before is None else [member for old in before for member in old.members]
+    member = _infer(fact, signer.members, members_before)
+    return (member or signer).person
+
+
+def _infer(fact: Fact, signers: Sequence[Signer], before: Sequence[Signer] | None) -> Signer | None:
+    if len(signers) == 1:
+        return signers[0]
+    has_mark = _MARKS.get(fact.type)
+    marked = [signer for signer in signers if has_mark and has_mark(signer)]
+    if len(marked) == 1:
+        return marked[0]
+    if has_mark and before is not None:
+        already = {(old.person.email, old.person.name, old.person.order) for old in before if has_mark(old)}
+        new = [s for s in marked if (s.person.email, s.person.name, s.person.order) not in already]
+        # Someone can open it twice, so a first view that we never heard of would look just the same.
+        if len(new) == 1 and (fact.type != "Viewed" or _acted_then(new[0], fact) is not False):
+            return new[0]
+    if fact.type == "DeliveryFailed":
+        return None
+    active = [signer for signer in marked or signers if _acted_then(signer, fact)]
+    return active[0] if len(active) == 1 else None
+
+
+def _acted_then(signer: Signer, fact: Fact) -> bool | None:
+    if signer.last_activity_at is None:
+        return None
+    return abs(signer.last_activity_at - fact.at) <= _CLOCK_SLACK

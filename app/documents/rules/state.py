@@ -1,0 +1,157 @@
+"""Folds the set of a document's facts into its state. Neither their order nor repeats matter."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.boldsign import statuses
+from app.boldsign.event_types import EVENT_TYPES, Group, lifecycle_rank
+from app.boldsign.facts import Environment, Fact, Signer, Snapshot, Source
+
+_PARTIAL_TYPES = {"SendFailed", "EditFailed"} | {
+    name for name, known in EVENT_TYPES.items() if known.group in (Group.IDENTITY, Group.TEMPLATES)
+}
+_ENDINGS = statuses.FINAL | {statuses.EXPIRED}
+
+
+class DocumentState(NamedTuple):
+    snapshot: Snapshot
+    environment: Environment
+    created_at: int
+    # Every distinct fact, from the least to the most advanced.
+    facts: list[Fact]
+
+    @property
+    def status(self) -> str:
+        return self.snapshot.status
+
+    @property
+    def activity_at(self) -> int:
+        times = (fact.at if fact.source is Source.WEBHOOK else fact.activity_at or 0 for fact in self.facts)
+        return max(self.created_at, *times)
+
+
+def fold(facts: Iterable[Fact]) -> DocumentState:
+    ordered = sorted({fact.id: fact for fact in facts}.values(), key=_advancement)
+    full = [fact for fact in ordered if is_full_snapshot(fact)]
+    status = _status(ordered, full)
+    if status in statuses.FINAL:
+        # A late reminder must not undo anyone's signature.
+        full.sort(key=lambda fact: _status_in(fact) == status)
+    snapshot = _merge(ordered, full, status)
+    # An API reply's environment is only what the settings claimed, so events overrule it.
+    witnesses = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
+    is_live = any(fact.environment is Environment.LIVE for fact in witnesses)
+    return DocumentState(
+        snapshot,
+        Environment.LIVE if is_live else Environment.TEST,
+        snapshot.created_at or ordered[0].at,
+        ordered,
+    )
+
+
+def is_full_snapshot(fact: Fact) -> bool:
+    return fact.kind in ("document", "") and fact.type not in _PARTIAL_TYPES
+
+
+def _status_in(fact: Fact) -> str:
+    return fact.type if fact.type in _ENDINGS else fact.snapshot.status
+
+
+def _advancement(fact: Fact) -> tuple[int, bool, int, int, str]:
+    """Within one second, the snapshot that shows more progress is the later one."""
+    steps = 0
+    for signer in fact.snapshot.signers:
+        steps += signer.viewed + 2 * (signer.status in statuses.FINAL)
+    return fact.at, _status_in(fact) not in statuses.UNSENT, steps, lifecycle_rank(fact.type), fact.id
+
+
+def _status(ordered: list[Fact], full: list[Fact]) -> str:
+    reported = [(status, fact.at) for fact in full if (status := _status_in(fact))]
+    for status, _ in reported:
+        if status in statuses.FINAL:
+            return status
+    status, at = reported[-1] if reported else ("", 0)
+    if status == statuses.IN_PROGRESS and full[-1].source is Source.API and _still_needs_attention(full):
+        return statuses.NEEDS_ATTENTION
+    if status and status not in statuses.UNSENT and status != statuses.EXPIRED:
+        return status
+    # Partial snapshots speak only where full ones are silent, or say that nobody can be signing.
+    for fact in ordered:
+        if fact.at < at or is_full_snapshot(fact):
+            continue
+        if fact.type == "SendFailed":
+            status = status if status == statuses.EXPIRED else statuses.SEND_FAILED
+        elif fact.snapshot.status and (not status or (fact.type != "EditFailed" and fact.at > at)):
+            status = fact.snapshot.status
+    return status or statuses.UNKNOWN
+
+
+def _still_needs_attention(full: list[Fact]) -> bool:
+    """The API has no such status, so it holds for as long as a signer there is still stuck."""
+    heard = [fact.snapshot.status for fact in full if fact.source is Source.WEBHOOK]
+    is_stuck = any(signer.bounced or signer.authentication_failed for signer in full[-1].snapshot.signers)
+    return is_stuck and heard[-1:] == [statuses.NEEDS_ATTENTION]
+
+
+def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:
+    """The best snapshot, its blanks filled from the others."""
+    best_first = full[::-1] + [fact for fact in reversed(ordered) if not is_full_snapshot(fact)]
+    merged = best_first[0].snapshot
+    for fact in best_first[1:]:
+        if merged.title and merged.signers and merged.sender.email and merged.created_at and merged.expires_at:
+            break
+        other = fact.snapshot
+        if not merged.signers and fact.type != "EditFailed":
+            merged = replace(merged, signers=other.signers, ordered=other.ordered)
+        merged = replace(
+            merged,
+            title=merged.title or other.title,
+            sender=merged.sender if merged.sender.email else other.sender,
+            created_at=merged.created_at or other.created_at,
+            expires_at=merged.expires_at or other.expires_at,
+        )
+    if best_first[0].type == "EditFailed":
+        # These may be the signers of the edit that was refused.
+        merged = replace(merged, signers=())
+    if best_first[0].source is Source.API:
+        for fact in full[-2::-1]:
+            merged = _fill_api_gaps(merged, fact.snapshot)
+    return replace(merged, status=status)
+
+
+def _fill_api_gaps(api: Snapshot, earlier: Snapshot) -> Snapshot:
+    """API replies, and list rows above all, leave out things that a webhook has told us."""
+    # Only those who have something to add, and by address, or this would grow by the square of the signers.
+    known = defaultdict(list)
+    for signer in earlier.signers:
+        if signer.decline_message or signer.reassign_message or signer.members:
+            known[_address(signer)].append(signer)
+    return replace(
+        api,
+        signers=tuple(_fill_signer(signer, known.get(_address(signer), ())) for signer in api.signers),
+        emails_disabled=api.emails_disabled or earlier.emails_disabled,
+        metadata=api.metadata or earlier.metadata,
+        on_behalf_of=api.on_behalf_of or earlier.on_behalf_of,
+        bounced_channel=api.bounced_channel or earlier.bounced_channel,
+        revoke_message=api.revoke_message or earlier.revoke_message,
+        decline_message=api.decline_message or earlier.decline_message,
+    )
+
+
+def _address(signer: Signer) -> str:
+    return signer.person.email.casefold() or signer.person.name
+
+
+def _fill_signer(signer: Signer, earlier: Iterable[Signer]) -> Signer:
+    for known in earlier:
+        if known.person.is_same(signer.person):
+            return replace(
+                signer,
+                decline_message=signer.decline_message or known.decline_message,
+                reassign_message=signer.reassign_message or known.reassign_message,
+                members=signer.members or known.members,
+            )
+    return signer

@@ -1,0 +1,110 @@
+"""A document's timeline: one entry for each activity, however many webhooks and API replies report it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from app.boldsign.event_types import By, event_type, lifecycle_rank
+from app.boldsign.facts import Fact, Person, Signer, Snapshot, Source
+from app.documents.rules.actors import actor_of
+from app.documents.rules.state import DocumentState, is_full_snapshot
+
+
+@dataclass(slots=True)
+class Entry:
+    type: str
+    at: int
+    source: Source
+    actor: Person | None
+    # The document as it then stood, or as it stands now for an entry that only the API knows.
+    snapshot: Snapshot
+    # Who was reminded, or given the request.
+    others: tuple[Person, ...] = ()
+    # The signers that an edit changed, as (before, after).
+    changes: tuple[tuple[Person, Person], ...] = ()
+    event_ids: list[str] = field(default_factory=list)
+    unsure: bool = False
+
+
+def webhook_entries(state: DocumentState) -> list[Entry]:
+    entries: list[Entry] = []
+    positions: dict[Hashable, int] = {}
+    before: Sequence[Signer] | None = None
+    for fact in state.facts:
+        if fact.source is Source.WEBHOOK:
+            entry = entry_for(fact, before)
+            marks = _marks(fact, entry)
+            if twins := [positions[mark] for mark in marks if mark in positions]:
+                twin = entries[min(twins)]
+                twin.event_ids.append(fact.id)
+                named = set(twin.others)
+                twin.others += tuple(other for other in entry.others if other not in named)
+            else:
+                positions |= dict.fromkeys(marks, len(entries))
+                entries.append(entry)
+        if is_full_snapshot(fact) and fact.snapshot.signers:
+            before = fact.snapshot.signers
+    return in_order(entries)
+
+
+def in_order(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: (entry.at, lifecycle_rank(entry.type)))
+
+
+def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> Entry:
+    entry = Entry(fact.type, fact.at, fact.source, actor_of(fact, before), fact.snapshot, event_ids=[fact.id])
+    if fact.type == "Reminder":
+        entry.others = _reminded(fact)
+    elif fact.type == "Edited":
+        entry.changes = _changes(fact, before or ())
+    elif fact.type == "Reassigned":
+        entry.actor, successor = _handover(fact, entry.actor, before)
+        entry.others = (successor,) if successor else ()
+    return entry
+
+
+def _marks(fact: Fact, entry: Entry) -> list[Hashable]:
+    """Entries that share one of these are the same activity, reported by another webhook under another id."""
+    marks: list[Hashable] = [(entry.at, entry.type, fact.snapshot, fact.actor_id)]
+    # Two signers whom we cannot name may well be two people.
+    if entry.actor or event_type(entry.type).by is not By.SIGNER:
+        marks.append((entry.at, entry.type, entry.actor))
+    return marks
+
+
+def _reminded(fact: Fact) -> tuple[Person, ...]:
+    everyone = [one for signer in fact.snapshot.signers for one in (signer, *signer.members)]
+    if named := {person.id for person in fact.changed if person.id}:
+        return tuple(signer.person for signer in everyone if signer.person.id in named)
+    return tuple(
+        signer.person
+        for signer in everyone
+        if len(everyone) == 1 or (signer.last_reminded_at and abs(signer.last_reminded_at - fact.at) <= 60)
+    )
+
+
+def _changes(fact: Fact, before: Sequence[Signer]) -> tuple[tuple[Person, Person], ...]:
+    old_by_id = {signer.person.id: signer.person for signer in before}
+    old_by_id |= {person.id: person for person in fact.changed if person.label}
+    return tuple(
+        (old, new)
+        for new in (signer.person for signer in fact.snapshot.signers)
+        if new.id
+        and (old := old_by_id.get(new.id))
+        and (old.name or new.name, old.email or new.email) != (new.name, new.email)
+    )
+
+
+def _handover(
+    fact: Fact, flagged: Person | None, before: Sequence[Signer] | None
+) -> tuple[Person | None, Person | None]:
+    """From whom and to whom. BoldSign may put the new signer in the old one's row, or add a row."""
+    for old, new in _changes(fact, before or ()):
+        if flagged in (None, new):
+            return Person(old.name or new.name, old.email or new.email, new.id, new.order), new
+    if flagged is None:
+        return None, None
+    same_turn = [signer.person for signer in fact.snapshot.signers if signer.person.order == flagged.order]
+    if len(same_turn) > 1:
+        return (same_turn[-2], same_turn[-1]) if flagged in same_turn[-2:] else (flagged, None)
+    # With nothing to compare the row with, it could hold either of the two.
+    return (flagged if fact.changed or before else None), None

@@ -1,0 +1,85 @@
+"""One search box for everything that support may be told on the phone."""
+
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import NamedTuple
+
+from app.core.rules.paging import Page, read_cursor
+from app.core.store.base import reader
+from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.search import (
+    MAX_QUERY,
+    essence,
+    near_spellings,
+    relevance,
+    search_words,
+    vocabulary,
+    without_punctuation,
+)
+from app.documents.store.documents import Document, documents_by_id
+from app.documents.store.search import documents_of_events, known_words, matching_documents, starts_a_word
+from app.errors import InputError
+
+# Matches are ranked this many at a time, the newest first. Ranking them all would take too long.
+RANKED_TOGETHER = 300
+_NO_BOUND = 10**17
+_CORRECTIONS_TRIED = 6
+_MOST_TYPOS = 3
+
+
+class Results(NamedTuple):
+    page: Page[Document]
+    # What was searched for instead, when the query itself found nothing.
+    corrected: str | None = None
+
+
+def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Results:
+    if len(query) > MAX_QUERY:
+        raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
+    below, skip = read_cursor(cursor, parts=2) if cursor else (_NO_BOUND, 0)
+    # A bare `mailto:` has no essence.
+    query = essence(query) if search_words(essence(query)) else query
+    words, corrected = search_words(query), None
+    by_event = documents_of_events(reader(), query, wanted) if len(words) == 1 and _may_be_an_id(query) else []
+
+    def matches(these: list[str]) -> list[tuple[int, str]]:
+        return matching_documents(reader(), these, wanted, below=below, limit=max(RANKED_TOGETHER, limit))
+
+    found = matches(words)
+    # A later page can be empty though the first was not, and is then no reason to correct anything.
+    if not (found or by_event or (cursor and matching_documents(reader(), words, wanted, below=None, limit=1))):
+        for better in _corrections(words):
+            if found := matches(better):
+                words, corrected = better, " ".join(word.strip() for word in better)
+                break
+    ranked = [
+        row_id for row_id, _ in sorted(found, key=lambda match: -relevance(words, match[1])) if row_id not in by_event
+    ]
+    ranked = by_event + ranked if below == _NO_BOUND else ranked
+    next_cursor = None
+    if skip + limit < len(ranked):
+        next_cursor = f"{below}_{skip + limit}"
+    elif len(found) == max(RANKED_TOGETHER, limit):
+        next_cursor = f"{found[-1][0]}_0"
+    return Results(Page(documents_by_id(reader(), ranked[skip : skip + limit]), next_cursor), corrected)
+
+
+def _may_be_an_id(query: str) -> bool:
+    return len(query) >= 4 and query.isprintable()
+
+
+def _corrections(words: list[str]) -> Iterator[list[str]]:
+    if (plain := without_punctuation(words)) and plain != words:
+        yield (words := plain)
+    # The start of a word that is still being typed is no typo.
+    typos = [word for word in dict.fromkeys(vocabulary(" ".join(words))) if not starts_a_word(reader(), word)]
+    if not 0 < len(typos) <= _MOST_TYPOS:
+        return
+    # Having no near spelling, it may be the middle of a word, so it stays.
+    choices = [known_words(reader(), near_spellings(typo)) or [typo] for typo in typos]
+    for fixes in islice(product(*choices), _CORRECTIONS_TRIED):
+        better = words
+        for typo, fix in zip(typos, fixes, strict=True):
+            better = [word.replace(typo, fix) for word in better]
+        if better != words:
+            yield better

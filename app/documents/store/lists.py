@@ -1,0 +1,88 @@
+"""Filtered lists of documents, each on an index of its own."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from app.boldsign.facts import Environment
+from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.store.base import all_equal, microseconds
+from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.milestones import EXPIRING_WITHIN, IDLE_AFTER, SEND_FAILURE_SHOWN_FOR, Attention
+from app.documents.store.documents import IS_OPEN, Document
+
+# Spelled as in the partial indexes, or SQLite would not use them.
+_IS_OPEN = sa.and_(sa.text(IS_OPEN))
+
+
+def conditions(wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
+    time = _time_of(wanted._replace(attention=None))
+    found = all_equal(
+        (Document.environment, wanted.environment),
+        (Document.status, wanted.status),
+        (Document.sender_email, wanted.sender),
+        (Document.was_viewed, wanted.was_viewed),
+    )
+    found.append(time.is_not(None))
+    if wanted.is_open:
+        found.append(_IS_OPEN)
+    if wanted.since:
+        found.append(time >= wanted.since)
+    if wanted.until:
+        found.append(time < wanted.until)
+    return found + (_needing(*wanted.attention) if wanted.attention else [])
+
+
+def newest_documents(session: Session, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
+    time = _time_of(wanted)
+
+    def position(document: Document) -> tuple[int, int]:
+        return microseconds(getattr(document, time.key)), document.id
+
+    query = sa.select(Document).order_by(time.desc(), Document.id.desc()).limit(limit + 1)
+    if cursor:
+        last = (sa.literal(number, sa.BigInteger) for number in read_cursor(cursor, parts=2))
+        query = query.where(sa.tuple_(time, Document.id) < sa.tuple_(*last))
+    rows: list[Document] = []
+    # Every index starts with the environment, so "both" is two walks, merged.
+    for environment in [wanted.environment] if wanted.environment else Environment:
+        rows += session.scalars(query.where(*conditions(wanted._replace(environment=environment))))
+    return page_of(sorted(rows, key=position, reverse=True), limit, position)
+
+
+def count_needing(
+    session: Session, environment: Environment, attention: Attention, now: datetime, *, up_to: int
+) -> int:
+    wanted = DocumentFilter(environment, attention=(attention, now))
+    some = sa.select(Document.id).where(*conditions(wanted)).order_by(_time_of(wanted).desc()).limit(up_to)
+    return session.scalar(sa.select(sa.func.count()).select_from(some.subquery())) or 0
+
+
+def seconds_to_complete(session: Session, environment: Environment, since: datetime, *, limit: int) -> Sequence[int]:
+    taken = sa.type_coerce(Document.completed_at, sa.BigInteger) - sa.type_coerce(Document.sent_at, sa.BigInteger)
+    query = sa.select(taken // 1_000_000).where(
+        Document.environment == environment, Document.completed_at >= since, taken >= 0
+    )
+    return session.connection().scalars(query.order_by(Document.completed_at.desc()).limit(limit)).all()
+
+
+def _time_of(wanted: DocumentFilter) -> InstrumentedAttribute[datetime]:
+    """What the list is ordered by."""
+    name = str(wanted.milestone)
+    if wanted.attention:
+        name = "expires" if wanted.attention[0] is Attention.EXPIRING else "activity"
+    column: InstrumentedAttribute[datetime] = getattr(Document, f"{name}_at")
+    return column
+
+
+def _needing(attention: Attention, now: datetime) -> list[sa.ColumnElement[bool]]:
+    match attention:
+        case Attention.EXPIRING:
+            return [_IS_OPEN, Document.expires_at > now, Document.expires_at <= now + EXPIRING_WITHIN]
+        case Attention.IDLE:
+            return [_IS_OPEN, Document.activity_at <= now - IDLE_AFTER]
+        case Attention.SEND_FAILED:
+            return [Document.problem == attention, Document.activity_at > now - SEND_FAILURE_SHOWN_FOR]
+    return [Document.problem == attention]

@@ -1,0 +1,172 @@
+"""The trigram index of documents: an FTS5 table on SQLite, a table with a pg_trgm index on PostgreSQL."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.boldsign.facts import Environment
+from app.core.store.base import Base, dialect_of, pairs, table_of
+from app.core.store.bulk import BulkInsert, Rows, ignoring_repeats
+from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.search import vocabulary
+from app.documents.store.documents import Document
+from app.documents.store.lists import conditions
+from app.events.store.events import Event
+
+_index = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
+_FEW = 20_000
+_WALKED_FOR_EACH = 30
+_DELETE = _index.delete().where(_index.c.rowid == sa.bindparam("row_id"))
+
+
+class SearchWord(Base):
+    """Every word that has been indexed, to correct typos to."""
+
+    __tablename__ = "search_words"
+
+    word: Mapped[str] = mapped_column(primary_key=True)
+
+
+class DoubtfulWord(Base):
+    """One that a document has lost, and that no other may have."""
+
+    __tablename__ = "doubtful_words"
+
+    word: Mapped[str] = mapped_column(primary_key=True)
+
+
+_insert_texts = BulkInsert(_index, ("rowid", "terms"))
+_insert_words = BulkInsert(table_of(SearchWord), ("word",), ignoring_repeats)
+_insert_doubts = BulkInsert(table_of(DoubtfulWord), ("word",), ignoring_repeats)
+
+
+def index_documents(session: Session, texts: Mapping[int, str]) -> None:
+    # FTS5 writes a new segment whenever a row id is lower than the one before it.
+    _insert_texts(session, sorted(texts.items()))
+    _insert_words(session, [(word,) for word in sorted(set(vocabulary("".join(texts.values()))))])
+
+
+def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
+    if row_ids:
+        session.connection().execute(_DELETE, [{"row_id": row_id} for row_id in sorted(row_ids)])
+
+
+def doubt_words_of(session: Session, row_ids: Collection[int]) -> None:
+    texts = session.scalars(sa.select(_index.c.terms).where(_index.c.rowid.in_(row_ids)))
+    _insert_doubts(session, [(word,) for word in sorted(set(vocabulary("".join(texts))))])
+
+
+def doubtful_words(session: Session, *, limit: int) -> list[str]:
+    return list(session.scalars(sa.select(DoubtfulWord.word).limit(limit)))
+
+
+def settle_doubts(session: Session, words: Collection[str], *, unused: Collection[str]) -> None:
+    session.execute(sa.delete(SearchWord).where(SearchWord.word.in_(unused)))
+    session.execute(sa.delete(DoubtfulWord).where(DoubtfulWord.word.in_(words)))
+
+
+def merge_some(session: Session, *, is_first: bool) -> bool:
+    """FTS5 keeps what was deleted until its segments are merged. Returns whether there may be more to do."""
+    if dialect_of(session) != "sqlite":
+        return False
+    changes = sa.select(sa.func.total_changes())
+    before = session.scalar(changes)
+    # A negative size starts a merge of everything. Repeated between writes, it never ends and can damage the index.
+    merge = sa.text("INSERT INTO document_search (document_search, rank) VALUES ('merge', :pages)")
+    session.execute(merge, {"pages": -50 if is_first else 50})
+    return bool(session.scalar(changes) - before > 1)
+
+
+def starts_a_word(session: Session, start: str) -> bool:
+    following = session.scalar(sa.select(sa.func.min(SearchWord.word)).where(SearchWord.word >= start))
+    return following is not None and following.startswith(start)
+
+
+def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
+    """In the order given."""
+    known = set(session.scalars(sa.select(SearchWord.word).where(SearchWord.word.in_(candidates))))
+    return [word for word in candidates if word in known]
+
+
+def matching_documents(
+    session: Session, words: Sequence[str], wanted: DocumentFilter, *, below: int | None, limit: int
+) -> list[tuple[int, str]]:
+    """The newest documents whose text holds every word, as row ids with that text."""
+    find = _matching_on_sqlite if dialect_of(session) == "sqlite" else _matching_on_postgresql
+    return list(pairs(find(session, words, wanted, 2**62 if below is None else below, limit)).items())
+
+
+def _matching_on_sqlite(session: Session, words: Sequence[str], wanted: DocumentFilter, below: int, limit: int) -> Rows:
+    query = sa.select(_index)
+    if max(map(len, words)) > 1:
+        query = query.where(sa.literal_column("document_search").op("MATCH")(_trigram_query(words)))
+    # Before the text is checked, which costs a read for each candidate.
+    query = query.where(*_sqlite_filter(session, wanted), _index.c.rowid < below)
+    query = query.where(*(sa.func.instr(_index.c.terms, word) > 0 for word in words))
+    return session.execute(query.order_by(_index.c.rowid.desc()).limit(limit)).all()
+
+
+def _matching_on_postgresql(
+    session: Session, words: Sequence[str], wanted: DocumentFilter, below: int, limit: int
+) -> Rows:
+    """Left to itself, the planner bets on meeting matches early, and reads the whole table when it loses."""
+
+    def among(rows: sa.FromClause) -> sa.Select[int, str]:
+        query = sa.select(rows.c.rowid, rows.c.terms).where(
+            *(rows.c.terms.contains(word, autoescape=True) for word in words)
+        )
+        if wanted != DocumentFilter():
+            query = query.where(sa.exists().where(Document.id == rows.c.rowid, *conditions(wanted)))
+        return query.limit(limit)
+
+    newest = (
+        sa.select(_index)
+        .where(_index.c.rowid < below)
+        .order_by(_index.c.rowid.desc())
+        .limit(limit * _WALKED_FOR_EACH)
+        .subquery()
+    )
+    if len(found := session.execute(among(newest).order_by(newest.c.rowid.desc())).all()) == limit:
+        return found
+    # The sum keeps it off the primary key, and so on the trigrams.
+    position = _index.c.rowid + 0
+    return session.execute(among(_index).where(position < below).order_by(position.desc())).all()
+
+
+def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter) -> list[int]:
+    """Row ids of the documents that have an event whose id starts so."""
+    document_ids = set()
+    for start in {id_start, id_start.lower()}:
+        following = sa.select(Event.boldsign_id, Event.document_id).where(Event.boldsign_id >= start)
+        rows = session.execute(following.order_by(Event.boldsign_id).limit(20))
+        document_ids |= {document_id for event_id, document_id in rows if event_id.startswith(start)}
+    if not document_ids:
+        return []
+    # Filtered in the result rather than the WHERE, or a planner may walk the filter's index instead.
+    query = sa.select(Document.id, sa.and_(*conditions(wanted))).where(Document.boldsign_id.in_(document_ids))
+    return sorted((row_id for row_id, passes in session.execute(query) if passes), reverse=True)
+
+
+def _sqlite_filter(session: Session, wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
+    """Written so that the search always leads: SQLite would otherwise run it again for each document."""
+    if wanted == DocumentFilter():
+        return []
+    passing = sa.select(Document.id).where(Document.environment.in_(list(Environment)), *conditions(wanted))
+    if session.scalar(passing.offset(_FEW).limit(1)) is None:
+        return [(_index.c.rowid + 0).in_(passing)]
+    # Most documents pass, so few need looking up before there are enough.
+    this_one = sa.select(Document.id).where(Document.id == _index.c.rowid, *conditions(wanted))
+    return [this_one.scalar_subquery().is_not(None)]
+
+
+def _trigram_query(words: Sequence[str]) -> str:
+    def quoted(trigrams: Collection[str]) -> list[str]:
+        return ['"' + trigram.replace('"', '""') + '"' for trigram in sorted(trigrams)]
+
+    # Those that do not overlap narrow nearly as well as all of them. Each match is checked anyway.
+    starts = {(word, min(index, len(word) - 3)) for word in words if len(word) >= 3 for index in range(0, len(word), 3)}
+    if starts:
+        return " ".join(quoted({word[index : index + 3] for word, index in starts}))
+    # Too short for a trigram of its own, so any that starts with it will do.
+    return " OR ".join(quoted({max(words, key=len) + chr(code) for code in range(32, 127)}))

@@ -1,0 +1,35 @@
+"""The documents that retention has dropped, so that they stay dropped."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core.store.base import Base, pairs
+
+
+class PurgedDocument(Base):
+    """Keeps a resend or reconciliation from bringing it back, and its events from being called missed."""
+
+    __tablename__ = "purged_documents"
+
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    # It had had no activity since. Anything later is news.
+    quiet_since: Mapped[datetime]
+
+
+_ANY = sa.select(PurgedDocument.document_id).limit(1)
+
+
+def purged_among(session: Session, document_ids: Collection[str | None]) -> dict[str | None, datetime]:
+    # Asked for every batch of deliveries, so the usual answer, none, has to be cheap.
+    if session.connection().scalar(_ANY) is None:
+        return {}
+    query = sa.select(PurgedDocument.document_id, PurgedDocument.quiet_since)
+    return pairs(session.execute(query.where(PurgedDocument.document_id.in_(document_ids))))
+
+
+def is_dropped(activity_at: float | None, quiet_since: datetime | None) -> bool:
+    """Whether an activity, in Unix seconds, is part of the history that was dropped."""
+    return quiet_since is not None and (activity_at or 0) <= quiet_since.timestamp()

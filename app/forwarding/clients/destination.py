@@ -1,0 +1,98 @@
+"""Posts events to a destination, as BoldSign would."""
+
+import socket
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import httpx
+
+from app.boldsign.json_values import text
+from app.boldsign.signature import Secret, digest_of
+from app.core.clients.retry_after import seconds_to_wait
+from app.core.concurrency import time_limit
+from app.errors import InputError
+from app.forwarding.rules.destinations import REPLY_KEPT, check_addresses, is_accepted
+
+
+class Outcome(NamedTuple):
+    # None when no answer came.
+    status: int | None
+    reply: str
+    duration_ms: int = 0
+    retry_after: float = 0
+    # Nothing got through, so the event itself cannot be at fault.
+    unreachable: bool = False
+
+    @property
+    def accepted(self) -> bool:
+        return is_accepted(self.status)
+
+
+class Forwarder(NamedTuple):
+    http: httpx.Client
+    url: httpx.URL
+    timeout: int
+    refusal: str
+
+    def send(self, body: bytes, event_type: str, secret: Secret) -> Outcome:
+        if self.refusal:
+            return Outcome(None, self.refusal, unreachable=True)
+        # A fresh time, because BoldSign's SDK refuses a signature over five minutes old.
+        timestamp, began = str(int(time.time())), time.monotonic()
+        headers = {
+            "X-BoldSign-Event": event_type if event_type.isascii() and event_type.isprintable() else "Unreadable",
+            "X-BoldSign-Signature": f"t={timestamp}, s0={digest_of(timestamp, body, secret).hex()}",
+        }
+        try:
+            with (
+                time_limit(self.timeout),
+                self.http.stream("POST", self.url, content=body, headers=headers) as response,
+            ):
+                wait = seconds_to_wait(response.headers.get("Retry-After", ""), default=0) if response.is_error else 0
+                outcome = Outcome(response.status_code, _start_of(response), retry_after=wait)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            outcome = Outcome(None, f"Could not connect: {error}", unreachable=True)
+        except (httpx.TimeoutException, TimeoutError):
+            outcome = Outcome(None, f"No answer within {self.timeout} s.")
+        except httpx.HTTPError as error:
+            outcome = Outcome(None, f"The connection broke ({type(error).__name__}).")
+        return outcome._replace(duration_ms=round(1000 * (time.monotonic() - began)))
+
+
+@contextmanager
+def forwarder(url: str, headers: Mapping[str, str], timeout: int) -> Iterator[Forwarder]:
+    """Redirects are not followed, and no proxy from the environment is used."""
+    ours = {"Content-Type": "application/json", "User-Agent": "signwatch", "Accept-Encoding": "identity"}
+    with httpx.Client(headers=ours, timeout=timeout, verify=_tls(), trust_env=False) as http:
+        http.headers.update(headers)
+        yield Forwarder(http, httpx.URL(url), timeout, _refusal(url))
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """The system's authorities, since an internal service often has a private one."""
+    return ssl.create_default_context()
+
+
+def _refusal(url: str) -> str:
+    """A name can lead where a typed address may not. If it leads nowhere, connecting will say so."""
+    try:
+        with suppress(OSError, UnicodeError):
+            check_addresses(str(found[4][0]) for found in socket.getaddrinfo(urlsplit(url).hostname, None))
+    except InputError as refusal:
+        return str(refusal)
+    return ""
+
+
+def _start_of(response: httpx.Response) -> str:
+    start = b""
+    for chunk in response.iter_raw():
+        start += chunk
+        if len(start) > REPLY_KEPT:
+            break
+    return text(start.decode(errors="replace"), REPLY_KEPT)

@@ -1,0 +1,209 @@
+"""Sends each destination's queue, oldest first. An event that fails waits its turn again and holds up no other."""
+
+import random
+import threading
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from sqlalchemy.orm import Session
+
+from app.boldsign.signature import Secret
+from app.core import clock, outbox, restore_pause
+from app.core.clients.retry_after import LONGEST_WAIT
+from app.core.concurrency import give_way
+from app.core.context import vault
+from app.core.leases import Claim
+from app.core.store.base import reader
+from app.core.store.outbox import Parcel
+from app.core.store.transactions import write_transaction
+from app.events.store.compression import unpack
+from app.events.store.events import bodies_of, last_delivery_id
+from app.forwarding import destinations, queuing
+from app.forwarding.clients.destination import Forwarder, Outcome, forwarder
+from app.forwarding.rules.destinations import DOWN_AFTER, LONGEST_PROBE_GAP, LONGEST_RETRY, probe_gap, retry_delay
+from app.forwarding.store import destinations as store
+from app.forwarding.store.destinations import CARRIER, Attempt, Destination
+from app.privacy.store.erasure import edited_among
+from app.receiving.endpoint_cache import load_endpoints
+from app.redaction import edits
+
+# Results are written a batch at a time, so a crash repeats at most this many.
+_LARGEST_BATCH = 64
+_BATCH_SECONDS = 1
+_ATTEMPTS_KEPT = timedelta(days=30)
+_NOT_GENUINE = "Not sent: its body was edited by an erasure, or dropped by retention."
+
+Bodies = dict[int, tuple[str, bytes]]
+
+
+def tick() -> list[threading.Thread]:
+    """Returns the threads that it started, without waiting for them."""
+    started = []
+    # Asked four times a second in every worker, so the usual answer, none, has to be cheap.
+    everyone = store.all_destinations(reader()) if store.has_destinations(reader()) else []
+    latest = last_delivery_id(reader()) if everyone else 0
+    for destination in everyone:
+        if destination.queued_up_to < latest:
+            queuing.queue_new(destination.id, now=datetime.now(UTC))
+        if _due(destination, limit=1) and not restore_pause.is_paused():
+            term = 2 * (destination.timeout_seconds + _BATCH_SECONDS + 1)
+            started += outbox.in_own_thread(CARRIER, str(destination.id), partial(_drain, destination.id), seconds=term)
+    return started
+
+
+def drop_old_attempts() -> None:
+    dropped = 1
+    while dropped and store.has_destinations(reader()) and (now := clock.trusted_now()):
+        with write_transaction() as session:
+            dropped = store.delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
+        give_way()
+
+
+def _due(destination: Destination, *, limit: int) -> Sequence[Parcel]:
+    now = datetime.now(UTC)
+    # A wait longer than any that we set dates from before the clock stepped back.
+    too_far = now + timedelta(seconds=LONGEST_WAIT) + LONGEST_RETRY
+    if destination.paused or (destination.not_before and now < destination.not_before < too_far):
+        return []
+    is_down = destination.failures >= DOWN_AFTER
+    # While it answers, the events that it has refused may be what is wrong, so a probe takes another.
+    least_tried_first = is_down and not destination.unreachable
+    return store.due_parcels(
+        reader(),
+        destination.id,
+        now=now,
+        too_far=too_far,
+        least_tried_first=least_tried_first,
+        limit=1 if is_down else limit,
+    )
+
+
+def _drain(destination_id: int, claim: Claim) -> None:
+    first = destinations.get(destination_id)
+    if not (sealed := destinations.unseal(first)):
+        with write_transaction() as session:
+            row = session.get_one(Destination, destination_id)
+            row.failing_since, row.not_before = (
+                row.failing_since or datetime.now(UTC),
+                datetime.now(UTC) + LONGEST_PROBE_GAP,
+            )
+        return
+    size = 1
+    with forwarder(sealed.url, sealed.headers, first.timeout_seconds) as client:
+        while (destination := destinations.get(destination_id)).sealed == first.sealed and (
+            parcels := _due(destination, limit=size)
+        ):
+            if not (bodies := _genuine_bodies(parcels)):
+                continue
+            outcomes = _send_batch(client, destination, parcels, bodies, sealed.secret, claim)
+            size = min(2 * len(outcomes), _LARGEST_BATCH) if outcomes[-1].accepted else 1
+
+
+def _genuine_bodies(parcels: Sequence[Parcel]) -> Bodies | None:
+    """None if one is no longer as BoldSign sent it. That parcel is given up, since a signature would vouch for it."""
+    event_ids = [parcel.payload["event_id"] for parcel in parcels]
+    # In this order, so that an erasure between the two is seen.
+    bodies, edited = bodies_of(reader(), event_ids), edited_among(reader(), event_ids)
+    spoilt = [
+        one.id for one, event_id in zip(parcels, event_ids, strict=True) if event_id in edited or event_id not in bodies
+    ]
+    if not spoilt:
+        return bodies
+    with write_transaction() as session:
+        store.change_parcels(session, [Parcel.id.in_(spoilt)], finished_at=datetime.now(UTC), problem=_NOT_GENUINE)
+    return None
+
+
+def _send_batch(
+    client: Forwarder,
+    destination: Destination,
+    parcels: Sequence[Parcel],
+    bodies: Bodies,
+    own_secret: str,
+    claim: Claim,
+) -> list[Outcome]:
+    secrets = {
+        one.id: (vault().secret(own_secret),) if own_secret else one.secrets for one in load_endpoints().values()
+    }
+    # Written first, so that an attempt is on record even if this process dies during it.
+    attempts = [
+        Attempt(destination_id=destination.id, event_id=one.payload["event_id"], at=datetime.now(UTC))
+        for one in parcels
+    ]
+    with write_transaction() as session:
+        claim.renew(session)
+        session.add_all(attempts)
+    outcomes, began = list[Outcome](), time.monotonic()
+    for parcel in parcels:
+        event_type, packed = bodies[parcel.payload["event_id"]]
+        secret = _secret_for(parcel, secrets[parcel.payload["webhook_id"]])
+        no_secret = Outcome(None, "Not sent: its webhook has no secret left to sign with.")
+        outcomes.append(client.send(unpack(packed), event_type, secret) if secret else no_secret)
+        if destination.per_second:
+            time.sleep(1 / destination.per_second)
+        if not outcomes[-1].accepted or time.monotonic() - began > _BATCH_SECONDS:
+            break
+    too_old = None if outcomes[-1].accepted else clock.give_up_before(timedelta(days=destination.retry_days))
+    with write_transaction() as session:
+        claim.renew(session)
+        if row := session.get(Destination, destination.id):
+            _record(session, row, parcels, attempts, outcomes)
+            edits.keep_out_of_attempts(session, attempts[: len(outcomes)])
+            if too_old:
+                _give_up(session, row, parcels[len(outcomes) - 1], queued_before=too_old)
+    return outcomes
+
+
+def _secret_for(parcel: Parcel, secrets: Sequence[Secret]) -> Secret | None:
+    """The one that verified it or, once that is retired, the webhook's newest."""
+    return max(secrets, key=lambda secret: secret.fingerprint == parcel.payload["fingerprint"], default=None)
+
+
+def _record(
+    session: Session,
+    destination: Destination,
+    parcels: Sequence[Parcel],
+    attempts: list[Attempt],
+    outcomes: list[Outcome],
+) -> None:
+    now = datetime.now(UTC)
+    session.add_all([*attempts, *parcels])
+    for unsent in attempts[len(outcomes) :]:
+        session.delete(unsent)
+    for parcel, attempt, outcome in zip(parcels, attempts, outcomes, strict=False):
+        attempt.status, attempt.duration_ms, attempt.reply = outcome.status, outcome.duration_ms, outcome.reply
+        parcel.attempts += 1
+        if outcome.accepted:
+            parcel.finished_at, parcel.problem = now, ""
+            if destination.failures >= DOWN_AFTER:
+                store.change_parcels(session, store.waiting(destination.id), next_attempt_at=None)
+            destination.failures, destination.failing_since, destination.not_before = 0, None, None
+        else:
+            _note_failure(destination, parcel, outcome, now)
+
+
+def _note_failure(destination: Destination, parcel: Parcel, outcome: Outcome, now: datetime) -> None:
+    asked = timedelta(seconds=outcome.retry_after)
+    parcel.problem = f"It answered {outcome.status}." if outcome.status else outcome.reply
+    parcel.next_attempt_at = now + retry_delay(parcel.attempts, jitter=random.random(), asked=asked)
+    destination.failing_since, destination.unreachable = destination.failing_since or now, outcome.unreachable
+    # One event that keeps failing says nothing of the destination.
+    if parcel.attempts == 1 or outcome.unreachable or destination.failures >= DOWN_AFTER:
+        destination.failures = max(destination.failures + 1, DOWN_AFTER if outcome.unreachable else 0)
+    if destination.failures >= DOWN_AFTER:
+        destination.not_before = now + max(probe_gap(destination.failures), asked)
+        if outcome.unreachable:
+            # The next probe takes the same event, so that the order holds when the destination is back.
+            parcel.next_attempt_at = None
+    elif outcome.status == 429 or asked:
+        destination.not_before = now + asked
+
+
+def _give_up(session: Session, destination: Destination, failed: Parcel, *, queued_before: datetime) -> None:
+    session.flush()
+    # A backlog that the outage has outlasted fails with it. A healthy destination still gets to try the others.
+    which = [] if destination.failures >= DOWN_AFTER else [Parcel.id == failed.id]
+    too_old = [*store.waiting(destination.id), Parcel.created_at < queued_before, *which]
+    store.change_parcels(session, too_old, finished_at=datetime.now(UTC), problem=failed.problem)

@@ -1,0 +1,133 @@
+"""Backing up and restoring SQLite, and moving it to PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flask import Flask
+
+from app.config import Settings, database_url_from, unquoted
+from app.core import audit, local_copies
+from app.core.concurrency import Report
+from app.core.context import disconnect, location, settings, this_app, working_in
+from app.core.rules.access import Access
+from app.core.rules.audit import Action
+from app.core.rules.wording import listed
+from app.core.store import copies
+from app.core.store.base import reader
+from app.core.store.transactions import sole_writer, write_transaction
+from app.errors import InputError, StorageError
+from app.events.store.events import last_delivery_id
+from app.operations.bootstrap import Tell, install, older_format, prepare_database
+
+
+def back_up(path: Path) -> int:
+    """The file appears whole and checked or not at all, and only its owner can read it. Returns how many events."""
+    database = _sqlite_file("Back PostgreSQL up with: pg_dump --format=custom --file=FILE URL")
+    try:
+        earlier = _earlier_backup(path, database)
+        with local_copies.drafting(path.resolve()) as draft:
+            with copies.snapshot(database) as source:
+                _check_may_replace(path, earlier, copies.summary_of(source))
+                copies.write_backup(source, draft)
+            with checked(draft) as copy:
+                events = copies.summary_of(copy).events
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    except copies.DamagedError:
+        raise StorageError(
+            f"The copy of the database in {location()} is damaged and could not be restored, so {path} was left as it "
+            "was. Run `signwatch doctor`."
+        ) from None
+    # A backup that is the way back from an upgrade leaves the database exactly as the older release had it.
+    if not older_format():
+        audit.record_alone(Action.BACKUP, "Made a backup")
+    return events
+
+
+@contextmanager
+def checked(path: Path) -> Iterator[sqlite3.Connection]:
+    with copies.snapshot(path) as source:
+        copies.check_restorable(source)
+        yield source
+
+
+def restore_target(config: Settings) -> Path:
+    return _sqlite_file("Restore PostgreSQL with: pg_restore --no-owner --dbname=URL FILE", config)
+
+
+def restore(source: sqlite3.Connection, tell: Tell) -> None:
+    database = restore_target(settings())
+    # Held throughout, or a running server could acknowledge an event that is then overwritten.
+    with sole_writer():
+        _check_empty(copies.contents(reader()), "SIGNWATCH_DATA_DIR to a new folder")
+        disconnect()
+        copies.overwrite(database, source)
+    # The backup itself is the way back.
+    prepare_database(tell, keep_copy=False)
+
+
+def damage() -> str:
+    """What is wrong with the SQLite file. It reads every page."""
+    with copies.snapshot(_sqlite_file("PostgreSQL checks its own files.")) as source:
+        return copies.damage_in(source)
+
+
+def copy_to(url: str, report: Report) -> dict[str, int]:
+    """Returns the number of rows in each table."""
+    database, target = _sqlite_file("This installation is on PostgreSQL already."), Flask("signwatch")
+    try:
+        url = database_url_from(unquoted(url))
+    except ValueError:
+        url = ""
+    if not url.startswith("postgresql"):
+        raise InputError("Give the new database as postgresql://user:password@host/database.")
+    install(target, settings().model_copy(update={"signwatch_database_url": url}), Access.CREATE, lambda notice: None)
+    audit.record_alone(Action.BACKUP, "Began a copy to PostgreSQL")
+    original, last_delivery = this_app(), last_delivery_id(reader())
+    with copies.snapshot(database) as source, working_in(target):
+        try:
+            with write_transaction() as session:
+                _check_empty(copies.contents(session), "the URL to a new database")
+                totals = copies.copy_into_postgresql(source, session, report)
+                with working_in(original):
+                    if last_delivery_id(reader()) != last_delivery:
+                        raise InputError("Events arrived during the copy, so it was undone. Stop the server first.")
+        finally:
+            disconnect()
+    return totals
+
+
+def _sqlite_file(otherwise: str, config: Settings | None = None) -> Path:
+    if path := (config or settings()).sqlite_file:
+        return path
+    raise InputError(f"This command is for SQLite. {otherwise}")
+
+
+def _check_empty(contents: list[str], change: str) -> None:
+    if contents:
+        raise InputError(
+            f"That database already holds {listed(contents, most=10)}, so it was left alone. Change {change}."
+        )
+
+
+def _earlier_backup(path: Path, database: Path) -> copies.Summary | None:
+    if not path.exists():
+        return None
+    if path.samefile(database) or not copies.is_backup(path):
+        raise InputError(f"{path} exists and is not an earlier backup, so it was left alone. Choose another name.")
+    with copies.snapshot(path) as earlier:
+        return copies.summary_of(earlier)
+
+
+def _check_may_replace(path: Path, earlier: copies.Summary | None, new: copies.Summary) -> None:
+    if earlier is None or not (earlier.last_delivery_id or earlier.users):
+        return
+    if earlier.installed_at != new.installed_at:
+        reason = f"is a backup of another installation than the one in {location()}"
+    elif earlier.last_delivery_id > new.last_delivery_id:
+        reason = f"holds later deliveries than the database in {location()}"
+    else:
+        return
+    raise InputError(f"{path} {reason}, so it was left alone. Check SIGNWATCH_DATA_DIR, or choose another name.")

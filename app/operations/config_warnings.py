@@ -1,0 +1,18 @@
+"""Settings that are wrong, and so switch their part off rather than stop the receiver."""
+
+from app.config import overlooked
+from app.core import time_zone
+from app.privacy import retention_policy
+from app.users import single_sign_on
+
+
+def in_settings() -> list[str]:
+    """Those of parts that have no check of their own."""
+    sign_on = single_sign_on.problem()
+    found = (
+        *overlooked(),
+        time_zone.problem(),
+        retention_policy.problem(),
+        sign_on and f"Single sign-on is off. {sign_on}",
+    )
+    return list(filter(None, found))

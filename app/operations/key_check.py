@@ -1,0 +1,82 @@
+"""Whether the installation's key is still in its file, and opens what is stored."""
+
+import logging
+from dataclasses import dataclass
+
+from app.alerting.store.channels import saved_channels
+from app.core.context import per_app, settings, vault
+from app.core.rules.wording import listed
+from app.core.store.base import reader
+from app.core.store.saved_settings import saved_ciphertexts
+from app.core.vault import KEY_FILE, Vault, read_key
+from app.errors import InputError
+from app.events.store.webhooks import all_webhooks
+from app.forwarding.store.destinations import all_destinations
+from app.receiving.endpoint_cache import endpoint_of
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Known:
+    problem: str | None = None
+
+
+@per_app
+def _known() -> _Known:
+    return _Known()
+
+
+def where_it_is() -> str:
+    return "SIGNWATCH_SECRET_KEY" if settings().signwatch_secret_key else str(settings().signwatch_data_dir / KEY_FILE)
+
+
+def problem() -> str:
+    if not _is_in_its_file():
+        return (
+            f"The key file {where_it_is()} is missing or has been replaced. Put it back: without it, no stored secret "
+            "can be read after a restart."
+        )
+    if lost := _unreadable():
+        return (
+            f"The key in {where_it_is()} is not the one that encrypted the stored secrets. Put the old key back and "
+            f"restart, or enter these again under Settings: {listed(lost, most=20)}."
+        )
+    return ""
+
+
+def known_problem() -> str:
+    """For every page, so while all is well it is left to `tick` to look."""
+    return "" if _known().problem == "" else tick()
+
+
+def tick() -> str:
+    before, _known().problem = _known().problem, (found := problem())
+    if found and found != before:
+        log.error("%s", found)
+    return found
+
+
+def _is_in_its_file() -> bool:
+    if settings().signwatch_secret_key:
+        return True
+    try:
+        return Vault(read_key(settings().signwatch_data_dir / KEY_FILE)).derive("") == vault().derive("")
+    except (OSError, ValueError, InputError):
+        return False
+
+
+def _unreadable() -> list[str]:
+    """What must be entered again, in words, because another key encrypted it."""
+    stored: list[tuple[str, str | None]] = [
+        (f"a secret of the webhook “{webhook.name}”", secret.ciphertext)
+        for webhook in all_webhooks(reader())
+        for secret in webhook.secrets
+        if not endpoint_of(webhook).secrets
+    ]
+    stored += [(f"the channel “{one.name}”", one.ciphertext) for one in saved_channels(reader())]
+    stored += [(f"the destination “{one.name}”", one.sealed) for one in all_destinations(reader())]
+    stored += [(name.upper(), ciphertext) for name, ciphertext in saved_ciphertexts(reader()).items()]
+    return list(
+        dict.fromkeys(what for what, ciphertext in stored if ciphertext and vault().decrypt(ciphertext) is None)
+    )

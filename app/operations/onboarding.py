@@ -1,0 +1,50 @@
+"""How far a webhook's set-up in BoldSign has come."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from app.core.store.base import reader
+from app.documents.rules.filters import RejectionFilter
+from app.events.store.events import last_verified
+from app.events.store.webhooks import Webhook
+from app.receiving import webhooks
+from app.receiving.endpoint_cache import endpoint_of
+from app.receiving.rules.rejections import ABOVE_NOISE
+from app.receiving.store.rejections import Rejection, newest_rejections
+from app.reconciliation import api_settings
+
+
+class Checklist(NamedTuple):
+    webhook: Webhook
+    header_value: str
+    has_secret: bool
+    has_api_key: bool
+    last_verified_at: datetime | None
+    # What stands in the way, while nothing has verified.
+    refused: Rejection | None
+
+    @property
+    def reached(self) -> bool:
+        return bool(self.webhook.verify_clicked_at or self.last_verified_at)
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the checklist would look different."""
+        refused = f"{self.refused.id}{self.refused.cause}" if self.refused else ""
+        return f"{self.reached:d}{self.has_secret:d}{bool(self.last_verified_at):d}{refused}"
+
+
+def checklist(webhook_id: int) -> Checklist:
+    webhook = webhooks.get(webhook_id)
+    endpoint = endpoint_of(webhook)
+    verified = [at for (owner, _), at in last_verified(reader()).items() if owner == webhook.id]
+    wanted = RejectionFilter(ABOVE_NOISE, webhook_id=webhook.id)
+    latest = [] if verified else newest_rejections(reader(), wanted, cursor=None, limit=1).items
+    return Checklist(
+        webhook,
+        endpoint.header_value,
+        bool(endpoint.secrets),
+        api_settings.is_configured(),
+        max(verified, default=None),
+        next((rejection for rejection in latest if not rejection.recovered_at), None),
+    )

@@ -1,0 +1,257 @@
+"""Erases one person from all that is stored, or shows what that would change."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from app.alerting.store.incidents import Incident
+from app.boldsign.payload import fact_of, read_envelope
+from app.core import audit, leases, local_copies
+from app.core.concurrency import Report, give_way
+from app.core.context import vault
+from app.core.rules.audit import Action
+from app.core.rules.validation import clean_email
+from app.core.rules.wording import documents_and_bodies, plural
+from app.core.store.base import reader
+from app.core.store.transactions import flush_log, write_transaction
+from app.documents import rows, subjects
+from app.documents.store import search
+from app.errors import InputError
+from app.events.rules.subjects import owner_of
+from app.forwarding.store import destinations
+from app.privacy.person_search import Search
+from app.privacy.store import erasure
+from app.privacy.store.erasure import Erasure
+from app.receiving.store.rejections import HeldBody, Rejection
+from app.reconciliation.store import missed_events
+from app.redaction import edits as erased
+from app.redaction.rules.bodies import mentions
+from app.redaction.rules.free_text import TextEraser
+from app.redaction.rules.spelling import joined
+from app.redaction.rules.suppression import Traces
+
+_LEASE_SECONDS = 30
+_MOST_ALSO = 20
+
+
+@dataclass
+class Preview:
+    email: str
+    also: list[str]
+    # The names and phone numbers that were found for the address.
+    details: list[str]
+    documents: int = 0
+    bodies: int = 0
+    withheld: int = 0
+    unrecoverable: int = 0
+    # Each free text that changes, with what it becomes.
+    changed: dict[str, str] = field(default_factory=dict)
+    # Texts that keep a word of the name, because it is also an ordinary word.
+    doubtful: set[str] = field(default_factory=set)
+
+    @property
+    def notes(self) -> list[str]:
+        held = plural(self.unrecoverable, "rejected delivery", "rejected deliveries")
+        return [
+            *([withheld_note(self.withheld)] if self.withheld else []),
+            *([f"{held} can no longer be recovered afterwards."] if self.unrecoverable else []),
+            *(
+                f"It deletes {path}, the copy from before the last upgrade."
+                for path in local_copies.pre_upgrade_copies()
+            ),
+            *out_of_reach(),
+        ]
+
+    def add(self, eraser: TextEraser) -> None:
+        self.changed |= eraser.changed
+        self.doubtful |= eraser.doubtful
+
+
+class ErasureLine(NamedTuple):
+    erasure: Erasure
+    still_withheld: int
+
+
+def withheld_note(count: int) -> str:
+    return (
+        f"A destination is still owed {plural(count, 'event')} with their details, and gets them as received. Until "
+        "then those bodies are shown to nobody. Each is edited once it is sent, or at the end of the retry period."
+    )
+
+
+def out_of_reach() -> list[str]:
+    left = local_copies.left_by_copy_to()
+    return [f"The SQLite database {left} is no longer in use and is not edited. Delete it."] if left else []
+
+
+def preview(typed: str, also: str, report: Report = lambda *progress: None) -> Preview:
+    def step(stage: str, done: int, total: int | None) -> None:
+        report(stage, done, total)
+        give_way()
+
+    found = Search(clean_email(typed), _phrases(also), step).run()
+    result = Preview(found.email, list(found.also), sorted(found.details))
+    for batch in found.batches():
+        edits = found.plan(reader(), batch)
+        result.documents += len(edits.changed_owners)
+        result.bodies += len(edits.bodies)
+        result.withheld += len(edits.withheld)
+        for eraser in edits.erasers.values():
+            result.add(eraser)
+        step("Reading documents", result.documents, len(found.events))
+    for rejection_id in found.rejection_ids:
+        held, row = reader().get(HeldBody, rejection_id), reader().get(Rejection, rejection_id)
+        if held and row and found.plan_held(reader(), held.body) != held.body:
+            result.bodies += 1
+            result.unrecoverable += bool(row.held_bytes and not (row.recovered_at or held.edited))
+        step("Reading rejections", 0, None)
+    result.add(found.plan_elsewhere(reader())[2])
+    return result
+
+
+def request(typed: str, also: str = "", *, now: datetime) -> int:
+    """It is a row, so that it is finished even if this process dies."""
+    erasure = Erasure(
+        sealed=_seal(clean_email(typed), _phrases(also), []), requested_at=now, requested_by=audit.actor()
+    )
+    with write_transaction() as session:
+        session.add(erasure)
+        session.flush()
+        audit.record(session, Action.ERASURE, f"Asked to erase one person (erasure {erasure.id})")
+    return erasure.id
+
+
+def erase_now(typed: str, report: Report, *, also: str = "", now: datetime) -> Erasure:
+    erasure_id = request(typed, also, now=now)
+    while True:
+        work_off(report)
+        if (erasure := reader().get_one(Erasure, erasure_id, populate_existing=True)).finished_at:
+            return erasure
+        report("Waiting for the server, which is erasing", 0, None)
+        time.sleep(0.2)
+
+
+def latest() -> list[ErasureLine]:
+    withheld = erasure.withheld_ids(reader())
+    rows = erasure.latest_erasures(reader(), limit=20)
+    return [ErasureLine(row, len(withheld.intersection(row.withheld_event_ids))) for row in rows]
+
+
+def work_off(report: Report = lambda *progress: None) -> None:
+    if not erasure.unfinished(reader()):
+        return
+    with leases.claimed("erasure", seconds=_LEASE_SECONDS) as claim:
+        while claim and (waiting := erasure.unfinished(reader())):
+            _Erasing(waiting[0], claim, report).run()
+
+
+def _phrases(typed: str) -> list[str]:
+    phrases = list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;\n]", typed)))))
+    if len(phrases) > _MOST_ALSO or not all(1 < len(joined(phrase)) <= 60 for phrase in phrases):
+        raise InputError(
+            f"Give up to {_MOST_ALSO} other names or numbers, of 2 to 60 letters each, with commas between."
+        )
+    return phrases
+
+
+def _seal(email: str, also: list[str], details: list[str]) -> str:
+    return vault().encrypt(json.dumps([email, also, *details]))
+
+
+class _Erasing:
+    def __init__(self, erasure: Erasure, claim: leases.Claim, report: Report) -> None:
+        self._id = erasure.id
+        self._claim = claim
+        self._report = report
+        email, *rest = json.loads(vault().decrypt(erasure.sealed or "") or '[""]')
+        # A request of format 1 has no list of phrases.
+        also = rest.pop(0) if rest and isinstance(rest[0], list) else []
+        self._found = Search(email, also, self._step, rest)
+
+    def run(self) -> None:
+        if (found := self._found).email:
+            found.run()
+            with self._saving() as (_, row):
+                # Editing destroys the source of the names, and a run that is cut short needs them again.
+                row.sealed = _seal(found.email, list(found.also), list(found.details))
+            self._edit_rejections()
+            self._edit_documents()
+            self._edit_the_rest()
+            self._clear_the_disk()
+        with self._saving() as (session, row):
+            row.sealed, row.finished_at, row.failed = None, datetime.now(UTC), not found.email
+            outcome = (
+                "failed: the key changed" if row.failed else f"edited {documents_and_bodies(row.documents, row.bodies)}"
+            )
+            audit.record(session, Action.ERASURE, f"Erasure {self._id} {outcome}")
+        flush_log()
+
+    def _edit_rejections(self) -> None:
+        for rejection_id in self._found.rejection_ids:
+            with self._saving() as (session, row):
+                held = session.get(HeldBody, rejection_id)
+                if held and (body := self._found.plan_held(session, held.body)) != held.body:
+                    self._mark_claimed_owner(session, held.body)
+                    held.body, held.edited, row.bodies = body, True, row.bodies + 1
+            self._step("Editing rejections", 0, None)
+
+    def _mark_claimed_owner(self, session: Session, body: bytes) -> None:
+        """So that its retries are edited too. By address alone, as a forgery could claim anyone's document."""
+        if mentions(body, self._found.email) and (owner := owner_of(read_envelope(body).document_id, fact_of(body))):
+            traces = erasure.traces_of(session, [owner]).get(owner, Traces(owner))
+            traces.add_email(self._found.email)
+            erasure.save_traces(session, [traces])
+
+    def _edit_documents(self) -> None:
+        done = 0
+        for batch in self._found.batches():
+            with self._saving() as (session, row):
+                erased.apply(session, edits := self._found.plan(session, batch))
+                row.documents += len(edits.changed_owners)
+                row.bodies += len(edits.bodies)
+                if edits.withheld:
+                    row.withheld_event_ids = sorted({*row.withheld_event_ids, *edits.withheld})
+                rows.doubt_words(session, batch)
+                rows.refold(session, batch)
+                subjects.refold(session, batch)
+            done += len(batch)
+            self._step("Editing documents", done, len(self._found.events))
+
+    def _edit_the_rest(self) -> None:
+        with self._saving() as (session, row):
+            missed_events.forget_sender(session, self._found.email)
+            replies, reasons, _ = self._found.plan_elsewhere(session)
+            destinations.save_replies(session, replies)
+            for incident_id, reason in reasons.items():
+                session.get_one(Incident, incident_id).resolution = reason
+            is_merging = bool(row.documents) and search.merge_some(session, is_first=True)
+        while is_merging:
+            self._step("Rewriting the search index", 0, None)
+            with write_transaction() as session:
+                is_merging = search.merge_some(session, is_first=False)
+        rows.forget_unused_words(self._claim.keep)
+
+    def _clear_the_disk(self) -> None:
+        if local_copies.delete_all():
+            audit.record_alone(Action.ERASURE, f"Erasure {self._id} deleted the copy from before the last upgrade")
+        while not flush_log():
+            self._step("Waiting for a long read of the database, such as a backup", 0, None)
+            time.sleep(2)
+
+    @contextmanager
+    def _saving(self) -> Iterator[tuple[Session, Erasure]]:
+        with write_transaction() as session:
+            self._claim.renew(session)
+            yield session, session.get_one(Erasure, self._id)
+
+    def _step(self, stage: str, done: int, total: int | None) -> None:
+        self._claim.keep()
+        self._report(stage, done, total)
+        give_way()

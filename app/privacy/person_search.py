@@ -1,0 +1,158 @@
+"""Finds everything that names one address, and plans its edits. The preview and the erasure both come from here."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from sqlalchemy.orm import Session
+
+from app.alerting.store import incidents
+from app.boldsign.facts import decode_fact
+from app.boldsign.payload import fact_of
+from app.core.concurrency import Report
+from app.core.store.base import reader
+from app.events.rules.subjects import claimed_owners, owner_of
+from app.events.store import facts
+from app.events.store.compression import unpack_if_whole
+from app.events.store.events import last_event_id
+from app.forwarding.store import destinations
+from app.privacy.store import erasure
+from app.receiving.store import rejections
+from app.redaction import edits
+from app.redaction.rules import bodies
+from app.redaction.rules import facts as erase_fact
+from app.redaction.rules.free_text import TextEraser
+from app.redaction.rules.suppression import Traces, name_parts
+
+_READ_AT_ONCE = 200
+_OWNERS_AT_ONCE = 5
+
+
+class Search:
+    """`also` is what an admin adds, such as a nickname. `details` is what an interrupted erasure had found."""
+
+    def __init__(self, email: str, also: Sequence[str], report: Report, details: Iterable[str] = ()) -> None:
+        self.email = email
+        self.also = also
+        # Names and phone numbers. What one document gives is also removed from those that have only the address.
+        self.details = set(details)
+        # The events that name them, by owner. An owner may have none, where only the API does.
+        self.events: dict[str, set[int]] = defaultdict(set)
+        self.rejection_ids: list[int] = []
+        # The event and the reply of each attempt whose reply has the address.
+        self._quoting: dict[int, tuple[int, str]] = {}
+        self._report = report
+        self._probe = self.traces(Traces(""))
+
+    def run(self) -> "Search":
+        position = self._search_events(after=0)
+        self._search_api_replies()
+        self._search_earlier_erasures()
+        self._search_rejections()
+        self._search_attempts()
+        # What has arrived meanwhile. From here on the marks catch it.
+        self._search_events(after=position)
+        return self
+
+    def batches(self) -> Iterator[list[str]]:
+        owners = iter(self.events)
+        while batch := list(islice(owners, _OWNERS_AT_ONCE)):
+            yield batch
+
+    def plan(self, session: Session, owners: list[str]) -> edits.Edits:
+        known = erasure.traces_of(session, owners)
+        traces = {owner: self.traces(known.get(owner, Traces(owner))) for owner in owners}
+        named_in = {event_id: owner for owner in owners for event_id in self.events[owner]}
+        return edits.plan(session, traces, facts.owners_of_events(session, owners) | named_in)
+
+    def plan_held(self, session: Session, body: bytes) -> bytes:
+        owner = min(claimed_owners(body) & self.events.keys(), default="")
+        return edits.held_without(session, body, [self.traces(Traces(owner))])
+
+    def plan_elsewhere(self, session: Session) -> tuple[dict[int, str], dict[int, str], TextEraser]:
+        """Replies about other documents that quote the address, and the reasons for which incidents were closed."""
+        eraser = TextEraser(self.traces(Traces("")))
+        owners = facts.owners_by_event(session, [event_id for event_id, _ in self._quoting.values()])
+        replies = {
+            key: eraser.text(reply, lone_words=False)
+            for key, (event_id, reply) in self._quoting.items()
+            if owners.get(event_id) not in self.events
+        }
+        reasons = {
+            one.id: new
+            for one in incidents.closed_by_hand(session)
+            if one.resolution and (new := eraser.text(one.resolution, lone_words=False)) != one.resolution
+        }
+        return replies, reasons, eraser
+
+    def traces(self, traces: Traces) -> Traces:
+        traces.add_email(self.email)
+        for detail in self.details:
+            traces.add_detail(detail)
+        for detail in (*self.also, *self._login()):
+            traces.add_detail(detail, is_certain=True)
+        return traces
+
+    def _login(self) -> list[str]:
+        """The part of the address before the @, where it is a form of the name rather than a role."""
+        local = self.email.partition("@")[0]
+        parts = {part for detail in self.details for part in name_parts(detail) if len(part) > 2}
+        is_other_script = not all(map(str.isascii, self.details))
+        is_a_name = any(part in local and part != local for part in parts) or (is_other_script and "." in local)
+        return [local] if is_a_name else []
+
+    def _search_events(self, *, after: int) -> int:
+        last = last_event_id(reader())
+        while rows := erasure.bodies_and_facts_after(reader(), after, limit=_READ_AT_ONCE):
+            for event_id, document_id, packed, data in rows:
+                body = unpack_if_whole(packed) if packed else None
+                if bodies.mentions(body or data or b"", self.email):
+                    fact = decode_fact(data) if data else fact_of(body or b"")
+                    self.details |= bodies.details_in(body or b"", self._probe)
+                    self.details |= erase_fact.details_in(fact, self._probe)
+                    self.events[owner_of(document_id, fact) or self._owner_of_unreadable(event_id)].add(event_id)
+            after = rows[-1].id
+            self._report("Searching events", after, max(after, last))
+        return after
+
+    @staticmethod
+    def _owner_of_unreadable(event_id: int) -> str:
+        return facts.owners_by_event(reader(), [event_id]).get(event_id, "")
+
+    def _search_api_replies(self) -> None:
+        last = ("", "")
+        while snapshots := facts.snapshots_after(reader(), last, limit=_READ_AT_ONCE):
+            for document_id, _, data in snapshots:
+                if bodies.mentions(data, self.email):
+                    self.details |= erase_fact.details_in(decode_fact(data), self._probe)
+                    self.events.setdefault(document_id, set())
+            last = (snapshots[-1].document_id, snapshots[-1].kind)
+            self._report("Searching API replies", 0, None)
+
+    def _search_earlier_erasures(self) -> None:
+        """Their address is gone from these, but erasing again can take out what the first time left."""
+        after = ""
+        while batch := erasure.traces_after(reader(), after, limit=_READ_AT_ONCE):
+            for traces in batch:
+                if traces.has_email(self.email):
+                    self.events.setdefault(traces.owner, set())
+            after = batch[-1].owner
+            self._report("Searching earlier erasures", 0, None)
+
+    def _search_rejections(self) -> None:
+        after = 0
+        while held := rejections.held_bodies_after(reader(), after, limit=5):
+            for rejection_id, body in held:
+                if bodies.mentions(body, self.email) or not claimed_owners(body).isdisjoint(self.events):
+                    self.rejection_ids.append(rejection_id)
+            after = held[-1].rejection_id
+            self._report("Searching rejections", 0, None)
+
+    def _search_attempts(self) -> None:
+        after = 0
+        while attempts := destinations.replies_after(reader(), after, limit=5 * _READ_AT_ONCE):
+            for attempt_id, event_id, reply in attempts:
+                if bodies.mentions(reply.encode(), self.email):
+                    self._quoting[attempt_id] = (event_id, reply)
+            after = attempts[-1].id
+            self._report("Searching destinations' replies", 0, None)

@@ -1,0 +1,105 @@
+"""How long bodies and finished documents are kept."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from app.core import audit, saved_settings
+from app.core.concurrency import give_way
+from app.core.rules.audit import Action
+from app.core.rules.wording import documents_and_bodies
+from app.core.store import counters
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+from app.errors import InputError
+from app.privacy.store import retention
+
+NAMES = ("signwatch_keep_bodies_days", "signwatch_keep_documents_days")
+MAX_DAYS = 36_500
+_UNRECORDED = ("retention.documents", "retention.bodies")
+_RECORDED_ON = "retention.recorded_on"
+
+
+class Policy(NamedTuple):
+    """In days. None keeps for ever."""
+
+    bodies: int | None = None
+    documents: int | None = None
+
+    def cutoffs(self, now: datetime) -> retention.Cutoffs:
+        return retention.Cutoffs(*(now - timedelta(days=days) if days else None for days in self))
+
+
+class Preview(NamedTuple):
+    policy: Policy
+    bodies: int
+    documents: int
+
+
+def current() -> Policy:
+    """A mistaken setting keeps everything, which `problem` then says."""
+    with suppress(InputError):
+        return _policy({})
+    return Policy()
+
+
+def problem() -> str:
+    try:
+        _policy({})
+    except InputError as mistake:
+        return f"{mistake} Nothing is dropped until that is mended."
+    return ""
+
+
+def preview(typed: Mapping[str, str], *, now: datetime) -> Preview:
+    policy, bodies, documents = _policy(typed), 0, 0
+    cutoffs = policy.cutoffs(now)
+    for batch in retention.candidates(cutoffs, documents=100, bodies=1000):
+        due = retention.due_among(reader(), batch, cutoffs)
+        documents, bodies = documents + len(due.document_ids), bodies + len(due.event_ids)
+        give_way()
+    return Preview(policy, bodies, documents)
+
+
+def save(typed: Mapping[str, str]) -> None:
+    saved_settings.save({name: str(days or "") for name, days in zip(NAMES, _policy(typed), strict=True)})
+    # What the new policy drops then gets an entry of its own, at once, to compare with its preview.
+    with write_transaction() as session:
+        _write_entry(session)
+        counters.write(session, _RECORDED_ON, 0)
+
+
+def note_dropped(session: Session, dropped: retention.Due) -> None:
+    for name, ids in zip(_UNRECORDED, dropped, strict=True):
+        counters.add(session, name, len(ids))
+
+
+def record_dropped(now: datetime) -> None:
+    """Once a day at most, or a steady trickle would bury the rest of the audit log."""
+    with write_transaction() as session:
+        if counters.read(session, _RECORDED_ON) != now.toordinal() and _write_entry(session):
+            counters.write(session, _RECORDED_ON, now.toordinal())
+
+
+def _write_entry(session: Session) -> bool:
+    if any(totals := [counters.read(session, name) for name in _UNRECORDED]):
+        audit.record(session, Action.RETENTION, f"Dropped {documents_and_bodies(*totals)} since the last such entry")
+        for name in _UNRECORDED:
+            counters.write(session, name, 0)
+    return any(totals)
+
+
+def _policy(typed: Mapping[str, str]) -> Policy:
+    def days(name: str, what: str) -> int | None:
+        text = (
+            saved_settings.value(name) if saved_settings.is_from_environment(name) or not typed else typed.get(name, "")
+        )
+        text = text.lower().strip().removesuffix("s").removesuffix("day").replace(",", "").strip()
+        if text and not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_DAYS):
+            raise InputError(f"Keep {what} for 1 to {MAX_DAYS:,} days, or leave it blank for ever ({name.upper()}).")
+        return int(text) if text else None
+
+    return Policy(*map(days, NAMES, ("raw bodies", "documents")))

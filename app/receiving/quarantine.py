@@ -1,0 +1,164 @@
+"""Writes refused deliveries to the log, and keeps what is held within its caps."""
+
+import hashlib
+import hmac
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from app.alerting.rules.webhook_health import PAIRED_WITHIN
+from app.boldsign.json_values import text
+from app.boldsign.payload import Envelope, read_envelope
+from app.core import clock
+from app.core.store import counters
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+from app.documents.store.documents import titles_of
+from app.events.store.events import last_verified
+from app.events.store.tombstones import is_dropped, purged_among
+from app.receiving.endpoint_cache import Endpoint
+from app.receiving.request import MAX_HEADER, Post
+from app.receiving.rules.rejections import SECRET_HEADER, Cause, Evidence, grade, headers_to_keep
+from app.receiving.store import rejections
+from app.receiving.store.rejections import HELD_BYTES, NOISE_SEEN, HeldBody, Rejection
+from app.redaction import edits
+
+MAX_HELD_BYTES = 256 * 1024 * 1024
+MAX_HELD_AGE = timedelta(days=30)
+# However full the hold is, this many of the latest unconfirmed rows find room.
+LATEST_KEPT = 1000
+NOISE_SAMPLES = 1000
+NOISE_SAMPLE_BYTES = 2048
+# Charged to each row for its headers and indexes, so that tiny bodies cannot be held without end.
+_ROW_BYTES = 2048
+# Parsed JSON can take 25 times its size, and these bytes are a stranger's.
+_MAX_PARSED = 1024 * 1024
+
+
+class Refusal(NamedTuple):
+    post: Post
+    webhook_id: int | None
+    cause: Cause
+    envelope: Envelope
+    fingerprint: bytes
+    headers: dict[str, str]
+    has_secret_header: bool
+
+
+def refusal_of(post: Post, endpoint: Endpoint | None, cause: Cause, everyone: Iterable[Endpoint]) -> Refusal:
+    """Any webhook's secret header shows that BoldSign is the sender, also at a mistyped or swapped URL."""
+    headers = post.all_headers()
+    offered = next((value for name, value in headers if name.lower() == SECRET_HEADER.lower()), "")
+    identity = hashlib.sha256(repr((post.path, post.signature_header, post.size)).encode())
+    identity.update(post.body)
+    return Refusal(
+        post,
+        endpoint.id if endpoint else None,
+        cause,
+        read_envelope(post.body if len(post.body) <= _MAX_PARSED else b""),
+        identity.digest(),
+        headers_to_keep(headers),
+        any(hmac.compare_digest(offered.strip().encode(), one.header_value.encode()) for one in everyone),
+    )
+
+
+def hold(session: Session, refusals: list[Refusal]) -> None:
+    document_ids = {refusal.envelope.document_id for refusal in refusals}
+    known_documents, dropped = titles_of(session, document_ids), purged_among(session, document_ids)
+    verified = last_verified(session)
+    earlier = rejections.earlier_attempts(
+        session, {refusal.fingerprint for refusal in refusals}, {refusal.envelope.id for refusal in refusals}
+    )
+    by_fingerprint = {row.fingerprint: row for row in earlier}
+    by_event = {(row.webhook_id, row.event_id): row for row in sorted(earlier, key=lambda row: row.last_at)}
+    added: list[tuple[Rejection, Post]] = []
+    noise = 0
+    for refusal in refusals:
+        post, envelope = refusal.post, refusal.envelope
+        evidence = grade(
+            envelope,
+            post.signature_header,
+            address=post.address,
+            has_secret_header=refusal.has_secret_header,
+            names_known_document=envelope.document_id in known_documents,
+        )
+        noise += evidence is Evidence.NOISE
+        row = by_fingerprint.get(refusal.fingerprint)
+        # A retry may be signed afresh, and is then another row for the same event.
+        previous = by_event.get((refusal.webhook_id, envelope.id), row)
+        if row is None:
+            if is_dropped(envelope.created_at, dropped.get(envelope.document_id)):
+                # It would never be stored, and an erasure since cannot have known whom it names.
+                post = post._replace(body=b"")
+            row = by_fingerprint[refusal.fingerprint] = _new_row(refusal._replace(post=post), evidence)
+            added.append((row, post))
+        elif evidence is Evidence.CONFIRMED and row.held_bytes and row.dismissed_evidence is not evidence:
+            row.evidence, row.dismissed_at, row.dismissed_evidence = evidence, None, None
+        if previous:
+            _relate(row, previous, post.received_at, verified.get((row.webhook_id or 0, row.environment)))
+        row.attempts += 1
+        row.last_at, row.address = post.received_at, post.address
+        by_event[row.webhook_id, row.event_id] = row
+    session.add_all(row for row, _ in added)
+    session.flush()
+    bodies = {row.id: post.body if row.held_bytes else post.body[:NOISE_SAMPLE_BYTES] for row, post in added}
+    edited = edits.keep_out_of_held(session, bodies)
+    for row, post in added:
+        body, signature = edited.get(row.id, bodies[row.id]), text(post.signature_header)
+        session.add(HeldBody(rejection_id=row.id, signature_header=signature, body=body, edited=row.id in edited))
+    session.flush()
+    if noise:
+        counters.add(session, NOISE_SEEN, noise)
+        rejections.delete_rejections(session, rejections.samples_beyond(session, NOISE_SAMPLES))
+    _make_room(session, counters.add(session, HELD_BYTES, sum(row.held_bytes for row, _ in added)))
+
+
+def drop_expired() -> None:
+    now = clock.trusted_now()
+    while now and (expired := rejections.last_tried_before(reader(), now - MAX_HELD_AGE, limit=200)):
+        with write_transaction() as session:
+            rejections.delete_rejections(session, expired)
+
+
+def _new_row(refusal: Refusal, evidence: Evidence) -> Rejection:
+    post, envelope = refusal.post, refusal.envelope
+    return Rejection(
+        fingerprint=refusal.fingerprint,
+        webhook_id=refusal.webhook_id,
+        path=text(post.path, MAX_HEADER),
+        cause=refusal.cause,
+        evidence=evidence,
+        attempts=0,
+        first_at=post.received_at,
+        event_id=envelope.id or None,
+        event_type=envelope.type if envelope.looks_like_an_event else None,
+        environment=envelope.environment,
+        document_id=envelope.document_id or None,
+        body_size=post.size,
+        held_bytes=0 if evidence is Evidence.NOISE else len(post.body) + _ROW_BYTES,
+        headers=refusal.headers,
+    )
+
+
+def _relate(row: Rejection, previous: Rejection, at: datetime, last_verified_at: datetime | None) -> None:
+    """Notes what health needs to know of two attempts at one event."""
+    # A dismissal covers retries, but not another body under the same id, nor stronger evidence.
+    covered = (Evidence.PLAUSIBLE, previous.dismissed_evidence)
+    if previous.dismissed_at and previous.body_size == row.body_size and row.evidence in covered:
+        row.evidence, row.dismissed_at = Evidence.NOISE, previous.dismissed_at
+        row.dismissed_evidence = previous.dismissed_evidence
+    if at - previous.last_at <= PAIRED_WITHIN:
+        row.paired_at = previous.last_at
+    row.persistent = bool(previous.persistent or (last_verified_at and previous.last_at <= last_verified_at))
+
+
+def _make_room(session: Session, held: int) -> None:
+    while held > MAX_HELD_BYTES and (rows := rejections.first_to_evict(session, latest_kept=LATEST_KEPT, limit=200)):
+        doomed = []
+        for rejection_id, size in rows:
+            if held > MAX_HELD_BYTES:
+                doomed.append(rejection_id)
+                held -= size
+        rejections.delete_rejections(session, doomed)

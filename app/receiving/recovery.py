@@ -1,0 +1,113 @@
+"""Looks at held deliveries again: names a closer cause, and turns those that now verify into events."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from app.boldsign.signature import Match, Secret, parse_signature
+from app.core.concurrency import give_way
+from app.core.store import counters
+from app.core.store.base import reader
+from app.core.store.transactions import Lane, write_transaction
+from app.events.store.ingest import Arrival, store_arrivals
+from app.receiving.endpoint_cache import Endpoint, load_endpoints
+from app.receiving.request import Post, arrival_of, judge_post
+from app.receiving.rules.rejections import Cause, diagnose
+from app.receiving.store.rejections import HeldBody, Rejection, held_after, waiting
+
+_BATCH = 50
+_MAX_TRIED = 2000
+_BATCH_BYTES = 8 * 1024 * 1024
+
+
+def recheck(*, now: datetime) -> int:
+    """Returns how many deliveries it recovered.
+
+    Progress is kept for each combination of secrets and guards. So a change to any of them, by page, command
+    or environment, starts again from the oldest row, and otherwise only new rows are looked at.
+    """
+    endpoints = {endpoint.id: endpoint for endpoint in load_endpoints().values()}
+    progress = f"rejections.checked_with.{hashlib.sha256(repr(endpoints).encode()).hexdigest()[:16]}"
+    recovered = 0
+    while batch := list(_next_batch(counters.read(reader(), progress))):
+        verdicts = {row.id: verdict for row, post in batch if post and (verdict := _examine(row, post, endpoints))}
+        with write_transaction(Lane.DELIVERIES) as session:
+            for rejection_id, verdict in verdicts.items():
+                row = session.get(Rejection, rejection_id)
+                if row is None or row.recovered_at:
+                    continue
+                if not isinstance(verdict, Arrival):
+                    row.cause, row.cause_detail = verdict
+                elif store_arrivals(session, [verdict], [None]):
+                    row.recovered_at = now
+                    recovered += 1
+            counters.write(session, progress, batch[-1][0].id)
+        give_way()
+    return recovered
+
+
+def held_post(row: Rejection) -> Post | None:
+    """The request again, if all of its body is held."""
+    held = reader().get(HeldBody, row.id)
+    if held is None or held.edited or len(held.body) != row.body_size:
+        return None
+    headers = {name.lower(): value for name, value in row.headers.items()}
+    return Post(
+        row.path,
+        held.body,
+        row.body_size,
+        headers.get("x-boldsign-event", ""),
+        held.signature_header,
+        headers.get("user-agent", ""),
+        row.address,
+        row.first_at,
+    )
+
+
+def _next_batch(after: int) -> Iterator[tuple[Rejection, Post | None]]:
+    size = 0
+    for row in held_after(reader(), after, limit=_BATCH):
+        is_candidate = row.webhook_id and row.held_bytes and not row.recovered_at
+        yield row, held_post(row) if is_candidate else None
+        size += row.held_bytes
+        if size > _BATCH_BYTES:
+            return
+
+
+def _examine(row: Rejection, post: Post, endpoints: Mapping[int, Endpoint]) -> Arrival | tuple[Cause, str] | None:
+    endpoint = endpoints.get(row.webhook_id or 0)
+    if endpoint is None or endpoint.retired or post.is_verify_click:
+        return None
+    verdict = judge_post(post, endpoint)
+    if isinstance(verdict, Match):
+        return arrival_of(post, endpoint.id, verdict)
+    signature = parse_signature(post.signature_header)
+    if signature and verdict in (Cause.WRONG_SECRET, Cause.NO_SECRET):
+        others = {other.name: other.secrets for other in endpoints.values() if other is not endpoint}
+        if closer := diagnose(signature, post.body, endpoint.secrets, others):
+            return closer
+    return verdict, ""
+
+
+class Trial(NamedTuple):
+    tried: int
+    verified: int
+    # Of those that verify, how many a guard would still refuse.
+    guarded: int
+
+
+def try_secret(endpoint: Endpoint, candidate: Secret) -> Trial:
+    """Checks a secret against the newest held deliveries that have a signature, and saves nothing."""
+    verdicts: Counter[Cause | None] = Counter()
+    below = 2**62
+    while verdicts.total() < _MAX_TRIED and (rows := waiting(reader(), endpoint.id, below=below, limit=_BATCH)):
+        for post in filter(None, map(held_post, rows)):
+            verdict = judge_post(post, endpoint._replace(secrets=(candidate,)))
+            verdicts[verdict if isinstance(verdict, Cause) else None] += 1
+            give_way()
+        below = rows[-1].id
+    guarded = verdicts[Cause.TOO_OLD] + verdicts[Cause.ADDRESS_NOT_ALLOWED]
+    verified = verdicts[None] + guarded
+    return Trial(verified + verdicts[Cause.WRONG_SECRET], verified, guarded)

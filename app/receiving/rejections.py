@@ -1,0 +1,87 @@
+"""The log of refused deliveries."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from app.alerting import webhook_health
+from app.core import audit
+from app.core.rules.audit import Action
+from app.core.rules.paging import Page
+from app.core.rules.wording import plural
+from app.core.store import counters
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+from app.documents.rules.filters import RejectionFilter
+from app.errors import NotFoundError
+from app.events.store.events import last_verified
+from app.events.store.webhooks import webhook_names
+from app.receiving.rules.rejections import Evidence
+from app.receiving.rules.remedies import Explanation, explain
+from app.receiving.store import rejections
+from app.receiving.store.rejections import NOISE_SEEN, Group, HeldBody, Rejection
+from app.receiving.webhooks import UNKNOWN_URL
+
+
+class RejectionLine(NamedTuple):
+    rejection: Rejection
+    webhook: str
+
+
+class GroupLine(NamedTuple):
+    group: Group
+    webhook: str
+    why: Explanation
+
+
+def by_cause(wanted: RejectionFilter) -> list[GroupLine]:
+    lines = []
+    for group in rejections.groups(reader(), wanted):
+        newest, webhook = find(group.newest_id)
+        lines.append(GroupLine(group, webhook, explanation_of(newest)))
+    return lines
+
+
+def explanation_of(row: Rejection) -> Explanation:
+    # Once it is recovered, the deliveries that verify say nothing about why it failed.
+    return explain(
+        row.cause, row.cause_detail if row.recovered_at else webhook_health.detail_of(row, last_verified(reader()))
+    )
+
+
+def dismiss(rejection_id: int, *, group: Evidence | None, now: datetime) -> int:
+    """Regrades rejections as noise, so that they no longer count against health. Returns how many."""
+    row = find(rejection_id).rejection
+    with write_transaction() as session:
+        count = rejections.dismiss(session, row, group=group, at=now)
+        audit.record(session, Action.INCIDENT, f"Dismissed {plural(count, 'rejection')} as noise")
+    return count
+
+
+def list_rejections(wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[RejectionLine]:
+    names = webhook_names(reader())
+    page = rejections.newest_rejections(reader(), wanted, cursor=cursor, limit=limit)
+    return page.map(lambda rejection: _line(rejection, names))
+
+
+def find(rejection_id: int) -> RejectionLine:
+    if rejection := reader().get(Rejection, rejection_id):
+        return _line(rejection, webhook_names(reader()))
+    raise NotFoundError("That rejection is no longer in the log, which keeps at most 30 days.")
+
+
+def held_body(rejection_id: int) -> HeldBody:
+    return reader().get(HeldBody, rejection_id) or HeldBody(body=b"")
+
+
+def download_body(rejection_id: int) -> bytes:
+    find(rejection_id)
+    audit.record_alone(Action.DOWNLOAD, f"Downloaded the body of rejection {rejection_id}")
+    return held_body(rejection_id).body
+
+
+def noise_seen() -> int:
+    return counters.read(reader(), NOISE_SEEN)
+
+
+def _line(rejection: Rejection, names: dict[int, str]) -> RejectionLine:
+    return RejectionLine(rejection, names.get(rejection.webhook_id or 0, UNKNOWN_URL))

@@ -1,0 +1,217 @@
+"""Refused deliveries, and the bodies held for them."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.boldsign.facts import Environment
+from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.store import counters
+from app.core.store.base import IDS_ONLY_GROW, Base, all_equal, partial_index
+from app.documents.rules.filters import RejectionFilter
+from app.receiving.rules.rejections import ABOVE_NOISE, Cause, Evidence
+
+HELD_BYTES = "rejections.held_bytes"
+NOISE_SEEN = "rejections.noise_seen"
+MAY_COUNT = "(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"
+PERSISTENT = "persistent = TRUE AND recovered_at IS NULL"
+# Far larger than BoldSign's usual few kilobytes, not shaped like an event, or stored as an event already.
+_EXPENDABLE = "held_bytes > 0 AND (held_bytes > 32768 OR event_type IS NULL OR recovered_at IS NOT NULL)"
+
+
+class Rejection(Base):
+    """All attempts with the same bytes and signature, so that a forgery cannot displace the genuine body."""
+
+    __tablename__ = "rejections"
+    __table_args__ = (
+        sa.Index(None, "evidence", "id"),
+        sa.Index(None, "event_id", "webhook_id", "first_at"),
+        sa.Index(None, "cause", "evidence", "webhook_id", "id"),
+        partial_index("ix_rejections_latest", "webhook_id", "environment", "evidence", "last_at", where=MAY_COUNT),
+        partial_index("ix_rejections_earliest", "webhook_id", "environment", "first_at", "last_at", where=MAY_COUNT),
+        partial_index("ix_rejections_persistent", "webhook_id", "environment", "id", where=PERSISTENT),
+        partial_index("ix_rejections_expendable", "evidence", "held_bytes", where=_EXPENDABLE),
+        # Holds all that totals need, since an outage can leave tens of thousands of rows.
+        sa.Index(
+            "ix_rejections_totals",
+            *"webhook_id environment cause evidence last_at first_at attempts recovered_at id".split(),
+        ),
+        IDS_ONLY_GROW,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    fingerprint: Mapped[bytes] = mapped_column(unique=True)
+    # None for an unknown URL.
+    webhook_id: Mapped[int | None]
+    path: Mapped[str]
+    cause: Mapped[Cause]
+    cause_detail: Mapped[str] = mapped_column(default="")
+    evidence: Mapped[Evidence]
+    attempts: Mapped[int]
+    first_at: Mapped[datetime]
+    last_at: Mapped[datetime]
+    # See `rules.health.Failure`.
+    paired_at: Mapped[datetime | None]
+    persistent: Mapped[bool] = mapped_column(default=False)
+    recovered_at: Mapped[datetime | None]
+    dismissed_at: Mapped[datetime | None]
+    # Its grade until it was dismissed.
+    dismissed_evidence: Mapped[Evidence | None]
+    address: Mapped[str | None]
+    # What the body claims. None of it is verified.
+    event_id: Mapped[str | None]
+    event_type: Mapped[str | None]
+    environment: Mapped[Environment]
+    document_id: Mapped[str | None]
+    body_size: Mapped[int]
+    # This row's share of the cap on what is held.
+    held_bytes: Mapped[int]
+    headers: Mapped[dict[str, str]] = mapped_column(sa.JSON)
+
+
+class HeldBody(Base):
+    """Apart from its rejection, so that counting one more attempt does not write the body again."""
+
+    __tablename__ = "held_bodies"
+
+    rejection_id: Mapped[int] = mapped_column(sa.ForeignKey(Rejection.id, ondelete="CASCADE"), primary_key=True)
+    signature_header: Mapped[str]
+    body: Mapped[bytes]
+    # By an erasure. It can then never verify.
+    edited: Mapped[bool] = mapped_column(default=False)
+
+
+# PostgreSQL would sum big integers into a decimal.
+ATTEMPTS = sa.cast(sa.func.sum(Rejection.attempts), sa.BigInteger)
+
+
+# The same column, in a form that cannot lead SQLite to choose the index on it.
+GRADE = sa.cast(Rejection.evidence, sa.Text)
+
+
+def _conditions(wanted: RejectionFilter) -> list[sa.ColumnElement[bool]]:
+    return [
+        (Rejection.evidence if len(wanted.evidence) == 1 else GRADE).in_(wanted.evidence),
+        *all_equal(
+            (Rejection.cause, wanted.cause),
+            (Rejection.webhook_id, wanted.webhook_id),
+            (Rejection.environment, wanted.environment),
+        ),
+    ]
+
+
+def newest_rejections(session: Session, wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[Rejection]:
+    query = sa.select(Rejection).where(*_conditions(wanted)).order_by(Rejection.id.desc()).limit(limit + 1)
+    if cursor:
+        query = query.where(Rejection.id < read_cursor(cursor)[0])
+    return page_of(session.scalars(query).all(), limit, lambda rejection: (rejection.id,))
+
+
+def earlier_attempts(session: Session, fingerprints: Collection[bytes], event_ids: Collection[str]) -> list[Rejection]:
+    """The rows with these very bytes, and the latest row for each of these events at each webhook."""
+    latest = sa.select(sa.func.max(Rejection.id)).where(Rejection.event_id.in_(event_ids))
+    ids = session.scalars(latest.group_by(Rejection.event_id, Rejection.webhook_id)).all()
+    query = sa.select(Rejection).where(Rejection.fingerprint.in_(fingerprints) | Rejection.id.in_(ids))
+    return list(session.scalars(query))
+
+
+class Group(NamedTuple):
+    webhook_id: int | None
+    environment: Environment
+    cause: Cause
+    rows: int
+    attempts: int
+    recovered: int
+    # Of those that are not recovered.
+    unconfirmed: int
+    newest_id: int
+    first_at: datetime
+    last_at: datetime
+
+
+def groups(session: Session, wanted: RejectionFilter) -> list[Group]:
+    by = (Rejection.webhook_id, Rejection.environment, Rejection.cause)
+    last_at = sa.func.max(Rejection.last_at)
+    unconfirmed = sa.func.count().filter(Rejection.evidence == Evidence.PLAUSIBLE, Rejection.recovered_at.is_(None))
+    counts = (sa.func.count(), ATTEMPTS, sa.func.count(Rejection.recovered_at), unconfirmed)
+    columns: list[Any] = [*by, *counts, sa.func.max(Rejection.id), sa.func.min(Rejection.first_at), last_at]
+    query = sa.select(*columns).where(*_conditions(wanted))
+    return [Group._make(row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
+
+
+def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Sequence[Rejection]:
+    """What is held for a webhook and not yet recovered, newest first."""
+    query = sa.select(Rejection).where(*_conditions(RejectionFilter(ABOVE_NOISE, webhook_id=webhook_id)))
+    query = query.where(Rejection.recovered_at.is_(None), Rejection.id < below)
+    return session.scalars(query.order_by(Rejection.id.desc()).limit(limit)).all()
+
+
+def dismiss(session: Session, newest: Rejection, *, group: Evidence | None, at: datetime) -> int:
+    """Dismisses a row and its retries, or the rows of one grade in its group up to it: nobody has seen later ones."""
+    if group:
+        which = [Rejection.cause == newest.cause, Rejection.environment == newest.environment]
+        which.append(Rejection.id <= newest.id)
+    elif newest.event_id:
+        # A forgery can claim a real event's id.
+        which = [Rejection.event_id == newest.event_id, Rejection.body_size == newest.body_size]
+    else:
+        which = [Rejection.id == newest.id]
+    grades = ABOVE_NOISE if not group and newest.evidence is Evidence.CONFIRMED else (group or Evidence.PLAUSIBLE,)
+    update = sa.update(Rejection).where(*which, Rejection.webhook_id == newest.webhook_id)
+    update = update.where(Rejection.evidence.in_(grades), Rejection.recovered_at.is_(None))
+    dismissed = update.values(evidence=Evidence.NOISE, dismissed_evidence=Rejection.evidence, dismissed_at=at)
+    return session.connection().execute(dismissed).rowcount
+
+
+def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[Rejection]:
+    query = sa.select(Rejection).where(Rejection.id > rejection_id).order_by(Rejection.id)
+    return session.scalars(query.limit(limit)).all()
+
+
+def held_bodies_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[sa.Row[int, bytes]]:
+    query = sa.select(HeldBody.rejection_id, HeldBody.body).where(HeldBody.rejection_id > rejection_id)
+    return session.execute(query.order_by(HeldBody.rejection_id).limit(limit)).all()
+
+
+def first_to_evict(session: Session, *, latest_kept: int, limit: int) -> Sequence[sa.Row[int, int]]:
+    """Ids with their held bytes. No grade gives way to a weaker one, and within a grade junk goes first."""
+    held = sa.select(Rejection.id, Rejection.held_bytes).where(Rejection.held_bytes > 0)
+    noise, plausible, confirmed = (
+        held.where(Rejection.evidence == grade) for grade in (Evidence.NOISE, Evidence.PLAUSIBLE, Evidence.CONFIRMED)
+    )
+    unconfirmed_noise = noise.where(Rejection.dismissed_evidence.is_distinct_from(Evidence.CONFIRMED))
+    tiers = (
+        _expendable(unconfirmed_noise),
+        _expendable(plausible),
+        unconfirmed_noise.order_by(Rejection.id),
+        # A flood of forgeries then pushes out only itself, and the latest rows are still there to raise an alert.
+        plausible.order_by(Rejection.id.desc()).offset(latest_kept),
+        plausible.order_by(Rejection.id.desc()),
+        noise.order_by(Rejection.id),
+        _expendable(confirmed),
+        confirmed.order_by(Rejection.id),
+    )
+    return next(filter(None, (session.execute(tier.limit(limit)).all() for tier in tiers)), [])
+
+
+def _expendable(held: sa.Select[int, int]) -> sa.Select[int, int]:
+    return held.where(sa.text(_EXPENDABLE)).order_by(Rejection.held_bytes.desc())
+
+
+def samples_beyond(session: Session, keep: int) -> list[int]:
+    """Of noise. What an admin has dismissed is held whole, and is no sample."""
+    query = sa.select(Rejection.id).where(Rejection.evidence == Evidence.NOISE, Rejection.held_bytes == 0)
+    return list(session.scalars(query.order_by(Rejection.id.desc()).offset(keep).limit(1000)))
+
+
+def last_tried_before(session: Session, moment: datetime, *, limit: int) -> list[int]:
+    return list(session.scalars(sa.select(Rejection.id).where(Rejection.last_at < moment).limit(limit)))
+
+
+def delete_rejections(session: Session, ids: Collection[int]) -> None:
+    if ids:
+        deletion = sa.delete(Rejection).where(Rejection.id.in_(ids)).returning(Rejection.held_bytes)
+        counters.add(session, HELD_BYTES, -sum(session.scalars(deletion)))

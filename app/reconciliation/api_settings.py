@@ -1,0 +1,154 @@
+"""The API key and the settings that go with it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+import httpx
+
+from app.boldsign.facts import Environment
+from app.config import unquoted
+from app.core import saved_settings
+from app.core.context import vault
+from app.errors import InputError
+from app.reconciliation import budget
+from app.reconciliation.clients.documents_api import REGIONS, ApiError, Client
+from app.reconciliation.rules.list_cursor import Walk
+
+NAMES = (
+    "boldsign_api_key",
+    "boldsign_environment",
+    "boldsign_region",
+    "boldsign_scope",
+    "boldsign_api_url",
+    "signwatch_api_budget",
+)
+NO_KEY = "There is no API key. Add one under Settings › BoldSign API, or set BOLDSIGN_API_KEY."
+
+_ENVIRONMENTS = {"live": Environment.LIVE, "test": Environment.TEST, "sandbox": Environment.TEST}
+# A sweep takes three calls.
+_LEAST_BUDGET = 4
+_HOURLY_LIMITS = {Environment.LIVE: 2000, Environment.TEST: 50}
+
+
+@dataclass(frozen=True)
+class Access:
+    key: str = field(repr=False)
+    environment: Environment
+    url: str
+    whole_account: bool
+    budget: int
+
+    @property
+    def lists(self) -> tuple[str, ...]:
+        # Documents sent on someone's behalf may be in neither of the main lists.
+        return ("teamlist" if self.whole_account else "list", "behalfList:BehalfOfOthers", "behalfList:BehalfOfMe")
+
+    @property
+    def sweep_every(self) -> timedelta:
+        return timedelta(minutes=15 if self.environment is Environment.LIVE else 60)
+
+    @property
+    def account(self) -> str:
+        """Changes with anything that changes which documents the lists hold."""
+        return vault().derive(f"{self.key} {self.environment} {self.url} {self.whole_account}")[:8].hex()
+
+    def client(self) -> Client:
+        limit = _HOURLY_LIMITS[self.environment]
+        return Client(self.url, self.key, lambda remaining, wait: budget.heed_limits(remaining, wait, limit=limit))
+
+    def client_for_one_call(self, *, share: float | None = 1) -> Client:
+        budget.spend(self.budget, share=share)
+        return self.client()
+
+
+def is_configured() -> bool:
+    return bool(saved_settings.value("boldsign_api_key"))
+
+
+def current() -> Access:
+    """Raises InputError, naming the setting, while reconciliation cannot run."""
+    return _checked(saved_settings.values(NAMES))
+
+
+def save(typed: Mapping[str, str]) -> None:
+    saved = saved_settings.values(NAMES)
+    values = {
+        name: unquoted(typed.get(name, saved[name])) for name in NAMES if not saved_settings.is_from_environment(name)
+    }
+    if values.get("boldsign_api_key") == "":
+        # The page never shows the key, so a blank means "keep it". It must not be sent to a new host unseen.
+        if saved["boldsign_api_key"] and values.get("boldsign_api_url", "") not in ("", saved["boldsign_api_url"]):
+            raise InputError("Paste the API key again to use it with another address.")
+        values["boldsign_api_key"] = saved["boldsign_api_key"]
+    if saved_settings.is_from_environment("boldsign_api_key") and values.get("boldsign_api_url", "") not in (
+        "",
+        saved["boldsign_api_url"],
+    ):
+        raise InputError("The key comes from the environment, so set its address there too, in BOLDSIGN_API_URL.")
+    _checked(saved | values)
+    saved_settings.save(values)
+
+
+def remove_key() -> None:
+    saved_settings.save({"boldsign_api_key": ""})
+
+
+def test_connection(*, is_counted: bool) -> str:
+    """Counting the calls against the budget is a write, which `doctor` must not make."""
+    access = current()
+    try:
+        total = _first_page(access, is_counted)
+    except ApiError as error:
+        if error.status == 401 and access.url in REGIONS.values():
+            raise _why_refused(access, is_counted) from None
+        raise
+    return f"The key works. BoldSign lists {total:,} documents for it."
+
+
+def _first_page(access: Access, is_counted: bool) -> int:
+    with access.client_for_one_call(share=None) if is_counted else Client(access.url, access.key) as client:
+        return client.page_of(access.lists[0], Walk()).total
+
+
+def _why_refused(access: Access, is_counted: bool) -> ApiError:
+    """A wrong region gets the same 401 as a wrong key, so only BoldSign's other regions can tell them apart."""
+    for region, url in REGIONS.items():
+        with suppress(ApiError):
+            if url != access.url:
+                _first_page(replace(access, url=url, whole_account=False), is_counted)
+                return ApiError(f"Wrong region: this key belongs to the {region.upper()} region. Choose that one.", 401)
+    return ApiError("No BoldSign region accepts this key. It is mistyped, expired or deleted; make a new one.", 401)
+
+
+def _checked(values: Mapping[str, str]) -> Access:
+    key, environment, region, scope, url, calls = (values[name] for name in NAMES)
+    environment, region, scope = environment.lower(), region.lower() or "us", scope.lower() or "own"
+    calls = calls.replace(",", "").replace("_", "")
+    if not key:
+        raise InputError(NO_KEY)
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("The API key (BOLDSIGN_API_KEY) is one line of plain characters. Copy it again.")
+    if environment not in _ENVIRONMENTS:
+        raise InputError(
+            "Say whether the key is for live or test (BOLDSIGN_ENVIRONMENT). BoldSign's replies do not tell."
+        )
+    if region not in REGIONS:
+        raise InputError("The region (BOLDSIGN_REGION) is one of us, eu, ca and au.")
+    if scope not in ("own", "account"):
+        raise InputError("The scope (BOLDSIGN_SCOPE) is own or account.")
+    if calls and not (calls.isdecimal() and len(calls) < 9 and int(calls) >= _LEAST_BUDGET):
+        raise InputError(
+            f"The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, {_LEAST_BUDGET} or more."
+        )
+    chosen = _ENVIRONMENTS[environment]
+    base_url = _checked_url(url) if url else REGIONS[region]
+    return Access(key, chosen, base_url, scope == "account", int(calls or _HOURLY_LIMITS[chosen] // 10))
+
+
+def _checked_url(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        if (parsed := httpx.URL(url)).scheme in ("http", "https") and parsed.host:
+            return url.rstrip("/").removesuffix("/v1")
+    raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")

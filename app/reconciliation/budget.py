@@ -1,0 +1,63 @@
+"""Our share of BoldSign's hourly limit, counted in the database so that it holds across processes and restarts."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy.orm import Session
+
+from app.core.rules.wording import duration
+from app.core.store import counters
+from app.core.store.base import from_microseconds, microseconds, reader
+from app.core.store.transactions import write_transaction
+from app.errors import SignwatchError
+from app.reconciliation.store import runs
+from app.reconciliation.store.runs import ApiCall
+
+HOUR = timedelta(hours=1)
+
+_HOLD_UNTIL = "api.hold_until"
+_STAND_BACK = timedelta(minutes=15)
+
+
+class OutOfBudgetError(SignwatchError):
+    def __init__(self, reason: str, until: datetime) -> None:
+        super().__init__(f"{reason} signwatch can call again in {duration(until - datetime.now(UTC))}.")
+        self.until = until
+
+
+def used(*, now: datetime) -> int:
+    return runs.calls_since(reader(), now - HOUR)[0]
+
+
+def held_until() -> datetime:
+    return from_microseconds(counters.read(reader(), _HOLD_UNTIL))
+
+
+def shorten_hold(session: Session, by: timedelta) -> None:
+    if until := counters.read(session, _HOLD_UNTIL):
+        counters.write(session, _HOLD_UNTIL, microseconds(from_microseconds(until) - by))
+
+
+def spend(budget: int, *, share: float | None) -> None:
+    """Books a call before it is made. Less pressing work gets a smaller share; None is for an admin's test."""
+    now = datetime.now(UTC)
+    if share and (until := held_until()) > now:
+        raise OutOfBudgetError(
+            "BoldSign's rate limit, which your own applications share, is nearly or wholly used.", until
+        )
+    with write_transaction() as session:
+        spent, first_at = runs.calls_since(session, now - HOUR)
+        if share and first_at and spent >= math.ceil(budget * share):
+            raise OutOfBudgetError(
+                f"{spent:,} of this hour's budget of {budget:,} API calls are used.", first_at + HOUR
+            )
+        session.add(ApiCall(at=now))
+
+
+def heed_limits(remaining: int | None, wait: float, *, limit: int) -> None:
+    """The last tenth of the limit is left to the customer's own application."""
+    is_low = remaining is not None and remaining < limit // 10
+    if wait or is_low:
+        until = datetime.now(UTC) + (timedelta(seconds=wait) if wait else _STAND_BACK)
+        with write_transaction() as session:
+            counters.write(session, _HOLD_UNTIL, microseconds(until))

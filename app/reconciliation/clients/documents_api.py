@@ -1,0 +1,122 @@
+"""A small client for BoldSign's documents API."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Self
+
+import httpx
+
+from app.boldsign.json_values import Json
+from app.boldsign.payload import parse_json
+from app.core.clients.retry_after import seconds_to_wait
+from app.core.concurrency import time_limit
+from app.errors import SignwatchError
+from app.reconciliation.rules.api_replies import Listing, read_listing
+from app.reconciliation.rules.list_cursor import PAGE_SIZE, Walk, fault_in
+
+REGIONS = {
+    "us": "https://api.boldsign.com",
+    "eu": "https://api-eu.boldsign.com",
+    "ca": "https://api-ca.boldsign.com",
+    "au": "https://api-au.boldsign.com",
+}
+TIMEOUT = 20
+_MAX_REPLY = 32 * 1024 * 1024
+_DEFAULT_WAIT = 900
+
+# BoldSign's own error text is never repeated: it can be anything, the key included.
+_MESSAGES = {
+    401: (
+        "BoldSign refused the API key. It may be mistyped, expired, or from another region: "
+        "“Test connection” in the settings tells which."
+    ),
+    402: "BoldSign says that the subscription has lapsed. Renew it in BoldSign.",
+    403: "This API key may not list these documents. The whole account's list needs a team or account admin's key.",
+    404: "There is no documents API at this address. Check BOLDSIGN_API_URL, which goes without /v1.",
+    429: "BoldSign's hourly rate limit, which your own applications share, is used up.",
+}
+_NO_FILE = "BoldSign gave this key no such file. The document may be deleted, or another user's."
+
+
+class ApiError(SignwatchError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass
+class Client(AbstractContextManager["Client"]):
+    base_url: str
+    key: str = field(repr=False)
+    # Told after each reply how many calls remain, and how many seconds BoldSign asks us to wait.
+    on_limits: Callable[[int | None, float], None] = lambda remaining, wait: None
+
+    def __enter__(self) -> Self:
+        self._http = httpx.Client(base_url=self.base_url, headers={"X-API-KEY": self.key}, timeout=TIMEOUT)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def page_of(self, list_name: str, walk: Walk) -> Listing:
+        """`list_name` is `list`, `teamlist`, or `behalfList:<page type>`."""
+        path, _, page_type = list_name.partition(":")
+        query = {"Page": walk.page, "PageSize": PAGE_SIZE, "NextCursor": walk.cursor, "PageType": page_type or None}
+        reply = self._get(path, {name: str(value) for name, value in query.items() if value is not None})
+        if "result" not in reply and "pageDetails" not in reply:
+            raise ApiError("BoldSign's reply was not a list of documents. signwatch will try again.")
+        listing = read_listing(reply, PAGE_SIZE)
+        if fault := fault_in(walk, listing):
+            raise ApiError(f"{fault} signwatch will try again.")
+        return listing
+
+    def properties(self, document_id: str) -> Json | None:
+        """None when this key cannot read that document, which says nothing about the key."""
+        try:
+            reply = self._get("properties", {"documentId": document_id})
+        except ApiError as error:
+            if error.status in (400, 401, 403, 404):
+                return None
+            raise
+        return reply if reply.get("documentId") else None
+
+    @contextmanager
+    def download(self, path: str, document_id: str, on_behalf_of: str) -> Iterator[Iterator[bytes]]:
+        query = {"documentId": document_id, **({"onBehalfOf": on_behalf_of} if on_behalf_of else {})}
+        with self._open(path, query, dict.fromkeys((400, 401, 403, 404), _NO_FILE)) as response:
+            yield response.iter_bytes(64 * 1024)
+
+    def _get(self, path: str, query: dict[str, str]) -> Json:
+        body = bytearray()
+        with time_limit(TIMEOUT), self._open(path, query, {}) as response:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > _MAX_REPLY:
+                    raise ApiError("BoldSign's reply was over 32 MiB, so it was not read.", 200)
+        if not isinstance(reply := parse_json(bytes(body)), dict):
+            raise ApiError("BoldSign's reply was not JSON. A proxy may be in the way.", 200)
+        return reply
+
+    @contextmanager
+    def _open(self, path: str, query: dict[str, str], messages: dict[int, str]) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
+                status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
+                wait = (
+                    seconds_to_wait(response.headers.get("Retry-After", ""), default=_DEFAULT_WAIT)
+                    if status == 429
+                    else 0
+                )
+                self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
+                if status != 200:
+                    raise ApiError(
+                        (_MESSAGES | messages).get(status, f"BoldSign's API answered with status {status}."), status
+                    )
+                yield response
+        except (httpx.TimeoutException, TimeoutError):
+            raise ApiError(f"BoldSign's API did not answer within {TIMEOUT} seconds.") from None
+        except httpx.HTTPError as error:
+            raise ApiError(
+                f"BoldSign's API could not be reached at {self._http.base_url.netloc.decode()} ({error})."
+            ) from None

@@ -1,0 +1,44 @@
+"""A completed document's files, passed on from BoldSign's API and never stored."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime
+from typing import NamedTuple
+
+from app.boldsign import statuses
+from app.core import audit
+from app.core.rules.audit import Action
+from app.documents import queries
+from app.errors import InputError
+from app.reconciliation import api_settings
+
+FILES = {"signed": ("download", "signed"), "audit": ("downloadAuditLog", "audit trail")}
+
+
+class Download(NamedTuple):
+    filename: str
+    mimetype: str
+    chunks: Iterator[bytes]
+
+
+def open_file(document_id: str, which: str, *, now: datetime) -> Download:
+    document, access = queries.detail(document_id, now=now), api_settings.current()
+    snapshot = document.story.state.snapshot
+    if snapshot.status != statuses.COMPLETED:
+        raise InputError("Files can be downloaded once everyone has signed.")
+    path, label = FILES[which]
+    with ExitStack() as stack:
+        client = stack.enter_context(access.client_for_one_call())
+        chunks = stack.enter_context(client.download(path, document.id, snapshot.on_behalf_of))
+        first = next(chunks, b"")
+        audit.record_alone(Action.DOWNLOAD, f"Downloaded the {label} file of document {document.id}")
+        still_open = stack.pop_all()
+
+    def passed_on() -> Iterator[bytes]:
+        with still_open:
+            yield first
+            yield from chunks
+
+    # Several files may come as a ZIP, and BoldSign does not document the content type.
+    kind = "zip" if first.startswith(b"PK") else "pdf"
+    return Download(f"{snapshot.title[:100] or document.id} {label}.{kind}", f"application/{kind}", passed_on())

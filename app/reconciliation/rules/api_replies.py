@@ -1,0 +1,124 @@
+"""Reads the documents API's replies. Only named fields are read, so form values, private messages and IP
+addresses never reach the database."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.boldsign import statuses
+from app.boldsign.facts import Environment, Fact, HistoryItem, Person, Snapshot, Source
+from app.boldsign.json_values import MAX_NAME, Json, count, identifier, mapping, mappings, seconds, text
+from app.boldsign.payload import read_snapshot
+
+# In this order, so that of two facts from one second the fuller one wins.
+ROW_FACT = "api:1-row"
+PROPERTIES_FACT = "api:2-properties"
+
+# A reply may lag behind a webhook, and our clock may be ahead of BoldSign's.
+_REPLY_LAG = 120
+# Sending at once also logs `Created`. A longer wait than this means that there was a draft.
+_DRAFTED_FOR = 60
+
+_STATUSES = {
+    "WaitingForMe": statuses.IN_PROGRESS,
+    "WaitingForOthers": statuses.IN_PROGRESS,
+    "NeedAttention": statuses.NEEDS_ATTENTION,
+}
+# BoldSign publishes no mapping from history to events, so this one goes by the names.
+_ACTIONS = {
+    "DraftCreated": "Created",
+    "Sent": "Sent",
+    "Viewed": "Viewed",
+    "Signed": "Signed EmbeddedSigned Reviewed EmbeddedReviewed CompletePrintSign",
+    "Completed": "Completed",
+    "Declined": "Declined",
+    "Reassigned": "Reassigned",
+    "Revoked": "Recalled",
+    "Reminder": "Reminder AutoReminder",
+    "Edited": "EditingCompleted EditRecipient",
+    "AuthenticationFailed": (
+        "AuthenticationFailed SMSAuthenticationFailed EmailAuthenticationFailed EmailOTPAuthenticationFailed"
+    ),
+    "IdentityVerificationInitiated": "IdentityVerificationInitiated",
+    "IdentityVerificationSucceeded": "IdentityVerificationCompleted",
+    "IdentityVerificationFailed": "IdentityVerificationFailed",
+    "KBAInitiated": "KBAInitiated",
+    "KBASucceeded": "KBACompleted",
+    "KBAFailed": "KBAFailed",
+}
+_EVENT_FOR = {action: name for name, actions in _ACTIONS.items() for action in actions.split()}
+_UNSURE_ACTIONS = {"Reviewed", "EmbeddedReviewed", "CompletePrintSign"}
+
+
+class Row(NamedTuple):
+    document_id: str
+    activity_at: int | None
+    cursor: int | None
+    snapshot: Snapshot
+
+
+class Listing(NamedTuple):
+    rows: list[Row]
+    is_full: bool
+    total: int
+    sorted_by: str
+
+
+def read_listing(reply: Json, page_size: int) -> Listing:
+    details, found = mapping(reply.get("pageDetails")), mappings(reply.get("result"))
+    return Listing(
+        [row for row in map(read_row, found) if row.document_id],
+        len(found) >= min(page_size, count(details.get("pageSize")) or page_size),
+        count(details.get("totalRecordsCount")),
+        text(details.get("sortedColumn")),
+    )
+
+
+def read_row(data: Json) -> Row:
+    snapshot = read_snapshot(data)
+    cursor = data.get("cursor", data.get("nextCursor"))
+    return Row(
+        identifier(data.get("documentId")),
+        seconds(data.get("activityDate")),
+        cursor if type(cursor) is int and abs(cursor) < 2**63 - 1 else None,
+        replace(snapshot, status=_STATUSES.get(snapshot.status, snapshot.status)),
+    )
+
+
+def row_fact(row: Row, environment: Environment, *, fetched_at: int) -> Fact:
+    at = max(row.activity_at or 0, fetched_at - _REPLY_LAG)
+    return Fact(
+        ROW_FACT, "", at, environment, "document", snapshot=row.snapshot, source=Source.API, activity_at=row.activity_at
+    )
+
+
+def properties_fact(data: Json, environment: Environment, *, fetched_at: int) -> Fact:
+    return replace(
+        row_fact(read_row(data), environment, fetched_at=fetched_at),
+        id=PROPERTIES_FACT,
+        client_id=identifier(data.get("applicationId")),
+        history=_read_history(data),
+    )
+
+
+def _read_history(data: Json) -> tuple[HistoryItem, ...]:
+    items = [
+        HistoryItem(
+            _EVENT_FOR[action],
+            at,
+            _person(line, "name", "email") or _person(line, "fromName", "fromEmail") or Person(),
+            _person(line, "toName", "toEmail") or Person(),
+            action in _UNSURE_ACTIONS,
+        )
+        for line in mappings(data.get("documentHistory"))
+        if (action := text(line.get("action"))) in _EVENT_FOR and (at := seconds(line.get("timestamp")))
+    ]
+    sent_at = min((item.at for item in items if item.type == "Sent"), default=None)
+    is_draft = data.get("status") == statuses.DRAFT
+    kept = [i for i in items if i.type != "DraftCreated" or is_draft or (sent_at and sent_at - i.at > _DRAFTED_FOR)]
+    return tuple(sorted(kept, key=lambda item: (item.at, item.type, item.person.email, item.recipient.email)))
+
+
+def _person(line: Json, name: str, email: str) -> Person | None:
+    person = Person(text(line.get(name)), text(line.get(email), MAX_NAME))
+    return person if person.label else None

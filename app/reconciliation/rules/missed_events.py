@@ -1,0 +1,55 @@
+"""Tells events that a webhook missed from those that it was never meant to get."""
+
+from collections.abc import Mapping, Set
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from app.boldsign.facts import Fact, Source
+from app.documents.rules.record import Story
+from app.documents.rules.timeline import Entry
+
+# BoldSign's first two retries are over by then.
+GRACE = timedelta(minutes=20)
+_SUBSCRIBED_FOR = timedelta(days=28)
+# The mapping from history to events is unconfirmed for the other types.
+_SURE_TYPES = {"Sent", "Signed", "Completed", "Declined", "Revoked"}
+
+
+class Habits(NamedTuple):
+    """What a webhook's own deliveries say about how it is set up in BoldSign."""
+
+    first_delivery_at: datetime
+    last_delivery_of: Mapping[str, datetime]
+    audiences: Set[str]
+
+
+def audience_of(fact: Fact) -> str:
+    """An app's webhook gets that app's documents; an account's gets those of certain senders."""
+    return f"app:{fact.client_id}" if fact.client_id else f"sender:{fact.snapshot.sender.email.casefold()}"
+
+
+def sure_entries(story: Story) -> list[Entry]:
+    """The first of each sure type, and each signer's first signature."""
+    first: dict[tuple[str, str], Entry] = {}
+    for entry in story.timeline:
+        if entry.type in _SURE_TYPES and not entry.unsure:
+            who = entry.actor.email.casefold() if entry.actor and entry.type == "Signed" else ""
+            first.setdefault((entry.type, who), entry)
+    return list(first.values())
+
+
+def missed_by(story: Story, habits: Habits, delivered: Set[str]) -> list[Entry]:
+    """`delivered` holds the ids of this document's events that the webhook did deliver."""
+    audiences = {audience_of(fact) for fact in story.state.facts if fact.source is Source.API}
+    if not delivered and not (audiences - {"sender:"}) & habits.audiences:
+        return []
+    # Counted back from its own last delivery, so that an outage does not make it forget its types.
+    recently = max(habits.last_delivery_of.values()) - _SUBSCRIBED_FOR
+    return [
+        entry
+        for entry in sure_entries(story)
+        if delivered.isdisjoint(entry.event_ids)
+        and entry.type in habits.last_delivery_of
+        and habits.last_delivery_of[entry.type] >= recently
+        and datetime.fromtimestamp(entry.at, UTC) > habits.first_delivery_at
+    ]

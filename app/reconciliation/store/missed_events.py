@@ -1,0 +1,91 @@
+"""Events that a webhook should have had and did not, and what shows which ones it should have."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.boldsign.facts import Environment
+from app.core.store.base import Base, table_of
+from app.core.store.bulk import BulkInsert, ignoring_repeats
+from app.events.store.events import Delivery, Event, EventFact
+
+
+class Audience(Base):
+    """A sender or an app whose documents a webhook has delivered."""
+
+    __tablename__ = "webhook_audiences"
+
+    webhook_id: Mapped[int] = mapped_column(primary_key=True)
+    audience: Mapped[str] = mapped_column(primary_key=True)
+
+
+class MissedEvent(Base):
+    __tablename__ = "missed_events"
+    __table_args__ = (sa.Index(None, "webhook_id", "environment", "at"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(index=True)
+    webhook_id: Mapped[int]
+    environment: Mapped[Environment]
+    type: Mapped[str]
+    at: Mapped[datetime] = mapped_column(index=True)
+    found_at: Mapped[datetime]
+
+
+note_audiences = BulkInsert(table_of(Audience), ("webhook_id", "audience"), ignoring_repeats)
+
+
+def forget_sender(session: Session, email: str) -> None:
+    session.execute(sa.delete(Audience).where(Audience.audience == f"sender:{email.casefold()}"))
+
+
+def audiences_of(session: Session, webhook_id: int) -> set[str]:
+    return set(session.scalars(sa.select(Audience.audience).where(Audience.webhook_id == webhook_id)))
+
+
+def delivered_events(session: Session, document_ids: Collection[str]) -> dict[tuple[str | None, int], set[str]]:
+    """Event ids, by document and by the webhook that delivered them."""
+    query = (
+        sa.select(EventFact.document_id, Delivery.webhook_id, Event.boldsign_id)
+        .join(Event, Event.id == EventFact.event_id)
+        .join(Delivery, Delivery.event_id == Event.id)
+        .where(EventFact.document_id.in_(document_ids))
+    )
+    found = defaultdict(set)
+    for document_id, webhook_id, event_id in session.execute(query):
+        found[document_id, webhook_id].add(event_id)
+    return found
+
+
+def missed_of(session: Session, document_ids: Collection[str]) -> Sequence[MissedEvent]:
+    return session.scalars(sa.select(MissedEvent).where(MissedEvent.document_id.in_(document_ids))).all()
+
+
+def missed_since(
+    session: Session, webhook_id: int, environment: Environment, since: datetime | None
+) -> Sequence[MissedEvent]:
+    query = sa.select(MissedEvent).where(MissedEvent.webhook_id == webhook_id, MissedEvent.environment == environment)
+    if since:
+        query = query.where(MissedEvent.at > since)
+    return session.scalars(query.order_by(MissedEvent.at).limit(1000)).all()
+
+
+def latest_missed(session: Session, *, below: int | None, limit: int) -> Sequence[MissedEvent]:
+    query = sa.select(MissedEvent).where(MissedEvent.id < (below or 2**62))
+    return session.scalars(query.order_by(MissedEvent.id.desc()).limit(limit)).all()
+
+
+def count_missed(session: Session) -> int:
+    return session.scalar(sa.select(sa.func.count(MissedEvent.id))) or 0
+
+
+def missed_yet_delivered(session: Session, after: int, up_to: int) -> list[str]:
+    """Documents with missed events that one of these deliveries was about."""
+    delivered = sa.select(Event.document_id).join(Delivery, Delivery.event_id == Event.id)
+    delivered = delivered.where(Delivery.id > after, Delivery.id <= up_to)
+    return list(
+        session.scalars(sa.select(MissedEvent.document_id).distinct().where(MissedEvent.document_id.in_(delivered)))
+    )

@@ -1,0 +1,116 @@
+"""What we have asked the API about each document, and what is still to ask."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from enum import IntEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.boldsign import statuses
+from app.boldsign.facts import Environment
+from app.core.store.base import Base, partial_index
+from app.documents.store.documents import Document
+
+_REST = timedelta(minutes=30)
+
+
+class Need(IntEnum):
+    """Why a document's history is to be fetched. The most pressing comes first."""
+
+    OPENED = 1
+    DIFFERENT = 2
+    UNCONFIRMED = 3
+    BACKFILLED = 4
+
+
+class Check(Base):
+    __tablename__ = "document_checks"
+    __table_args__ = (
+        partial_index("ix_document_checks_need", "environment", "need", "activity_at", where="need IS NOT NULL"),
+        partial_index("ix_document_checks_judge_at", "judge_at", where="judge_at IS NOT NULL"),
+    )
+
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    environment: Mapped[Environment]
+    # Of the list row as last seen. A row that has not changed needs no second look.
+    row_checksum: Mapped[int] = mapped_column(default=0)
+    activity_at: Mapped[int] = mapped_column(default=0)
+    need: Mapped[int | None]
+    checked_at: Mapped[datetime]
+    # Of the last fetch that ended in an error, or found it unreadable.
+    failed_at: Mapped[datetime | None]
+    history_at: Mapped[datetime | None]
+    unreadable: Mapped[bool] = mapped_column(default=False)
+    # When to look for missed events in it, which costs no call.
+    judge_at: Mapped[datetime | None]
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.need == Need.OPENED
+
+
+def checks_of(session: Session, document_ids: Collection[str]) -> dict[str, Check]:
+    return {
+        check.document_id: check
+        for check in session.scalars(sa.select(Check).where(Check.document_id.in_(document_ids)))
+    }
+
+
+def needing(session: Session, environment: Environment, need: Need, *, now: datetime, limit: int) -> list[str]:
+    query = sa.select(Check.document_id).where(Check.environment == environment, Check.need == int(need))
+    rested = Check.failed_at.is_(None) | ~Check.failed_at.between(now - _REST, now)
+    return list(session.scalars(query.where(rested).order_by(Check.activity_at.desc()).limit(limit)))
+
+
+def count_needing(session: Session, environment: Environment, up_to: Need = Need.BACKFILLED) -> int:
+    return (
+        session.scalar(sa.select(sa.func.count()).where(Check.environment == environment, Check.need <= int(up_to)))
+        or 0
+    )
+
+
+def open_and_unchecked(session: Session, environment: Environment, *, since: datetime, limit: int) -> list[str]:
+    is_stale = ~Check.unreadable & (Check.checked_at < since)
+    query = (
+        sa.select(Document.boldsign_id)
+        .outerjoin(Check, Check.document_id == Document.boldsign_id)
+        .where(Document.environment == environment, Document.status.not_in(statuses.CLOSED))
+        .where(is_stale | (Check.document_id.is_(None) & (Document.activity_at < since)))
+    )
+    return list(session.scalars(query.order_by(sa.func.coalesce(Check.checked_at, Document.activity_at)).limit(limit)))
+
+
+def unreadable_since(session: Session, environment: Environment, moment: datetime, *, limit: int) -> list[str]:
+    """Finished ones too: a key that had expired gets the same 401 as a document that it may not read."""
+    query = sa.select(Check.document_id).where(
+        Check.environment == environment, Check.unreadable, Check.failed_at < moment
+    )
+    return list(session.scalars(query.order_by(Check.failed_at).limit(limit)))
+
+
+def due_for_judging(session: Session, now: datetime, *, limit: int) -> list[str]:
+    return list(session.scalars(sa.select(Check.document_id).where(Check.judge_at <= now).limit(limit)))
+
+
+def postpone(session: Session, document_id: str, environment: Environment, *, now: datetime) -> None:
+    check = session.get(Check, document_id) or Check(document_id=document_id, environment=environment)
+    check.checked_at = check.failed_at = now
+    check.need = check.need and max(check.need, int(Need.DIFFERENT))
+    session.add(check)
+
+
+def unlisted_sender(session: Session, environment: Environment, *, before: datetime) -> str | None:
+    """The sender of one of the newest documents that no list has shown."""
+    newest = (
+        sa.select(Document)
+        .where(Document.environment == environment)
+        .order_by(Document.id.desc())
+        .limit(200)
+        .subquery()
+    )
+    is_listed = sa.exists().where(Check.document_id == newest.c.boldsign_id, Check.row_checksum != 0)
+    is_real = newest.c.status.not_in((statuses.SEND_FAILED, statuses.UNKNOWN))
+    query = sa.select(newest.c.sender_email).where(~is_listed, is_real, newest.c.activity_at < before)
+    sender: str | None = session.scalar(query.limit(1))
+    return sender

@@ -1,0 +1,146 @@
+"""Takes one person out of a fact. Facts outlive dropped bodies, and are all that is kept of the API's replies."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from app.boldsign import statuses
+from app.boldsign.facts import Fact, Person, Signer, Source
+from app.redaction.rules.free_text import TextEraser
+from app.redaction.rules.spelling import joined
+from app.redaction.rules.suppression import ERASED_NAME, ERASED_TEXT, Traces, is_alias
+
+
+def eraser_for(traces: Traces, facts: Sequence[Fact]) -> TextEraser:
+    """Give all that is known of one document. What the facts tell of the person is added to `traces`."""
+    people = {person for fact in facts for person in _people(fact)}
+    for fact in facts:
+        for detail in details_in(fact, traces):
+            traces.add_detail(detail)
+    theirs = [person for person in people if traces.has_email(person.email)]
+    for person in theirs:
+        traces.add_signer_id(person.id)
+    # A corrected address: the same row under the same name.
+    rows = {(person.id, joined(person.name)) for person in theirs if person.id and person.name}
+    for person in people:
+        if person.email and not is_alias(person.email) and (person.id, joined(person.name)) in rows:
+            traces.add_email(person.email)
+    for message in _messages_by(traces, facts):
+        traces.add_message(message)
+    eraser = TextEraser(traces)
+    for person in people:
+        # History may give a name alone, and that could be theirs.
+        if (person.email or person.id) and not (is_them(person, traces) or is_alias(person.email)):
+            eraser.spare(person.name, person.email)
+    return eraser
+
+
+def details_in(fact: Fact, traces: Traces) -> set[str]:
+    """Their names and phone numbers."""
+    names = {person.name for person in _people(fact) if traces.has_email(person.email)}
+    return (names | {one.phone for one in _signers(fact) if traces.has_email(one.person.email)}) - {""}
+
+
+def is_them(person: Person, traces: Traces) -> bool:
+    if person.email:
+        return traces.has_email(person.email)
+    # A reassigned row keeps its id, so the id alone does not settle it.
+    letters = joined(person.name)
+    return traces.has_signer_id(person.id) and (not letters or traces.has_name(letters) or traces.has_part(letters))
+
+
+def erase_from_fact(fact: Fact, eraser: TextEraser) -> Fact:
+    old, traces = fact.snapshot, eraser.traces
+
+    def person(one: Person, *, known_as: Person | None = None) -> Person:
+        if is_them(known_as or one, traces):
+            return replace(one, name=one.name and ERASED_NAME, email=one.email and traces.alias(one.email))
+        return replace(one, name=eraser.addresses(one.name) if (known_as or one).email else eraser.text(one.name))
+
+    def signer(one: Signer) -> Signer:
+        return replace(
+            one,
+            person=person(one.person),
+            role=eraser.text(one.role),
+            decline_message=eraser.message(one.decline_message),
+            reassign_message=eraser.message(one.reassign_message),
+            members=tuple(map(signer, one.members)),
+            phone="" if is_them(one.person, traces) else one.phone,
+        )
+
+    snapshot = replace(
+        old,
+        title=eraser.text(old.title),
+        sender=person(old.sender),
+        signers=tuple(map(signer, old.signers)),
+        labels=tuple(map(eraser.text, old.labels)),
+        metadata=tuple(sorted((eraser.text(key, lone_words=False), eraser.text(value)) for key, value in old.metadata)),
+        cc=tuple(map(person, old.cc)),
+        on_behalf_of=eraser.addresses(old.on_behalf_of),
+        revoke_message=eraser.message(old.revoke_message),
+        decline_message=eraser.message(old.decline_message),
+        error=eraser.text(old.error),
+    )
+    return replace(
+        fact,
+        snapshot=snapshot,
+        changed=tuple(person(one, known_as=whole) for one, whole in zip(fact.changed, _changed(fact), strict=True)),
+        history=tuple(replace(one, person=person(one.person), recipient=person(one.recipient)) for one in fact.history),
+    )
+
+
+def completed(earlier: Person, rows: Mapping[str, Person]) -> Person:
+    """A row of earlier values leaves out what did not change."""
+    now = rows.get(earlier.id, earlier) if earlier.id else earlier
+    return replace(earlier, name=earlier.name or now.name, email=earlier.email or now.email)
+
+
+def _signers(fact: Fact) -> Iterator[Signer]:
+    return (one for signer in fact.snapshot.signers for one in (signer, *signer.members))
+
+
+def _changed(fact: Fact) -> list[Person]:
+    rows = {one.person.id: one.person for one in _signers(fact)} if fact.changed else {}
+    return [completed(person, rows) for person in fact.changed]
+
+
+def _people(fact: Fact) -> Iterator[Person]:
+    yield from (one.person for one in _signers(fact))
+    yield from (fact.snapshot.sender, *fact.snapshot.cc, *_changed(fact))
+    yield from (person for item in fact.history for person in (item.person, item.recipient))
+
+
+def _messages_by(traces: Traces, facts: Sequence[Fact]) -> Iterator[str]:
+    for fact in facts:
+        if is_them(fact.snapshot.sender, traces):
+            yield fact.snapshot.revoke_message
+        for signer in _signers(fact):
+            if is_them(signer.person, traces):
+                yield signer.decline_message
+                yield fact.snapshot.decline_message if signer.status == statuses.DECLINED else ""
+    yield from _reassign_messages_by(traces, facts)
+
+
+def _reassign_messages_by(traces: Traces, facts: Sequence[Fact]) -> Iterator[str]:
+    """A row shows the message of whoever handed it on, and may hold either that person or the next."""
+
+    def who(person: Person) -> str | None:
+        return None if is_alias(person.email) or is_them(person, traces) else person.email.casefold()
+
+    rows: dict[str, Signer] = {}
+    for fact in sorted(facts, key=lambda fact: (fact.at, any(one.reassign_message for one in _signers(fact)))):
+        named = {person.id: person for person in fact.changed if person.email}
+        last_in_turn = {signer.person.order: signer for signer in fact.snapshot.signers}
+        for signer in (one for one in fact.snapshot.signers if one.reassign_message):
+            before = rows.get(signer.person.id)
+            holder = named.get(signer.person.id, before.person if before else signer.person)
+            earlier = before.reassign_message if before else ""
+            if who(holder) != who(signer.person):
+                is_theirs = who(holder) is None and (fact.type == "Reassigned" or earlier != signer.reassign_message)
+            elif earlier:
+                is_theirs = earlier == ERASED_TEXT
+            else:
+                is_theirs = who(holder) is None and bool(before or last_in_turn[signer.person.order] is not signer)
+            yield signer.reassign_message if is_theirs else ""
+        if fact.source is Source.WEBHOOK:
+            rows |= {signer.person.id: signer for signer in fact.snapshot.signers if signer.person.id}

@@ -1,0 +1,41 @@
+"""gevent switches only when a read has to wait, so a sender that never pauses would keep a worker to itself."""
+
+import socket
+import time
+from typing import Any
+
+import gevent
+
+from app.core.concurrency import give_way, on_gevent
+
+_TURN_SECONDS = 0.01
+
+
+class FairSocket:
+    def __init__(self, inner: socket.socket) -> None:
+        self._inner = inner
+        self._turn_began: float | None = None
+
+    def take_turns(self) -> None:
+        if self._turn_began is None:
+            self._turn_began = time.monotonic()
+            # This runs as soon as the connection waits for anything.
+            gevent.get_hub().loop.run_callback(setattr, self, "_turn_began", None)
+        elif time.monotonic() - self._turn_began > _TURN_SECONDS:
+            give_way()
+
+    def recv(self, size: int) -> bytes:
+        self.take_turns()
+        return self._inner.recv(min(size, 16 * 1024))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+
+def share_worker(_: Any, request: Any) -> None:
+    """gunicorn's `pre_request` hook. It covers the rest of a refused body too, and requests sent back to back."""
+    reader = getattr(request, "unreader", None)
+    if reader and isinstance(reader.sock, FairSocket):
+        reader.sock.take_turns()
+    elif reader and on_gevent():
+        reader.sock = FairSocket(reader.sock)

@@ -1,0 +1,119 @@
+"""Logging in and out, with throttled guesses."""
+
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy.orm import Session
+
+from app.core.context import vault
+from app.core.rules.roles import Role
+from app.core.rules.validation import clean_email
+from app.core.store import counters
+from app.core.store.base import reader
+from app.core.store.transactions import write_transaction
+from app.errors import InputError, StorageError
+from app.users import passwords
+from app.users.store import users
+from app.users.store.users import Login, LoginGuess
+from app.users.tokens import hash_token
+
+LOGIN_LIFETIME = timedelta(days=14)
+GUESS_WINDOW = timedelta(minutes=15)
+# The tightest limit is on the pair, so that a stranger elsewhere cannot easily lock someone out.
+MAX_GUESSES_FOR_PAIR = 5
+MAX_GUESSES_FROM_ADDRESS = 50
+MAX_GUESSES_AT_ACCOUNT = 100
+
+
+class ThrottledError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Visitor:
+    token: str
+    user_id: int
+    email: str
+    role: Role
+    is_limited: bool
+
+
+def log_in(email: str, password: str, *, address: str, now: datetime) -> Visitor:
+    return start(check_password(email, password, address=address, now=now), now=now)
+
+
+def check_password(email: str, password: str, *, address: str, now: datetime) -> users.User:
+    email = clean_email(email)
+    account = vault().derive(f"guesses at {email}").hex()
+    # Once without the write lock, so that a flood of guesses costs no writes.
+    _check_throttle(reader(), account, address, now)
+    # Counted before the hash is checked, or guesses made in parallel would all get through.
+    with write_transaction() as session:
+        _check_throttle(session, account, address, now)
+        session.add(LoginGuess(account=account, address=address, at=now))
+        user = users.find_user(session, email)
+    if not passwords.matches(user.password_hash if user else None, password) or user is None:
+        raise InputError("That email and password do not match.")
+    with write_transaction() as session:
+        users.forget_guesses(session, account, address)
+    return user
+
+
+def start(user: users.User, *, now: datetime, limited: bool = False) -> Visitor:
+    token = secrets.token_urlsafe(32)
+    with write_transaction() as session:
+        # Read again, because checking a password takes long enough for an admin to change the user.
+        current = session.get(users.User, user.id)
+        if current is None or current.disabled_at or current.password_hash != user.password_hash:
+            raise InputError("This user is disabled or has just been changed. Ask an admin.")
+        current.last_login_at = now
+        users.delete_expired(session, now=now, guesses_before=now - GUESS_WINDOW)
+        expires_at = now + LOGIN_LIFETIME
+        session.add(Login(token_hash=hash_token(token), user_id=user.id, expires_at=expires_at, viewer_only=limited))
+    return Visitor(token, user.id, user.email, Role.VIEWER if limited else user.role, limited)
+
+
+def find(token: str, *, now: datetime) -> Visitor | None:
+    login = users.find_login(reader(), hash_token(token))
+    if login is None or login.expires_at <= now:
+        return None
+    if login.expires_at - now < LOGIN_LIFETIME - timedelta(days=1):
+        # A login that is in use, such as a wall display's, goes on. Pages stay readable if this fails.
+        with suppress(StorageError), write_transaction(timeout=0.2) as session:
+            if row := session.get(Login, hash_token(token)):
+                row.expires_at = now + LOGIN_LIFETIME
+    return Visitor(token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role, login.viewer_only)
+
+
+def limit_to_viewer(token: str, email: str, *, now: datetime) -> None:
+    with write_transaction() as session:
+        session.get_one(Login, hash_token(token)).viewer_only = True
+        counters.write_time(session, _limit_counter(email), now)
+
+
+def last_limited_at(email: str) -> datetime | None:
+    """When this person last left a screen unattended, perhaps still signed in at the identity provider."""
+    return counters.read_time(reader(), _limit_counter(email))
+
+
+def log_out(token: str) -> None:
+    with write_transaction() as session:
+        users.delete_login(session, hash_token(token))
+
+
+def _limit_counter(email: str) -> str:
+    # By address, because single sign-on can add a removed user again under a new id.
+    return f"logins.limited_at.{hash_token(email)}"
+
+
+def _check_throttle(session: Session, account: str, address: str, now: datetime) -> None:
+    guesses = users.guesses_since(session, account, address, now - GUESS_WINDOW)
+    at_account = [guess for guess in guesses if guess.account == account]
+    if (
+        sum(guess.address == address for guess in at_account) >= MAX_GUESSES_FOR_PAIR
+        or sum(guess.address == address for guess in guesses) >= MAX_GUESSES_FROM_ADDRESS
+        or len(at_account) >= MAX_GUESSES_AT_ACCOUNT
+    ):
+        raise ThrottledError("Too many wrong passwords. Wait 15 minutes, then try again.")

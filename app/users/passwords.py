@@ -1,0 +1,47 @@
+"""Password rules and hashes."""
+
+import threading
+import unicodedata
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+
+from app.core.concurrency import off_the_loop
+from app.core.context import per_app
+from app.errors import InputError
+
+MIN_LENGTH = 8
+MAX_LENGTH = 1000
+
+# OWASP's Argon2id parameters. The library's own take 64 MiB a hash, too much of a worker's memory.
+_hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+
+
+@per_app
+def _one_at_a_time() -> threading.Lock:
+    """Each hash takes 19 MiB and a whole core."""
+    return threading.Lock()
+
+
+def _plain(password: str) -> bytes:
+    # Keyboards compose accents differently, and pasting brings spaces and newlines.
+    return unicodedata.normalize("NFKC", password.strip().removeprefix("\ufeff")).encode(errors="replace")
+
+
+def hash_password(password: str) -> str:
+    if not MIN_LENGTH <= len(password.strip()) <= MAX_LENGTH:
+        raise InputError(f"A password needs at least {MIN_LENGTH} characters, and at most {MAX_LENGTH:,}.")
+    with _one_at_a_time():
+        return off_the_loop(lambda: _hasher.hash(_plain(password)))
+
+
+def matches(password_hash: str | None, password: str) -> bool:
+    """Takes as long without a hash as with one, so that timing does not tell who has an account."""
+    with _one_at_a_time():
+        if password_hash is None:
+            off_the_loop(lambda: _hasher.hash(_plain(password)))
+            return False
+        try:
+            return off_the_loop(lambda: _hasher.verify(password_hash, _plain(password)))
+        except VerificationError:
+            return False

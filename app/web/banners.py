@@ -1,0 +1,25 @@
+"""The banners of a restored copy and of a lost key."""
+
+from flask import Blueprint
+from werkzeug import Response
+
+from app.core import restore_pause
+from app.core.rules.roles import Role
+from app.operations import key_check
+from app.web.access import requires
+from app.web.responses import done_here
+
+blueprint = Blueprint("restored", __name__)
+blueprint.add_app_template_global(key_check.known_problem, "key_problem")
+
+
+@blueprint.app_template_global()
+def restore_notice() -> str:
+    return restore_pause.NOTICE if restore_pause.is_paused() else ""
+
+
+@blueprint.post("/settings/resume")
+@requires(Role.ADMIN)
+def resume() -> Response:
+    restore_pause.resume()
+    return done_here("Resumed notifications, the heartbeat and forwarding.")

@@ -1,0 +1,34 @@
+"""Reads a page's query string. A value that makes no sense is ignored, as a stale bookmark's should be."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TypeVar
+
+from flask import request
+
+from app.boldsign.facts import Environment
+
+E = TypeVar("E", bound=StrEnum)
+
+BOTH = "all"
+
+
+def text(name: str) -> str:
+    return request.args.get(name, "").strip()
+
+
+def number(name: str) -> int | None:
+    value = text(name)
+    return int(value) if value.isdecimal() and len(value) <= 18 else None
+
+
+def choice(name: str, among: type[E]) -> E | None:
+    return next((member for member in among if member.casefold() == text(name).casefold()), None)
+
+
+def environment(with_data: Callable[[], set[Environment]]) -> Environment | None:
+    """Live, unless the reader asks otherwise or there is only Test data. None means both."""
+    if text("environment").lower() == BOTH:
+        return None
+    default = Environment.TEST if with_data() == {Environment.TEST} else Environment.LIVE
+    return choice("environment", Environment) or default

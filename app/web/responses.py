@@ -1,0 +1,60 @@
+"""Answers that several pages give."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+import flask
+from anyascii import anyascii
+from flask import flash, redirect, url_for
+from htmx_flask import make_response, request
+from werkzeug import Response
+from werkzeug.utils import secure_filename
+
+from app.core.context import settings
+
+# Browsers read `//host` and `/\host` as other sites, and skip control characters while doing so.
+_OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
+
+
+def go_to(url: str) -> Response:
+    """Moves the whole page, also when htmx asked: it would put an ordinary redirect's page in a fragment."""
+    response: Response = make_response("", redirect=url) if request.htmx else redirect(url, 303)
+    return response
+
+
+def done(message: str, endpoint: str, **values: str | int | None) -> Response:
+    flash(message)
+    return go_to(url_for(endpoint, **values))  # type: ignore[arg-type]
+
+
+def done_here(message: str) -> Response:
+    """Back to the page that the form was on."""
+    flash(message)
+    return go_to(own_page(request.referrer))
+
+
+def own_page(url: str | None) -> str:
+    """The path and query of a URL, never another site; the front page if there is none."""
+    try:
+        path = urlsplit(url or "")._replace(scheme="", netloc="", fragment="").geturl()
+    except ValueError:
+        path = ""
+    return path if _OWN_PATH.fullmatch(path) else url_for("feed.page")
+
+
+def nothing_new() -> Response:
+    return Response(status=204)
+
+
+def download(
+    body: bytes | Iterator[bytes], filename: str, mimetype: str = "application/octet-stream"
+) -> flask.Response:
+    response = flask.Response(body, mimetype=mimetype)
+    response.headers.set("Content-Disposition", "attachment", filename=secure_filename(anyascii(filename)))
+    return response
+
+
+def outside_url(path: str) -> str:
+    """The address under which others reach one of our paths."""
+    return (settings().signwatch_public_url or request.url_root.rstrip("/")) + path
