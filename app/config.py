@@ -6,7 +6,6 @@ import logging
 import os
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
@@ -14,6 +13,7 @@ from pydantic import Field, SecretStr, ValidationError, field_validator, model_v
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.errors import InputError
+from app.urls import parse_url
 
 MIN_KEY_LENGTH = 32
 
@@ -83,8 +83,9 @@ class Settings(BaseSettings):
     @field_validator("signwatch_public_url")
     @classmethod
     def _web_address(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.query or " " in url):
+        if not url:
+            return url
+        if not (parts := parse_url(url)) or parts.query:
             raise ValueError("must be an address such as https://signwatch.example.com")
         if "/webhooks/boldsign" in parts.path:
             raise ValueError("must be signwatch's own address, without /webhooks/boldsign")

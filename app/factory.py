@@ -12,6 +12,7 @@ from app.core import clock
 from app.core.context import disconnect, working_in
 from app.core.rules.access import Access
 from app.jobs import Jobs
+from app.operations import key_check
 from app.operations.bootstrap import install
 from app.receiver import Receiver
 from app.sub_path import SubPath
@@ -27,6 +28,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     install(app, settings, Access.SERVE, notices.append)
     with working_in(app):
         clock.observe(notices.append)
+        key_check.record_servers_key()
         disconnect()
     register_pages(app)
     register_api(app)

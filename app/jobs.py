@@ -13,7 +13,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from flask import Flask
 
-from app.alerting import heartbeat, incidents, notifications, probe
+from app.alerting import heartbeat, incidents, probe
+from app.alerting.sender import send_due
 from app.alerting.storage_alarm import storage_alarm
 from app.core import liveness, local_copies
 from app.core.context import working_in
@@ -22,19 +23,14 @@ from app.documents import projector
 from app.errors import SignwatchError
 from app.forwarding import sender
 from app.operations import key_check
-from app.privacy import erasure, retention_job
+from app.privacy import erasure, retention_job, withheld_bodies
 from app.receiving import quarantine, recovery
 from app.receiving.deferred_writes import notebook
 from app.receiving.endpoint_cache import directory
 from app.receiving.request_metrics import tally
 from app.reconciliation import schedule
-from app.redaction import edits
 
 log = logging.getLogger(__name__)
-
-
-def _now() -> datetime:
-    return datetime.now(UTC)
 
 
 def _keep_current() -> None:
@@ -47,16 +43,16 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "timelines": (0.2, projector.tick),
     "webhooks": (1, _keep_current),
     "notebook": (0.5, lambda: notebook().write_down()),
-    "recovery": (1, lambda: recovery.recheck(now=_now())),
+    "recovery": (1, recovery.recheck),
     "reconciliation": (1, schedule.tick),
-    "incidents": (15, lambda: incidents.evaluate(now=_now())),
-    "notifications": (1, notifications.send_due),
-    "storage alarm": (5, lambda: storage_alarm().tick(now=_now())),
-    "probe": (20, lambda: probe.tick(now=_now())),
-    "heartbeat": (5, lambda: heartbeat.tick(now=_now())),
+    "incidents": (15, incidents.evaluate),
+    "notifications": (1, send_due),
+    "storage alarm": (5, lambda: storage_alarm().tick()),
+    "probe": (20, probe.tick),
+    "heartbeat": (5, heartbeat.tick),
     "forwarding": (0.25, sender.tick),
     "erasure": (1, erasure.work_off),
-    "erased bodies": (1, edits.edit_withheld),
+    "erased bodies": (1, withheld_bodies.edit_withheld),
     "retention": (60, retention_job.tick),
     "key": (10, key_check.tick),
     "local copies": (60, local_copies.tidy),
@@ -131,6 +127,6 @@ def _follow_the_clock(scheduler: BackgroundScheduler) -> None:
     """After a backward step of the clock, APScheduler would sleep until the old time came round again."""
     while scheduler.running:
         for job in scheduler.get_jobs():
-            if job.next_run_time > _now() + job.trigger.interval:
-                job.modify(next_run_time=_now())
+            if job.next_run_time > datetime.now(UTC) + job.trigger.interval:
+                job.modify(next_run_time=datetime.now(UTC))
         time.sleep(1)

@@ -1,10 +1,9 @@
 import click
 
 from app.alerting.rules.incidents import Kind
-from app.alerting.rules.webhook_health import Fault
 from app.cli.main import cli
 from app.config import Settings
-from app.receiving.rules.rejections import Cause
+from app.receiving.rules.rejections import Cause, Fault
 from tests.support.marks import on
 from tests.support.server import ROOT
 

@@ -1,6 +1,5 @@
 """The outages that this installation, as it is set up, could not warn of."""
 
-from datetime import datetime
 from enum import StrEnum
 
 from app.alerting import channels, heartbeat
@@ -9,6 +8,7 @@ from app.core.context import settings
 from app.core.rules.audit import Action
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.errors import NotFoundError
 from app.reconciliation import schedule
@@ -33,19 +33,20 @@ _MEANINGS = {
 }
 
 
-def undismissed(*, now: datetime) -> list[BlindSpot]:
+def undismissed() -> list[BlindSpot]:
     mended = {
         BlindSpot.NO_CHANNEL: bool(channels.list_channels()),
-        BlindSpot.NO_API_KEY: schedule.status(now=now).enabled,
+        BlindSpot.NO_API_KEY: schedule.status().enabled,
         BlindSpot.NO_PUBLIC_URL: bool(settings().signwatch_public_url),
         BlindSpot.NO_HEARTBEAT: heartbeat.status().is_set,
     }
-    return [spot for spot in BlindSpot if not mended[spot] and not counters.read(reader(), f"dismissed.{spot}")]
+    dismissed = counters.read_family(reader(), Key.BLIND_SPOT_DISMISSED)
+    return [spot for spot in BlindSpot if not mended[spot] and spot not in dismissed]
 
 
 def dismiss(name: str) -> None:
     if name not in list(BlindSpot):
         raise NotFoundError("There is no such blind spot.")
     with write_transaction() as session:
-        counters.write(session, f"dismissed.{name}", 1)
+        counters.write(session, Key.BLIND_SPOT_DISMISSED, 1, of=name)
         audit.record(session, Action.SETTING, f"Dismissed the blind spot “{name.replace('_', ' ')}”")

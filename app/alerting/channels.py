@@ -12,7 +12,10 @@ from app.config import unquoted
 from app.core import audit
 from app.core.context import settings, vault
 from app.core.rules.audit import Action
-from app.core.rules.validation import clean_name
+from app.core.rules.validation import (
+    choice,
+    clean_name,
+)
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
 from app.errors import InputError, NotFoundError
@@ -115,7 +118,4 @@ def _key_of(url: str) -> str:
 
 
 def _severity(typed: str) -> Severity:
-    try:
-        return Severity(typed.strip().lower() or Severity.WARNING)
-    except ValueError:
-        raise InputError("The minimum severity is warning or critical.") from None
+    return choice(Severity, typed.strip() or Severity.WARNING, "The minimum severity")

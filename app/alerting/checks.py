@@ -8,13 +8,14 @@ from app.alerting.rules import checks
 from app.alerting.rules.incidents import MINUTE, Concern, Kind, Trouble
 from app.alerting.rules.webhook_health import Health, State
 from app.alerting.store import traffic
+from app.alerting.store.failures import misses_since
 from app.alerting.store.incidents import last_ended
 from app.boldsign.facts import Environment
 from app.core import disk
 from app.core.context import per_app
 from app.core.store.base import reader
 from app.events.store.events import all_streams, secret_uses
-from app.forwarding import status as forward_reports
+from app.forwarding.store.destinations import all_destinations
 from app.reconciliation import schedule
 
 # After downtime reconciliation is overdue through no fault of its own, and is about to run.
@@ -33,10 +34,10 @@ class Survey:
         ]
 
     def troubles(self) -> dict[Concern, Trouble]:
-        status = schedule.status(now=self._now)
+        status = schedule.status()
         found = dict(self._of_signwatch(status))
         is_blind = not status.enabled or found[Concern(Kind.RECONCILIATION_FAILING)] is not None
-        for one in webhook_health.of_webhooks(now=self._now):
+        for one in webhook_health.of_webhooks():
             if not one.webhook.retired_at:
                 for environment, state in one.by_environment().items():
                     found |= self._of_webhook(one.webhook.id, environment, state, is_blind=is_blind)
@@ -50,7 +51,9 @@ class Survey:
         now, standing = self._now, self._standing.get
         concern = Concern(Kind.UNREACHABLE)
         yield concern, checks.unreachable(probe.record(), standing(concern), now=now)
-        yield from forward_reports.troubles(now=now)
+        for one in all_destinations(reader()):
+            concern = Concern(Kind.FORWARDING_FAILING, destination_id=one.id)
+            yield concern, checks.forwarding_failing(one.name, one.failing_since, now=now)
         concern = Concern(Kind.DISK_LOW)
         yield concern, checks.disk_low(disk.free_bytes(), standing(concern), now=now)
         concern = Concern(Kind.RECONCILIATION_FAILING)
@@ -81,7 +84,7 @@ class Survey:
         concern = failing._replace(kind=Kind.MISSED_EVENTS)
         # What was missed during an outage belongs to that outage's incident.
         since = max(now - checks.GAPS_LOOKED_AT, self._ended.get(failing, now - checks.GAPS_LOOKED_AT))
-        misses = webhook_health.misses(webhook_id, environment, since)
+        misses = misses_since(reader(), webhook_id, environment, since)
         is_failing = bool(failure or standing(failing))
         yield concern, checks.missed_events(misses, standing(concern), failing=is_failing, now=now)
 

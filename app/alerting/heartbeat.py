@@ -2,13 +2,13 @@
 
 from datetime import datetime
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from app.alerting import notifications, periodic_checks, uptime
 from app.alerting.clients import pings
 from app.config import unquoted
 from app.core import restore_pause, saved_settings
 from app.errors import InputError, SendError
+from app.urls import parse_url
 
 _OPTION = "signwatch_heartbeat_url"
 _MISTAKE = "The heartbeat URL must be one http or https address, such as https://hc-ping.com/your-check."
@@ -21,18 +21,18 @@ class Status(NamedTuple):
     sent_at: datetime | None
 
 
-def tick(*, now: datetime) -> None:
+def tick() -> None:
     """Claiming the round is a write, so a database that refuses writes stops the heartbeat too."""
     url = saved_settings.value(_OPTION)
-    if _is_address(url) and uptime.is_watching(now=now) and not _cannot_notify() and not restore_pause.is_paused():
-        periodic_checks.make(url, lambda: _fetch(url), now=now)
+    if parse_url(url) and uptime.is_watching() and not _cannot_notify() and not restore_pause.is_paused():
+        periodic_checks.make(url, lambda: _fetch(url))
 
 
 def status() -> Status:
     url = saved_settings.value(_OPTION)
     check = periodic_checks.outcome(url)
     problem = check.problem if check else ""
-    if url and not _is_address(url):
+    if url and not parse_url(url):
         problem = _MISTAKE
     elif url and restore_pause.is_paused():
         problem = "It is paused, because this is a restored copy."
@@ -46,7 +46,7 @@ def save(pasted: str) -> None:
     url = unquoted(pasted)
     if saved_settings.is_from_environment(_OPTION):
         raise InputError("The heartbeat URL is set in SIGNWATCH_HEARTBEAT_URL. Change it there, and restart.")
-    if url and not _is_address(url):
+    if url and not parse_url(url):
         raise InputError(_MISTAKE)
     saved_settings.save({_OPTION: url})
 
@@ -61,17 +61,3 @@ def _fetch(url: str) -> None:
     status = pings.get(url, follow_redirects=True).status
     if status >= 300:
         raise SendError(f"It answered with status {status}.")
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return (
-            parts.scheme in ("http", "https")
-            and bool(parts.hostname)
-            and parts.port != 0
-            and url.isprintable()
-            and " " not in url
-        )
-    except ValueError:
-        return False

@@ -1,17 +1,18 @@
 """Opens, escalates and resolves incidents, and has people told."""
 
 import logging
-from datetime import datetime
+from datetime import UTC, datetime
 
 from sqlalchemy.orm import Session
 
 from app.alerting import channels, notifications, uptime
 from app.alerting.checks import Survey
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Concern, Severity, Trouble, next_step
+from app.alerting.rules.incidents import Concern, Kind, Severity, Trouble, next_step
 from app.alerting.rules.messages import Notice
 from app.alerting.store.incidents import Incident, last_ended, new_incident, open_incidents
 from app.core import audit
+from app.core.context import actor
 from app.core.leases import claimed
 from app.core.rules.audit import Action
 from app.core.store.base import reader
@@ -25,12 +26,13 @@ log = logging.getLogger(__name__)
 MAX_REASON = 500
 
 
-def evaluate(*, now: datetime) -> None:
+def evaluate() -> None:
     # The lease keeps a worker with an older view of things from undoing another's newer one.
+    now = datetime.now(UTC)
     with claimed("incidents", seconds=20) as claim:
         if claim is None:
             return
-        uptime.note_running(now=now)
+        uptime.note_running()
         before = {concern: incident.trouble for concern, incident in open_incidents(reader()).items()}
         found = Survey(before, now=now).troubles()
         if not (before or found):
@@ -53,26 +55,39 @@ def evaluate(*, now: datetime) -> None:
                     _advance(session, herald, new_incident(concern, trouble, now=now), trouble)
 
 
-def acknowledge(incident_id: int, *, now: datetime) -> None:
+def refresh_after_recovery() -> None:
+    """Stops open incidents asking for a fix that has just been made.
+
+    It opens, resolves and sends nothing, because a command may lack the server's channels and API key.
+    """
+    now, before = datetime.now(UTC), {key: incident.trouble for key, incident in open_incidents(reader()).items()}
+    found = Survey(before, now=now).troubles()
+    with write_transaction() as session:
+        for concern, incident in open_incidents(session).items():
+            if concern.kind is Kind.DELIVERY_FAILING and concern in found:
+                incident.trouble = found[concern]
+
+
+def acknowledge(incident_id: int) -> None:
     with write_transaction() as session:
         incident = _still_open(session, incident_id)
         if not incident.acknowledged_at:
-            incident.acknowledged_at, incident.acknowledged_by = now, audit.actor()
+            incident.acknowledged_at, incident.acknowledged_by = datetime.now(UTC), actor()
             audit.record(session, Action.INCIDENT, f"Acknowledged incident {incident_id}")
 
 
-def close(incident_id: int, reason: str, *, now: datetime) -> None:
+def close(incident_id: int, reason: str) -> None:
     reason = " ".join(reason.split())
     if not reason or len(reason) > MAX_REASON or not reason.isprintable():
         raise InputError(f"Say why you are closing it, in ordinary text of at most {MAX_REASON} characters.")
-    herald = _Herald(now)
+    herald = _Herald(datetime.now(UTC))
     with write_transaction() as session:
         incident = _still_open(session, incident_id)
         if incident.environment is None:
             raise InputError("This incident resolves by itself once its cause is mended. Acknowledge it instead.")
         # The reason is free text that could name a signer, so it stays on the page.
         herald.resolve(session, incident, messages.CLOSED)
-        incident.resolution, incident.closed_by = reason, audit.actor()
+        incident.resolution, incident.closed_by = reason, actor()
         audit.record(session, Action.INCIDENT, f"Closed incident {incident_id}")
 
 

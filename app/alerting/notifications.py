@@ -1,10 +1,9 @@
-"""Puts notices into the outbox, sends them, and says how each channel is doing."""
+"""Puts notices into the outbox, and says how each channel is doing."""
 
 import secrets
-import threading
 from collections.abc import Iterable
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -13,14 +12,13 @@ from app.alerting.channels import Channel
 from app.alerting.clients import notifier
 from app.alerting.rules.incidents import Severity
 from app.alerting.rules.messages import Notice
-from app.core import outbox, restore_pause
 from app.core.context import settings, vault
 from app.core.store.base import reader
 from app.core.store.outbox import Parcel, about, count_waiting, heads, hurry, last_tried
 from app.core.store.transactions import write_transaction
-from app.errors import InputError, NotFoundError
+from app.errors import InputError
 
-_CARRIER = "notification"
+CARRIER = "notification"
 
 
 class ChannelState(NamedTuple):
@@ -51,18 +49,13 @@ def of_incident(session: Session, incident_id: int) -> list[Parcel]:
     return list(about(session, f"incident {incident_id}"))
 
 
-def send_due() -> list[threading.Thread]:
-    if restore_pause.is_paused():
-        return []
-    return outbox.dispatch(outbox.Carrier(_CARRIER, _send, notifier.TIMEOUT, patience=timedelta(days=3)))
-
-
 def backlog() -> int:
-    return count_waiting(reader(), _CARRIER)
+    return count_waiting(reader(), CARRIER)
 
 
-def send_test(key: str, *, now: datetime) -> Channel:
+def send_test(key: str) -> Channel:
     """At once and not through the queue, so that the admin sees the answer. Raises SendError."""
+    now = datetime.now(UTC)
     channel = channels.get(key)
     if channel.mistake:
         raise InputError(channel.mistake)
@@ -72,7 +65,7 @@ def send_test(key: str, *, now: datetime) -> Channel:
     if notifier.resolves_pages(channel.url):
         channel.send(notice._replace(severity=None))
     with write_transaction() as session:
-        hurry(session, _CARRIER, key)
+        hurry(session, CARRIER, key)
         record = _parcel(channel, "test", notice, now)
         record.attempts, record.finished_at = 1, now
         session.add(record)
@@ -83,9 +76,9 @@ def states() -> list[ChannelState]:
     known = channels.list_channels()
     if not known:
         return []
-    tried = last_tried(reader(), _CARRIER)
+    tried = last_tried(reader(), CARRIER)
     # A test that worked is newer than a message that is still stuck, but must not hide it.
-    tried |= {head.queue: head for head in heads(reader(), _CARRIER) if head.problem}
+    tried |= {head.queue: head for head in heads(reader(), CARRIER) if head.problem}
 
     def state(channel: Channel) -> ChannelState:
         last = tried.get(channel.key)
@@ -97,12 +90,4 @@ def states() -> list[ChannelState]:
 
 def _parcel(channel: Channel, topic: str, notice: Notice, now: datetime) -> Parcel:
     payload = {"notice": notice._asdict(), "channel": channel.name}
-    return Parcel(carrier=_CARRIER, queue=channel.key, topic=topic, payload=payload, created_at=now)
-
-
-def _send(key: str, payload: dict[str, Any]) -> None:
-    try:
-        channel = channels.get(key)
-    except NotFoundError as error:
-        raise outbox.UndeliverableError(str(error)) from None
-    channel.send(Notice(**payload["notice"]))
+    return Parcel(carrier=CARRIER, queue=channel.key, topic=topic, payload=payload, created_at=now)

@@ -1,7 +1,7 @@
 """Requests that signwatch makes once a minute, however many workers there are, and how they went."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from app.alerting.store.periodic_checks import SelfCheck, find_check
 from app.core.context import vault
@@ -13,8 +13,9 @@ from app.errors import SendError
 _EVERY = timedelta(seconds=58)
 
 
-def make(url: str, request: Callable[[], datetime | None], *, now: datetime) -> None:
+def make(url: str, request: Callable[[], datetime | None]) -> None:
     """`request` raises SendError, or returns when the certificate ends."""
+    now = datetime.now(UTC)
     name = _name(url)
     if not _is_due(outcome(url), now):
         return
@@ -43,4 +44,4 @@ def _name(url: str) -> str:
 
 
 def _is_due(check: SelfCheck | None, now: datetime) -> bool:
-    return check is None or abs(now - check.tried_at) >= _EVERY
+    return check is None or now - check.tried_at >= _EVERY

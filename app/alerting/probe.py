@@ -36,9 +36,9 @@ def try_now() -> datetime | None:
     return reply.certificate_ends_at
 
 
-def tick(*, now: datetime) -> None:
+def tick() -> None:
     if url := settings().signwatch_public_url:
-        periodic_checks.make(url, try_now, now=now)
+        periodic_checks.make(url, try_now)
 
 
 def record() -> ProbeRecord | None:

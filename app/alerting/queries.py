@@ -1,7 +1,7 @@
 """Reads incidents and health for the pages and the API."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from statistics import median_high
 from typing import NamedTuple
 
@@ -9,9 +9,9 @@ from app.alerting import incidents, notifications, webhook_health
 from app.alerting.rules import messages
 from app.alerting.rules.checks import STALLED_AFTER
 from app.alerting.rules.incidents import DAY, Concern, Kind, Severity
-from app.alerting.rules.webhook_health import Fault, Health, Miss, State
+from app.alerting.rules.webhook_health import Health, Miss, State
 from app.alerting.store import traffic
-from app.alerting.store.failures import attempts_since, refused_between
+from app.alerting.store.failures import attempts_since, lapses_since, misses_since, refused_between
 from app.alerting.store.incidents import Incident, last_ended, newest_incidents, open_incidents
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
@@ -19,8 +19,8 @@ from app.core.store.base import reader
 from app.core.store.outbox import Parcel
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks, webhook_names
+from app.receiving.rules.rejections import Fault
 from app.receiving.rules.remedies import Explanation
-from app.receiving.store.receiver_faults import lapses_since
 from app.receiving.store.rejections import Rejection
 from app.reconciliation import schedule
 
@@ -59,8 +59,10 @@ class Vitals(NamedTuple):
     silence_checked: bool
 
 
-def current(*, now: datetime) -> list[IncidentLine]:
+def current() -> list[IncidentLine]:
     """The most urgent comes first."""
+
+    now = datetime.now(UTC)
 
     def urgency(one: Incident) -> tuple[bool, ...]:
         is_test = one.environment is Environment.TEST
@@ -71,8 +73,9 @@ def current(*, now: datetime) -> list[IncidentLine]:
     return [_line(incident, names, now) for incident in found]
 
 
-def not_yet_alerted(*, now: datetime) -> list[Webhook]:
+def not_yet_alerted() -> list[Webhook]:
     """Webhooks that are failing in Live, for too short a time to be an incident."""
+    now = datetime.now(UTC)
     known, verified = open_incidents(reader()), last_verified(reader())
 
     def is_news(webhook: Webhook) -> bool:
@@ -89,14 +92,16 @@ def not_yet_alerted(*, now: datetime) -> list[Webhook]:
 
 
 def list_incidents(
-    *, environment: Environment | None = None, only_past: bool = False, cursor: str | None, limit: int, now: datetime
+    *, environment: Environment | None = None, only_past: bool = False, cursor: str | None, limit: int
 ) -> Page[IncidentLine]:
+    now = datetime.now(UTC)
     names = webhook_names(reader())
     page = newest_incidents(reader(), environment=environment, only_past=only_past, cursor=cursor, limit=limit)
     return page.map(lambda incident: _line(incident, names, now))
 
 
-def report(incident_id: int, *, now: datetime) -> Report:
+def report(incident_id: int) -> Report:
+    now = datetime.now(UTC)
     incident = incidents.get(reader(), incident_id)
     _, webhook_id, environment, _ = incident.concern
     start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
@@ -106,7 +111,7 @@ def report(incident_id: int, *, now: datetime) -> Report:
         refused = refused_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
     if environment and webhook_id and not refused[1] and incident.kind in (Kind.DELIVERY_FAILING, Kind.MISSED_EVENTS):
         missed = [
-            miss for miss in webhook_health.misses(webhook_id, environment, start - DAY) if start <= miss.at <= end
+            miss for miss in misses_since(reader(), webhook_id, environment, start - DAY) if start <= miss.at <= end
         ]
     told = notifications.of_incident(reader(), incident.id)
     return Report(
@@ -114,14 +119,14 @@ def report(incident_id: int, *, now: datetime) -> Report:
     )
 
 
-def vitals(*, now: datetime) -> list[Vitals]:
+def vitals() -> list[Vitals]:
     """Live for every webhook in use, and Test where there is any."""
-    status = schedule.status(now=now)
-    is_current = status.last_success_at and now - status.last_success_at < STALLED_AFTER
+    status = schedule.status()
+    is_current = status.last_success_at and datetime.now(UTC) - status.last_success_at < STALLED_AFTER
     reconciled = status.access.environment if status.access and is_current else None
     return [
         _vitals(one.webhook, environment, state, is_reconciled=environment is reconciled)
-        for one in webhook_health.of_webhooks(now=now)
+        for one in webhook_health.of_webhooks()
         for environment, state in one.by_environment().items()
         if not one.webhook.retired_at
         and (state.state is not State.UNKNOWN or (environment is Environment.LIVE and one.test.state is State.UNKNOWN))
@@ -138,7 +143,7 @@ def _vitals(webhook: Webhook, environment: Environment, state: Health, *, is_rec
     failed += sum(lapse.attempts for lapse in lapses)
     times = [milliseconds for _, milliseconds in answers]
     usual = median_high(times) if times else None
-    checked = is_reconciled and not webhook_health.misses(webhook.id, environment, state.last_verified_at)
+    checked = is_reconciled and not misses_since(reader(), webhook.id, environment, state.last_verified_at)
     return Vitals(webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None), checked)
 
 

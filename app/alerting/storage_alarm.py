@@ -3,7 +3,7 @@
 import logging
 import threading
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 
 from flask import Flask
 
@@ -36,8 +36,9 @@ class StorageAlarm:
         self._alarmed: dict[str, Channel] = {}
         self._sending: dict[str, threading.Thread] = {}
 
-    def tick(self, *, now: datetime) -> list[threading.Thread]:
+    def tick(self) -> list[threading.Thread]:
         """Whatever could not be sent is tried again on the next tick. Returns the threads that it started."""
+        now = datetime.now(UTC)
         with suppress(StorageError, TimeoutError), storage_errors(), time_limit(5):
             self._channels = [] if restore_pause.is_paused() else channels.list_channels()
         if liveness.can_write():

@@ -1,20 +1,21 @@
 """Whether any process is evaluating health, and when none was."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
-from app.alerting.store.periodic_checks import Downtime, SelfCheck, find_check, latest_downtimes
+from app.alerting.store.periodic_checks import SelfCheck, find_check
 from app.core import clock
 from app.core.store.base import reader
+from app.core.store.downtimes import Downtime, latest_downtimes
 from app.core.store.transactions import write_transaction
 
 _NAME = "running"
 
 
-def note_running(*, now: datetime) -> None:
+def note_running() -> None:
     clock.observe()
     with write_transaction() as session:
-        session.merge(SelfCheck(name=_NAME, tried_at=now))
+        session.merge(SelfCheck(name=_NAME, tried_at=datetime.now(UTC)))
 
 
 def last_seen_at() -> datetime | None:
@@ -22,10 +23,10 @@ def last_seen_at() -> datetime | None:
     return check.tried_at if check else None
 
 
-def is_watching(*, now: datetime) -> bool:
+def is_watching() -> bool:
     """Whether some process has evaluated health lately."""
     last_at = last_seen_at()
-    return last_at is not None and abs(now - last_at) <= clock.SHORTEST_GAP
+    return last_at is not None and abs(datetime.now(UTC) - last_at) <= clock.SHORTEST_GAP
 
 
 def downtimes(*, limit: int) -> Sequence[Downtime]:

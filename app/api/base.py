@@ -15,7 +15,7 @@ from werkzeug.exceptions import Unauthorized
 
 from app.api.schemas import Problem
 from app.core.rules.roles import Role
-from app.errors import InputError
+from app.core.rules.validation import input_error
 from app.users import tokens
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -25,7 +25,7 @@ blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 
 def _explain_invalid_input(_request: object, _response: object, error: Exception | None, *_: object) -> None:
     if isinstance(error, ValidationError):
-        raise InputError("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
+        raise input_error(error)
 
 
 spec = SpecTree(

@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 from pydantic import BaseModel, Field
 
 from app.api import schemas
@@ -7,21 +5,10 @@ from app.api.base import route
 from app.core.rules.paging import page_of_list
 from app.core.rules.roles import Role
 from app.forwarding import destinations, queuing, status
+from app.forwarding.rules.settings import DestinationSettings, Replay
 
 
-class NewDestination(BaseModel):
-    name: str
-    url: str = Field(description="When changing a destination, blank keeps the old one")
-    webhooks: list[str] = Field([], description="Names. Empty for all.")
-    environments: list[str] = ["Live"]
-    types: list[str] = Field([], description="Empty for all")
-    headers: dict[str, str] | None = Field(
-        None, description="Null keeps the stored ones, unless the scheme, host or port changes. {} removes them."
-    )
-    secret: str = Field("", description="Blank to sign with the secret that verified each event")
-    timeout_seconds: int = 10
-    per_second: int | None = None
-    retry_days: int = 14
+class NewDestination(DestinationSettings):
     paused: bool = False
 
 
@@ -39,12 +26,7 @@ class DestinationList(BaseModel):
     next_cursor: str | None
 
 
-class ReplayRequest(BaseModel):
-    """One event, a range of arrival times, or, with neither, all that failed."""
-
-    event_id: str = ""
-    since: str = ""
-    until: str = ""
+class ReplayRequest(Replay):
     confirm: bool = Field(False, description="Without this, the events are only counted")
 
 
@@ -82,16 +64,13 @@ def remove_destination(destination_id: int) -> tuple[str, int]:
 @route("/destinations/<int:destination_id>/replay", Role.ADMIN, ReplayCount, method="POST")
 def replay(destination_id: int, json: ReplayRequest) -> ReplayCount:
     """Count events, or queue them again. Needs the admin role."""
-    what = queuing.Replay(json.event_id, json.since, json.until)
     if json.confirm:
-        return ReplayCount(events=queuing.replay(destination_id, what, now=datetime.now(UTC)), queued=True)
-    return ReplayCount(events=queuing.count(destination_id, what), queued=False)
+        return ReplayCount(events=queuing.replay(destination_id, json), queued=True)
+    return ReplayCount(events=queuing.count(destination_id, json), queued=False)
 
 
 def _saved(given: NewDestination, destination_id: int | None) -> Destination:
-    headers = None if given.headers is None else [f"{name}: {value}" for name, value in given.headers.items()]
-    draft = destinations.Draft(**given.model_dump(exclude={"headers", "paused"}), headers=headers)
-    saved_id = destinations.save(draft, destination_id=destination_id).id
+    saved_id = destinations.save(given, destination_id=destination_id).id
     destinations.set_paused(saved_id, paused=given.paused)
     return _described(status.of(destinations.get(saved_id)))
 

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+from app.alerting import webhook_health
 from app.api import schemas
 from app.api.base import route
 from app.core.rules.periods import moment_of
@@ -12,8 +13,7 @@ from app.reconciliation import schedule
 @route("/documents", Role.VIEWER, schemas.DocumentList)
 def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
     """List or search documents."""
-    wanted = queries.document_filter(query.model_dump(), query.environment, now=datetime.now(UTC))
-    page, corrected = queries.list_documents(query.q, wanted, cursor=query.cursor, limit=query.limit)
+    page, corrected = queries.list_documents(query, cursor=query.cursor, limit=query.limit)
     items = [
         schemas.Document(
             id=row.boldsign_id,
@@ -30,7 +30,7 @@ def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
 @route("/documents/<path:document_id>", Role.VIEWER, schemas.DocumentDetail)
 def show_document(document_id: str) -> schemas.DocumentDetail:
     """One document with its signers, and its timeline oldest first."""
-    document = queries.detail(document_id, now=datetime.now(UTC))
+    document = queries.detail(document_id, webhook_health.is_failing)
     schedule.note_opened(document.id)
     state, timeline, signers = document.story
     return schemas.DocumentDetail(

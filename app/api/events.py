@@ -9,10 +9,7 @@ from app.documents import feed
 @route("/events", Role.VIEWER, schemas.EventList)
 def list_events(query: schemas.EventQuery) -> schemas.EventList:
     """List events, the last to arrive first."""
-    wanted = feed.event_filter(
-        environment=query.environment, type_name=query.type.strip(), document_id=query.document_id or None
-    )
-    page = feed.list_events(wanted, cursor=query.cursor, limit=query.limit)
+    page = feed.list_events(query, cursor=query.cursor, limit=query.limit)
     counts = feed.delivery_counts(page.items)
     items = [
         schemas.Event(

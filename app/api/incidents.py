@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 from app.alerting import queries
 from app.api import schemas
 from app.api.base import route
@@ -9,8 +7,7 @@ from app.core.rules.roles import Role
 @route("/incidents", Role.VIEWER, schemas.IncidentList)
 def list_incidents(query: schemas.ListQuery) -> schemas.IncidentList:
     """List incidents, open and past."""
-    now = datetime.now(UTC)
-    page = queries.list_incidents(environment=query.environment, cursor=query.cursor, limit=query.limit, now=now)
+    page = queries.list_incidents(environment=query.environment, cursor=query.cursor, limit=query.limit)
     items = [
         schemas.Incident(
             id=row.id,

@@ -34,11 +34,10 @@ def scrape() -> Response:
 
 class _Signwatch(Collector):
     def collect(self) -> Iterator[Metric]:
-        now = datetime.now(UTC)
         yield from _deliveries()
-        yield from _health(now)
+        yield from _health()
         yield from _backlogs()
-        yield from _reconciliation(now)
+        yield from _reconciliation()
 
 
 def _deliveries() -> Iterator[Metric]:
@@ -52,10 +51,10 @@ def _deliveries() -> Iterator[Metric]:
     yield HistogramMetricFamily("signwatch_answer_seconds", "Time to answer a post.", buckets, totals.seconds)
 
 
-def _health(now: datetime) -> Iterator[Metric]:
+def _health() -> Iterator[Metric]:
     states = {
         (one.webhook.name, environment): state
-        for one in webhook_health.of_webhooks(now=now)
+        for one in webhook_health.of_webhooks()
         for environment, state in one.by_environment().items()
         if not one.webhook.retired_at
     }
@@ -65,12 +64,12 @@ def _health(now: datetime) -> Iterator[Metric]:
     verified = ((key, at.timestamp()) for key, state in states.items() if (at := state.last_verified_at))
     yield _gauge("last_verified_timestamp_seconds", "When a delivery last verified.", by, verified)
 
-    lines = queries.current(now=now)
+    lines = queries.current()
     deadlines = {key: since + DISABLE for key, state in states.items() if (since := state.failing_since)}
     for incident, webhook, _, _ in lines:
         if incident.disable_at and webhook and incident.environment:
             deadlines[webhook, incident.environment] = incident.disable_at
-    left = ((key, (at - now).total_seconds()) for key, at in deadlines.items())
+    left = ((key, (at - datetime.now(UTC)).total_seconds()) for key, at in deadlines.items())
     yield _gauge("seconds_until_disable", "Until BoldSign disables a failing webhook, at the earliest.", by, left)
     counts = Counter((line.incident.kind, line.incident.severity) for line in lines)
     every = (((kind, severity), counts[kind, severity]) for kind in Kind for severity in Severity)
@@ -87,8 +86,8 @@ def _backlogs() -> Iterator[Metric]:
     yield _gauge("forwarding_failed", "Events given up on.", ("destination",), failed.items())
 
 
-def _reconciliation(now: datetime) -> Iterator[Metric]:
-    status = schedule.status(now=now)
+def _reconciliation() -> Iterator[Metric]:
+    status = schedule.status()
     if status.access:
         yield GaugeMetricFamily("signwatch_api_budget", "API calls allowed an hour.", status.access.budget)
         yield GaugeMetricFamily("signwatch_api_budget_used", "API calls made in the last hour.", status.calls_used)

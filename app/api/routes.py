@@ -5,7 +5,7 @@ from flask import Flask, current_app, g, request
 from app.api import audit, destinations, documents, events, exports, incidents, webhooks  # noqa: F401 (importing them declares their routes)
 from app.api.base import blueprint, check_token, description
 from app.api.metrics import scrape
-from app.core.audit import act_as
+from app.core.context import set_actor
 
 
 def register_api(app: Flask) -> None:
@@ -18,4 +18,4 @@ def register_api(app: Flask) -> None:
 def _guard() -> None:
     if role := getattr(current_app.view_functions.get(request.endpoint or ""), "token_role", None):
         check_token(role)
-        act_as(f"token “{g.token.name}”")
+        set_actor(f"token “{g.token.name}”")

@@ -1,71 +1,49 @@
 """The shapes of the API's queries and answers."""
 
 from datetime import datetime
-from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from app.alerting.rules.incidents import IncidentState, Kind, Severity
 from app.alerting.rules.webhook_health import State
 from app.boldsign.facts import Environment, Source
 from app.documents.exports import Format
-from app.documents.rules.search import MAX_QUERY
+from app.documents.rules.filters import DocumentFilter
+from app.events.rules.filters import EnvironmentFilter, EventFilter
+from app.receiving.rules.filters import RejectionFilter
 from app.receiving.rules.rejections import Cause, Evidence
-
-
-def _in_title_case(given: object) -> object:
-    # A parameter that is given twice comes as a list, which validation then refuses.
-    return given.strip().title() or None if isinstance(given, str) else given
-
-
-AnyCaseEnvironment = Annotated[Environment | None, BeforeValidator(_in_title_case)]
 
 
 class Problem(BaseModel):
     error: str
 
 
-class _Query(BaseModel):
-    environment: AnyCaseEnvironment = Field(None, description="Both, unless given")
-
-
-class ListQuery(_Query):
+class ListQuery(EnvironmentFilter):
     limit: int = Field(100, ge=1, le=1000)
     cursor: str = Field("", description="`next_cursor` of the page before")
 
 
-class _ExportQuery(_Query):
+class _ExportQuery(EnvironmentFilter):
     format: Format = Format.CSV
 
 
-class _EventFilters(BaseModel):
-    document_id: str = ""
-    type: str = ""
-
-
-class _DocumentFilters(BaseModel):
-    q: str = Field("", max_length=MAX_QUERY, description="As in the search box. The best match comes first.")
-    status: str = ""
-    sender: str = Field("", description="An email address")
-    attention: str = Field("", description="bounced, check_failed, send_failed, expiring or idle")
-    date: str = Field("", description="What since and until apply to: created, sent, viewed, completed or declined")
-    since: str = Field("", description="A date or time in ISO 8601")
-    until: str = Field("", description="A date, taken whole, or a time in ISO 8601")
-
-
-class EventQuery(ListQuery, _EventFilters):
+class EventQuery(ListQuery, EventFilter):
     pass
 
 
-class EventExport(_ExportQuery, _EventFilters):
+class EventExport(_ExportQuery, EventFilter):
     pass
 
 
-class DocumentQuery(ListQuery, _DocumentFilters):
+class DocumentQuery(ListQuery, DocumentFilter):
     pass
 
 
-class DocumentExport(_ExportQuery, _DocumentFilters):
+class DocumentExport(_ExportQuery, DocumentFilter):
+    pass
+
+
+class RejectionQuery(ListQuery, RejectionFilter):
     pass
 
 

@@ -1,20 +1,16 @@
-from datetime import UTC, datetime
-
 from app.alerting import webhook_health
 from app.api import schemas
 from app.api.base import route
 from app.boldsign.facts import Environment
 from app.core.rules.paging import page_of_list
 from app.core.rules.roles import Role
-from app.documents.rules.filters import RejectionFilter
 from app.receiving import rejections
 
 
 @route("/rejections", Role.VIEWER, schemas.RejectionList)
-def list_rejections(query: schemas.ListQuery) -> schemas.RejectionList:
+def list_rejections(query: schemas.RejectionQuery) -> schemas.RejectionList:
     """List rejected deliveries."""
-    wanted = RejectionFilter(environment=query.environment)
-    page = rejections.list_rejections(wanted, cursor=query.cursor, limit=query.limit)
+    page = rejections.list_rejections(query, cursor=query.cursor, limit=query.limit)
     items = [
         schemas.Rejection(
             id=row.id,
@@ -37,7 +33,7 @@ def list_rejections(query: schemas.ListQuery) -> schemas.RejectionList:
 @route("/webhooks", Role.VIEWER, schemas.WebhookList)
 def list_webhooks(query: schemas.ListQuery) -> schemas.WebhookList:
     """List webhooks with their health."""
-    everything = webhook_health.of_webhooks(now=datetime.now(UTC))
+    everything = webhook_health.of_webhooks()
     page = page_of_list(everything, lambda one: one.webhook.id, cursor=query.cursor, limit=query.limit)
     items = []
     for webhook, live, test in page.items:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 
 import click
 
@@ -11,15 +10,14 @@ from app.core.rules.access import Access
 
 
 @contextmanager
-def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterator[datetime]:
-    """Opens the installation that the settings name, and yields the time."""
+def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterator[None]:
+    """Opens the installation that the settings name."""
     from flask import Flask
 
     from app.config import load_settings, overlooked
-    from app.core.audit import act_as
-    from app.core.context import disconnect, working_in
+    from app.core.context import disconnect, reading_any_format, set_actor, working_in
     from app.operations import key_check
-    from app.operations.bootstrap import install, reading_any_format
+    from app.operations.bootstrap import install
 
     app, settings = Flask("signwatch"), load_settings()
     # First, because a misspelt setting may be why the installation is not found.
@@ -27,12 +25,12 @@ def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterat
         say(f"Warning: {mistake}")
     install(app, settings, access, say)
     with working_in(app):
-        act_as("command line")
+        set_actor("command line")
         try:
             with reading_any_format():
                 if warns and (problem := key_check.problem()):
                     say(f"Warning: {problem}")
-                yield datetime.now(UTC)
+                yield
         finally:
             disconnect()
 

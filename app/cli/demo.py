@@ -57,9 +57,9 @@ def demo(bind: str) -> None:
             BOLDSIGN_API_URL=simulator.url,
             no_proxy="127.0.0.1,localhost",
         )
-        with installation(Access.CREATE) as now:
-            token = admin_token(now=now)
-            webhooks.add_secret(webhooks.default().id, secret, now=now)
+        with installation(Access.CREATE):
+            token = admin_token()
+            webhooks.add_secret(webhooks.default().id, secret)
             channels.add("Demo chat", chat_url.replace("http", "json", 1), "warning", wants_test=False)
         server = stack.enter_context(_server(bind))
         say("Delivering two weeks of invented history ...")
@@ -84,8 +84,8 @@ def demo(bind: str) -> None:
 def _skip_the_wait() -> None:
     from app.operations.demo import skip_the_wait
 
-    with installation() as now:
-        skip_the_wait(now=now)
+    with installation():
+        skip_the_wait()
 
 
 @contextmanager

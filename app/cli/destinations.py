@@ -1,11 +1,18 @@
 """Commands for destinations."""
 
-from typing import Any
-
 import click
 
 from app.cli.context import installation, read_hidden, say
+from app.cli.model_options import ModelCommand, given
 from app.core.rules.access import Access
+
+_FLAGS = {
+    **{f"{flag}s": flag for flag in ("webhook", "environment", "type")},
+    "timeout_seconds": "timeout",
+    "per_second": "rate",
+    "secret": None,
+    "forget_secret": None,
+}
 
 
 @click.group()
@@ -13,25 +20,25 @@ def destination() -> None:
     """Manage the services that events are forwarded to."""
 
 
-@destination.command("add")
+@destination.command("add", cls=ModelCommand, model="app.forwarding.rules.settings.DestinationSettings", flags=_FLAGS)
 @click.argument("name")
 @click.argument("url")
-@click.option("--webhook", "webhooks", multiple=True, help="All, unless given. Repeat for several.")
-@click.option("--environment", "environments", multiple=True, default=["Live"], help="Live or Test. Repeat for both.")
-@click.option("--type", "types", multiple=True, help="An event type. All, unless given.")
 @click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'")
 @click.option("--secret-stdin", is_flag=True, help="Sign with a secret of its own, read from standard input.")
-@click.option("--timeout", "timeout_seconds", default=10, help="In seconds.")
-@click.option("--rate", "per_second", type=int, help="At most this many events a second.")
-@click.option("--retry-days", default=14)
-def add(secret_stdin: bool, **given: Any) -> None:
-    """Forward events that arrive from now on to URL."""
+def add(secret_stdin: bool, headers: tuple[str, ...], **options: object) -> None:
+    """Forward events that arrive from now on to URL. Repeat an option to give several values."""
+    from app.core.rules.validation import validated
     from app.forwarding import destinations
+    from app.forwarding.rules.destinations import read_headers
+    from app.forwarding.rules.settings import DestinationSettings
+    from app.operations import key_check
     from app.receiving import webhooks
 
     secret = webhooks.clean_secret(read_hidden("secret", from_stdin=True)) if secret_stdin else ""
+    settings = validated(DestinationSettings, given(options) | {"secret": secret, "headers": read_headers(headers)})
     with installation(Access.CREATE):
-        saved = destinations.save(destinations.Draft(**given, secret=secret))
+        key_check.require_servers_key()
+        saved = destinations.save(settings)
     say(f"Forwarding {' and '.join(saved.environments)} events to {saved.name}.")
 
 

@@ -17,8 +17,8 @@ def doctor() -> None:
 
     problems: dict[str, None] = {}
     try:
-        with installation(Access.READ, warns=False) as now:
-            for name, (level, finding, remedy) in examine(now=now):
+        with installation(Access.READ, warns=False):
+            for name, (level, finding, remedy) in examine():
                 click.echo(f"{click.style(f'{level:8}', fg=_COLOURS[level])} {name:11} {finding}")
                 if remedy:
                     click.echo(f"{'':21}{remedy}")

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from app.cli import backups, data, demo, destinations, doctor, export, reconcile, serve, users, webhooks
+from app.cli import backups, demo, destinations, doctor, erase, export, rebuild, reconcile, serve, users, webhooks
 from app.errors import SignwatchError
 
 
@@ -18,8 +18,8 @@ from app.errors import SignwatchError
         users.user,
         users.token,
         webhooks.webhook,
-        data.rebuild,
-        data.erase,
+        rebuild.rebuild,
+        erase.erase,
         backups.upgrade,
         backups.backup,
         backups.restore,

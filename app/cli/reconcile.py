@@ -9,16 +9,15 @@ from app.core.rules.wording import plural
 @click.option("--full", is_flag=True, help="List every document again, not only those with recent activity.")
 def reconcile(full: bool) -> None:
     """Compare with BoldSign's documents API now, and fill any gaps."""
-    from app.reconciliation import missed_events as missed
-    from app.reconciliation import schedule
+    from app.reconciliation import missed_events, schedule
 
     with installation(Access.CREATE), progress_bars() as report:
         run = schedule.run_now(report, full=full)
-        _, missed_events = missed.listing(cursor=None, limit=1)
+        _, missed = missed_events.listing(cursor=None, limit=1)
     click.echo(
         f"Read {plural(run.rows_read, 'row')} in {plural(run.calls, 'API call')}: "
         f"{plural(run.discovered, 'new document')}, {run.healed:,} healed, "
-        f"{plural(missed_events, 'missed event')} to resend."
+        f"{plural(missed, 'missed event')} to resend."
     )
     if not run.listed_all:
         raise click.ClickException(f"{run.stopped_because} Progress is kept.")

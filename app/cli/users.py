@@ -23,8 +23,8 @@ def add_user(email: str, role: Role, password_stdin: bool) -> None:
     from app.users import management
 
     password = read_hidden("password", from_stdin=password_stdin)
-    with installation(Access.CREATE) as now:
-        say(f"Added {management.add(email, role, password, now=now).email} as {role}.")
+    with installation(Access.CREATE):
+        say(f"Added {management.add(email, role, password).email} as {role}.")
 
 
 @user.command("list")
@@ -61,8 +61,8 @@ def add_token(name: str, role: Role) -> None:
     """Print a new API token. It cannot be shown again."""
     from app.users import tokens
 
-    with installation(Access.CREATE) as now:
-        click.echo(tokens.add(name, role, now=now))
+    with installation(Access.CREATE):
+        click.echo(tokens.add(name, role))
 
 
 @token.command("list")

@@ -18,8 +18,8 @@ def add(name: str) -> None:
     """Add a webhook and print its URL path."""
     from app.receiving import webhooks
 
-    with installation(Access.CREATE) as now:
-        click.echo(webhooks.add(name, now=now).path)
+    with installation(Access.CREATE):
+        click.echo(webhooks.add(name).path)
 
 
 @webhook.command("list")
@@ -27,8 +27,8 @@ def list_webhooks() -> None:
     """Print each webhook's name, URL path and state in Live."""
     from app.alerting import webhook_health
 
-    with installation(Access.READ) as now:
-        for one, live, _ in webhook_health.of_webhooks(now=now):
+    with installation(Access.READ):
+        for one, live, _ in webhook_health.of_webhooks():
             click.echo(f"{one.name}\t{one.path}\t{'retired' if one.retired_at else live.state}")
 
 
@@ -37,9 +37,14 @@ def list_webhooks() -> None:
 @click.option("--secret-stdin", is_flag=True, help="Read the secret from standard input.")
 def set_secret(name: str, secret_stdin: bool) -> None:
     """Add a secret, and recover the held deliveries that it verifies."""
+    from app.alerting import incidents
+    from app.operations import key_check
     from app.receiving import webhooks
 
-    with installation(Access.CREATE) as now:
+    with installation(Access.CREATE):
+        key_check.require_servers_key()
         found = webhooks.find(name)
-        recovered = webhooks.add_secret(found.id, read_hidden("secret", from_stdin=secret_stdin), now=now)
+        recovered = webhooks.add_secret(found.id, read_hidden("secret", from_stdin=secret_stdin))
+        if recovered:
+            incidents.refresh_after_recovery()
     say(f"Saved the secret of {found.name}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")

@@ -5,22 +5,14 @@ A detail never holds a secret, a search or a signer's details: erasure does not 
 
 from datetime import UTC, datetime
 
-from flask import g
 from sqlalchemy.orm import Session
 
+from app.core.context import actor
 from app.core.rules.audit import Action
 from app.core.rules.paging import Page
 from app.core.store.audit import AuditEntry, newest_entries
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
-
-
-def act_as(name: str) -> None:
-    g.actor = name
-
-
-def actor() -> str:
-    return str(g.get("actor", "signwatch"))
 
 
 def record(session: Session, action: Action, detail: str) -> None:

@@ -11,24 +11,20 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
 
-from app.alerting.store.periodic_checks import Downtime, delete_downtimes_since, outages
 from app.core.context import per_app
 from app.core.rules.clock import LONGEST_BELIEVED_STEP, Doubt, doubt_at, start_of_uptime
 from app.core.rules.wording import duration, exact
 from app.core.store import clock_steps, counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
+from app.core.store.downtimes import Downtime, delete_downtimes_since, outages
 from app.core.store.transactions import write_transaction
-from app.events.store.webhooks import all_webhooks
-from app.reconciliation import budget
 
 log = logging.getLogger(__name__)
 
 # Four evaluations in a row have not happened. Hosts' clocks may differ by as much.
 SHORTEST_GAP = timedelta(seconds=60)
-# A step happened after the evaluation before the one that notices it.
-_NOTICED_WITHIN = timedelta(seconds=20)
-_BEFORE_INSTALLATION = timedelta(days=7)
-_SEEN_AT, _DOUBT = "clock.seen_at", ("clock.doubt.before", "clock.doubt.after")
+_DOUBT = (Key.CLOCK_BEFORE_STEP, Key.CLOCK_AFTER_STEP)
 
 
 @dataclass
@@ -46,22 +42,22 @@ def observe(warn: Callable[[str], None] = log.warning) -> None:
     """Records the time, and deals with any gap since it was last recorded."""
     with write_transaction() as session:
         now = datetime.now(UTC)
-        seen_at, earlier = counters.read_time(session, _SEEN_AT) or now, _stored_doubt(session)
+        seen_at, earlier = counters.read_time(session, Key.CLOCK_SEEN_AT) or now, _stored_doubt(session)
         gap, doubt = now - seen_at, doubt_at(now, last_seen_at=seen_at, doubt=earlier)
         is_step = time.monotonic() - _last_look().at < gap.total_seconds() / 2
-        counters.write_time(session, _SEEN_AT, now)
+        counters.write_time(session, Key.CLOCK_SEEN_AT, now)
         if doubt != earlier:
             for name, moment in zip(_DOUBT, doubt or (None, None), strict=True):
                 counters.write_time(session, name, moment)
         if gap > SHORTEST_GAP:
             session.add(Downtime(began_at=seen_at, ended_at=now, is_clock_step=is_step and gap < LONGEST_BELIEVED_STEP))
         elif gap < -SHORTEST_GAP:
-            _follow_step_back(session, -gap, now=now)
+            clock_steps.follow_step_back(session, -gap, now=now)
             if earlier and now < earlier.after:
                 # The doubted gap never happened.
                 delete_downtimes_since(session, earlier.after)
         if abs(gap) > SHORTEST_GAP:
-            counters.write(session, counters.RECONCILIATION_REQUESTED, 1)
+            counters.write(session, Key.RECONCILIATION_REQUESTED, 1)
     _last_look().at = time.monotonic()
     if gap > SHORTEST_GAP:
         warn(f"{'The clock jumped forward by' if is_step else 'signwatch was down for'} {duration(gap)}")
@@ -73,7 +69,7 @@ def observe(warn: Callable[[str], None] = log.warning) -> None:
 
 def trusted_now() -> datetime | None:
     """None until a large forward step has held for a day. It may write, so call it outside a transaction."""
-    now, seen_at = datetime.now(UTC), counters.read_time(reader(), _SEEN_AT)
+    now, seen_at = datetime.now(UTC), counters.read_time(reader(), Key.CLOCK_SEEN_AT)
     if seen_at is None or abs(now - seen_at) > SHORTEST_GAP:
         observe()
     _last_look().at = time.monotonic()
@@ -92,7 +88,9 @@ def problem() -> str:
 
 
 def _doubt(now: datetime) -> Doubt | None:
-    return doubt_at(now, last_seen_at=counters.read_time(reader(), _SEEN_AT) or now, doubt=_stored_doubt(reader()))
+    return doubt_at(
+        now, last_seen_at=counters.read_time(reader(), Key.CLOCK_SEEN_AT) or now, doubt=_stored_doubt(reader())
+    )
 
 
 def _stored_doubt(session: Session) -> Doubt | None:
@@ -105,14 +103,3 @@ def _explain(doubt: Doubt) -> str:
         f"The clock reads {duration(doubt.after - doubt.before)} later than when signwatch last ran. "
         f"In case it is wrong, nothing is deleted or given up before {exact(doubt.ends_at)}."
     )
-
-
-def _follow_step_back(session: Session, step: timedelta, *, now: datetime) -> None:
-    """Left in the future, a success would hide every failure until the clock had passed it again."""
-    if now < min(webhook.created_at for webhook in all_webhooks(session)) - _BEFORE_INSTALLATION:
-        # A machine that has lost the date. Once it had it again, all that was moved would have expired.
-        return
-    # What other processes have stamped since `now` is not from before the step.
-    clock_steps.squeeze_evidence(session, after=now + _NOTICED_WITHIN, span=step, into=now - _NOTICED_WITHIN)
-    clock_steps.shorten_waits(session, step, now=now)
-    budget.shorten_hold(session, step)

@@ -11,8 +11,6 @@ import gevent.event
 from gevent import monkey
 
 T = TypeVar("T")
-# Long work says how far it is: the stage, how much is done, and of how much if that is known.
-Report = Callable[[str, int, int | None], None]
 Signal = threading.Event | gevent.event.Event
 
 

@@ -6,12 +6,14 @@ from functools import wraps
 from typing import TypeVar
 
 import sqlalchemy as sa
-from flask import Flask, current_app
+from flask import Flask, current_app, g
 
 from app.config import Settings
 from app.core.store.engines import close_connections
+from app.core.store.schema import older_format
 from app.core.store.transactions import storage_errors
 from app.core.vault import Vault
+from app.errors import InputError, StorageError
 
 T = TypeVar("T")
 
@@ -35,6 +37,15 @@ def location() -> str:
 def vault() -> Vault:
     found: Vault = current_app.extensions["vault"]
     return found
+
+
+def set_actor(name: str) -> None:
+    """Names who is acting, for the audit log, until the request, command or job ends."""
+    g.actor = name
+
+
+def actor() -> str:
+    return str(g.get("actor", "signwatch"))
 
 
 def per_app(create: Callable[[], T]) -> Callable[[], T]:
@@ -61,3 +72,21 @@ def working_in(app: Flask) -> Iterator[None]:
     """For work outside a request. A fault of the database comes out as StorageError."""
     with app.app_context(), storage_errors():
         yield
+
+
+class OlderFormatError(InputError):
+    pass
+
+
+@contextmanager
+def reading_any_format() -> Iterator[None]:
+    """An older format serves a reader until a query needs something that it lacks."""
+    revision = older_format()
+    try:
+        yield
+    except (sa.exc.ProgrammingError, sa.exc.OperationalError, StorageError) as error:
+        if revision and ("no such" in str(error) or isinstance(error, sa.exc.ProgrammingError)):
+            raise OlderFormatError(
+                f"The database is still in format {revision}. Restart the server, or run `signwatch upgrade`."
+            ) from None
+        raise

@@ -76,5 +76,6 @@ def is_held(name: str, term: timedelta) -> bool:
 
 
 def _is_live(lease: Lease | None, term: timedelta) -> bool:
-    # One that ends too far ahead was taken before the clock stepped back.
+    # A lease that ends too far ahead dates from before a step back of the clock. It cannot wait for `clock_steps`
+    # to move it, because steps are noticed under a lease.
     return lease is not None and timedelta(0) < lease.expires_at - datetime.now(UTC) <= 2 * term

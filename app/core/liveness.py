@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from app.core.context import per_app
 from app.core.store import counters
+from app.core.store.counters import Key
 from app.core.store.transactions import Lane, write_transaction
 from app.errors import StorageError
 
 _JOBS_STALLED_AFTER = 30
 # Anyone may ask, so the write that proves it is made at most this often.
 _PROBE_EVERY = 1
-_PROBE = "liveness.probe"
 
 
 class _UndoError(Exception):
@@ -43,7 +43,7 @@ def is_well() -> bool:
 def try_writing() -> None:
     """Raises StorageError if the database refuses. The write is undone, so it cannot show a full disk."""
     with suppress(_UndoError), write_transaction(Lane.DELIVERIES) as session:
-        counters.write(session, _PROBE, secrets.randbits(31))
+        counters.write(session, Key.WRITE_PROBE, secrets.randbits(31))
         raise _UndoError
 
 
@@ -54,7 +54,7 @@ def can_write() -> bool:
         try:
             with write_transaction(Lane.DELIVERIES, timeout=3) as session:
                 # SQLite skips a write that changes nothing.
-                counters.write(session, _PROBE, secrets.randbits(31))
+                counters.write(session, Key.WRITE_PROBE, secrets.randbits(31))
             signs.can_write = True
         except StorageError:
             signs.can_write = False

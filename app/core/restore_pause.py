@@ -2,34 +2,32 @@
 
 from datetime import datetime
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.core import audit
 from app.core.rules.audit import Action
 from app.core.store import copies, counters
-from app.core.store.base import from_microseconds, microseconds, reader
-from app.core.store.leases import Lease
+from app.core.store.base import from_microseconds, reader
+from app.core.store.counters import Key
+from app.core.store.leases import delete_leases
 from app.core.store.transactions import write_transaction
 from app.errors import InputError
 
 NOTICE = "This is a restored copy, so notifications, the heartbeat and forwarding are paused."
 REMEDY = "Once the original has stopped, run `signwatch resume` or use the banner on any page."
-_PAUSED = "restore.paused"
-_RESTORED_AT = "restore.at"
 
 
 def notice_restore(session: Session, *, now: datetime) -> None:
     if copies.claim_if_copy(session):
         # Their holders are at work on the original.
-        session.execute(sa.delete(Lease))
-        counters.write(session, _PAUSED, 1)
-        counters.write(session, _RESTORED_AT, microseconds(now))
+        delete_leases(session)
+        counters.write(session, Key.RESTORE_PAUSED, 1)
+        counters.write_time(session, Key.RESTORED_AT, now)
         audit.record(session, Action.BACKUP, "Opened a restored copy, with all sending paused")
 
 
 def is_paused() -> bool:
-    return bool(counters.read(reader(), _PAUSED))
+    return bool(counters.read(reader(), Key.RESTORE_PAUSED))
 
 
 def is_or_will_be_paused() -> bool:
@@ -39,12 +37,12 @@ def is_or_will_be_paused() -> bool:
 
 def last_restore_at(session: Session) -> datetime:
     """Long ago, if there has been none."""
-    return from_microseconds(counters.read(session, _RESTORED_AT))
+    return from_microseconds(counters.read(session, Key.RESTORED_AT))
 
 
 def resume() -> None:
     with write_transaction() as session:
-        if not counters.read(session, _PAUSED):
+        if not counters.read(session, Key.RESTORE_PAUSED):
             raise InputError("Nothing is paused: this is not a restored copy, or it has been resumed.")
-        counters.write(session, _PAUSED, 0)
+        counters.write(session, Key.RESTORE_PAUSED, 0)
         audit.record(session, Action.BACKUP, "Resumed notifications, the heartbeat and forwarding")

@@ -1,6 +1,7 @@
 """The time zone whose days the overview counts and summaries name."""
 
 from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -20,6 +21,10 @@ def current() -> ZoneInfo:
     with suppress(InputError):
         return _zone(saved_settings.value(OPTION))
     return ZoneInfo("UTC")
+
+
+def now() -> datetime:
+    return datetime.now(current())
 
 
 def problem() -> str:

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.paging import Page, id_in, page_of
 from app.core.rules.validation import clean_email
 from app.core.store.base import reader
-from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.record import Story, story_of
 from app.documents.rules.search import whole_address
 from app.documents.rules.signer_progress import Progress
@@ -34,17 +33,11 @@ class PersonDetail(NamedTuple):
 
 def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     email = clean_email(typed)
-    words, below = whole_address(email), read_cursor(cursor)[0] if cursor else None
-    latest = [
-        row_id for row_id, _ in matching_documents(reader(), words, DocumentFilter(), below=below, limit=_PAGE_SIZE + 1)
-    ]
+    words, below = whole_address(email), id_in(cursor)
+    latest = [row_id for row_id, _ in matching_documents(reader(), words, below=below, limit=_PAGE_SIZE + 1)]
     # Usually one page holds them all, and a second search would find nothing more.
     has_more = cursor or len(latest) > _PAGE_SIZE
-    still_open = (
-        matching_documents(reader(), words, DocumentFilter(is_open=True), below=None, limit=_OPEN_LOOKED_AT)
-        if has_more
-        else []
-    )
+    still_open = matching_documents(reader(), words, only_open=True, limit=_OPEN_LOOKED_AT) if has_more else []
     rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
     facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
     involved = {row.id: _involvement(email, row, story_of(facts[row.boldsign_id])) for row in rows}
@@ -74,4 +67,4 @@ def named_by(query: str) -> str | None:
         email = clean_email(query)
     except InputError:
         return None
-    return email if matching_documents(reader(), whole_address(email), DocumentFilter(), below=None, limit=1) else None
+    return email if matching_documents(reader(), whole_address(email), limit=1) else None

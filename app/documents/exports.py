@@ -2,21 +2,20 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from app.core import audit
 from app.core.concurrency import give_way
 from app.core.rules.audit import Action
-from app.core.rules.paging import Page
+from app.core.rules.paging import all_items
 from app.documents import feed, queries
-from app.documents.rules.filters import DocumentFilter, EventFilter
-
-T = TypeVar("T")
+from app.documents.rules.filters import DocumentFilter
+from app.events.rules.filters import EventFilter
 
 _PAGE_SIZE = 200
 _DOCUMENT_COLUMNS = (
@@ -35,8 +34,8 @@ class Format(StrEnum):
         return "text/csv" if self is Format.CSV else "application/jsonl"
 
 
-def of_documents(query: str, wanted: DocumentFilter, form: Format) -> Iterator[bytes]:
-    pages = _pages(lambda cursor: queries.list_documents(query, wanted, cursor=cursor, limit=_PAGE_SIZE).page)
+def of_documents(wanted: DocumentFilter, form: Format) -> Iterator[bytes]:
+    pages = all_items(lambda cursor: queries.list_documents(wanted, cursor=cursor, limit=_PAGE_SIZE).page)
     rows = (
         [[row.boldsign_id, *(getattr(row, name) for name in _DOCUMENT_COLUMNS[1:])] for row in page] for page in pages
     )
@@ -45,7 +44,7 @@ def of_documents(query: str, wanted: DocumentFilter, form: Format) -> Iterator[b
 
 
 def of_events(wanted: EventFilter, form: Format) -> Iterator[bytes]:
-    pages = _pages(lambda cursor: feed.list_events(wanted, cursor=cursor, limit=_PAGE_SIZE))
+    pages = all_items(lambda cursor: feed.list_events(wanted, cursor=cursor, limit=_PAGE_SIZE))
     rows = (
         [
             [e.boldsign_id, e.type, e.environment, e.created_at, e.received_at, e.document_id, title, sentence, webhook]
@@ -57,20 +56,6 @@ def of_events(wanted: EventFilter, form: Format) -> Iterator[bytes]:
     return _written(_EVENT_COLUMNS, rows, form)
 
 
-def _pages(fetch: Callable[[str | None], Page[T]]) -> Iterator[list[T]]:
-    # Fetched now, so that a bad query is an error rather than an empty download.
-    first = fetch(None)
-
-    def following(page: Page[T]) -> Iterator[list[T]]:
-        yield page.items
-        while page.next_cursor:
-            give_way()
-            page = fetch(page.next_cursor)
-            yield page.items
-
-    return following(first)
-
-
 def _written(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: Format) -> Iterator[bytes]:
     if form is Format.CSV:
         # Excel reads UTF-8 only after a byte order mark.
@@ -80,6 +65,7 @@ def _written(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: For
             yield _csv(rows)
         else:
             yield msgspec.json.Encoder().encode_lines([dict(zip(columns, row, strict=True)) for row in rows])
+        give_way()
 
 
 def _csv(rows: list[list[Any]]) -> bytes:

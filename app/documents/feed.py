@@ -4,27 +4,29 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from app.boldsign.event_types import EVENT_TYPES, By, Group, event_type
+from app.boldsign.event_types import EVENT_TYPES, By, event_type
 from app.boldsign.facts import Environment, Fact
 from app.boldsign.json_values import identifier
 from app.core import audit
 from app.core.rules.audit import Action
-from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.paging import Page
 from app.core.store import counters
 from app.core.store.base import reader
-from app.documents.rules.filters import EventFilter
+from app.core.store.counters import Key
 from app.documents.rules.sentences import sentence_for
 from app.documents.rules.state import fold
 from app.documents.rules.timeline import Entry, entry_for, webhook_entries
 from app.documents.store.documents import titles_of
 from app.errors import NotFoundError
+from app.events.rules.filters import EventFilter
 from app.events.rules.subjects import claimed_owners
 from app.events.store import events
 from app.events.store.compression import unpack
-from app.events.store.events import FOLDED_UP_TO, Delivery, Event
+from app.events.store.events import Delivery, Event
 from app.events.store.facts import facts_of_documents, facts_of_events
 from app.events.store.webhooks import webhook_names
-from app.privacy.store.erasure import EditedBody, traces_of
+from app.redaction.store.edited_bodies import EditedBody
+from app.redaction.store.suppression import traces_of
 
 _DELIVERIES_SHOWN = 100
 
@@ -53,24 +55,6 @@ class EventDetail(NamedTuple):
     webhooks: dict[int, str]
 
 
-def event_filter(
-    *,
-    environment: Environment | None = None,
-    group: Group | None = None,
-    type_name: str | None = None,
-    webhook_id: int | None = None,
-    document_id: str | None = None,
-) -> EventFilter:
-    types = None
-    if group or type_name:
-        types = [
-            name
-            for name in known_types()
-            if group in (None, event_type(name).group) and (type_name or name).casefold() == name.casefold()
-        ]
-    return EventFilter(environment, types, webhook_id, document_id and identifier(document_id))
-
-
 def known_types() -> list[str]:
     """BoldSign's documented types, then any others that have arrived."""
     return [
@@ -85,13 +69,11 @@ def environments_with_events() -> set[Environment]:
 
 def feed_position() -> int:
     """Every event up to this id is committed and on its timeline."""
-    return counters.read(reader(), FOLDED_UP_TO)
+    return counters.read(reader(), Key.FOLDED_UP_TO)
 
 
 def list_events(wanted: EventFilter, *, cursor: str | None, limit: int, above: int = 0) -> Page[Event]:
-    below = read_cursor(cursor)[0] if cursor else None
-    rows = events.newest_events(reader(), wanted, above=above, below=below, limit=limit + 1)
-    return page_of(rows, limit, lambda event: (event.id,))
+    return events.newest_events(reader(), wanted, cursor=cursor, above=above, limit=limit)
 
 
 def delivery_counts(rows: Sequence[Event]) -> dict[int, int]:

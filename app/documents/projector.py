@@ -12,20 +12,19 @@ from app.core import leases
 from app.core.concurrency import give_way
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents import subjects
 from app.documents.rows import refold
+from app.documents.store.webhook_scopes import note_audiences
+from app.events.rules.subjects import audience_of
 from app.events.store.compression import unpack
-from app.events.store.events import FOLDED_UP_TO, last_event_id, received_from
+from app.events.store.events import last_event_id, received_from
 from app.events.store.facts import RawEvent, events_after, owners_between, save_facts
-from app.reconciliation.rules.missed_events import audience_of
-from app.reconciliation.store.missed_events import note_audiences
 from app.redaction import edits
 
 log = logging.getLogger(__name__)
 
-# The counter that holds the id of the last event to have a fact.
-_FACTS_UP_TO = "timelines.facts_up_to"
 _FEW = 100
 _BATCH = 200
 _FOLDED_TOGETHER = 4000
@@ -37,7 +36,7 @@ _LONGEST_WAIT = timedelta(seconds=10)
 
 def backlog() -> int:
     """Roughly how many events are not on their timelines yet."""
-    return max(0, last_event_id(reader()) - counters.read(reader(), FOLDED_UP_TO))
+    return max(0, last_event_id(reader()) - counters.read(reader(), Key.FOLDED_UP_TO))
 
 
 def tick() -> None:
@@ -59,19 +58,19 @@ def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:
     target = last_event_id(reader())
     if 0 < backlog() <= _FEW:
         _take_in_few()
-    for counter, step in ((_FACTS_UP_TO, _read_some), (FOLDED_UP_TO, _fold_some)):
+    for counter, step in ((Key.FACTS_UP_TO, _read_some), (Key.FOLDED_UP_TO, _fold_some)):
         while counters.read(reader(), counter) < target and step():
             between_batches()
 
 
 def _take_in_few() -> None:
     """The usual case, in one transaction: an event then shows everywhere at once."""
-    after = counters.read(reader(), FOLDED_UP_TO)
+    after = counters.read(reader(), Key.FOLDED_UP_TO)
     events = events_after(reader(), after, limit=_FEW)
     # Outside the transaction, because deliveries wait while it is open.
     facts = read_facts(events)
     with write_transaction() as session:
-        if events and counters.read(session, FOLDED_UP_TO) == after:
+        if events and counters.read(session, Key.FOLDED_UP_TO) == after:
             save(session, events, facts)
             document_ids, keys = owners_between(session, after, events[-1].id)
             refold(session, document_ids)
@@ -80,23 +79,23 @@ def _take_in_few() -> None:
 
 
 def _read_some() -> bool:
-    after = counters.read(reader(), _FACTS_UP_TO)
+    after = counters.read(reader(), Key.FACTS_UP_TO)
     if not (events := events_after(reader(), after, limit=_BATCH)):
         return False
     facts = read_facts(events)
     give_way()
     with write_transaction() as session:
-        if counters.read(session, _FACTS_UP_TO) == after:
+        if counters.read(session, Key.FACTS_UP_TO) == after:
             save(session, events, facts)
-            counters.write(session, _FACTS_UP_TO, events[-1].id)
+            counters.write(session, Key.FACTS_UP_TO, events[-1].id)
     give_way()
     return True
 
 
 def _fold_some() -> bool:
     """A document is folded once for all of its events in the span."""
-    after = counters.read(reader(), FOLDED_UP_TO)
-    if (up_to := min(counters.read(reader(), _FACTS_UP_TO), after + _FOLDED_TOGETHER)) <= after:
+    after = counters.read(reader(), Key.FOLDED_UP_TO)
+    if (up_to := min(counters.read(reader(), Key.FACTS_UP_TO), after + _FOLDED_TOGETHER)) <= after:
         return False
     document_ids, keys = owners_between(reader(), after, up_to)
     for start in range(0, len(document_ids) or 1, _DOCUMENTS_AT_ONCE):
@@ -116,13 +115,13 @@ def _is_burst() -> bool:
     recent = received_from(reader(), start) if start > 0 else None
     if recent is None or abs(now - recent) > timedelta(milliseconds=_BURST_EVENTS):
         return False
-    oldest_unread = received_from(reader(), counters.read(reader(), FOLDED_UP_TO) + 1)
+    oldest_unread = received_from(reader(), counters.read(reader(), Key.FOLDED_UP_TO) + 1)
     return oldest_unread is not None and now - oldest_unread < _LONGEST_WAIT
 
 
 def mark_done(session: Session, event_id: int) -> None:
     """Every event up to this one has its fact, and is on its timeline."""
-    for counter in (_FACTS_UP_TO, FOLDED_UP_TO):
+    for counter in (Key.FACTS_UP_TO, Key.FOLDED_UP_TO):
         counters.write(session, counter, max(event_id, counters.read(session, counter)))
 
 

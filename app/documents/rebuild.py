@@ -1,22 +1,21 @@
 """Reads every body and folds every document again, in place, so that pages stay whole meanwhile."""
 
 from app.boldsign.facts import Environment
-from app.core.concurrency import Report
+from app.core.rules.progress import Report
 from app.core.store.base import reader
 from app.core.store.transactions import one_of_many, write_transaction
-from app.documents import projector, subjects
-from app.documents import rows as document_rows
+from app.documents import projector, rows, subjects
 from app.documents.store import rollups
-from app.documents.store.documents import highest_id, lowest_id
+from app.documents.store.documents import documents_after, highest_id, lowest_id
 from app.documents.store.subjects import subject_keys
 from app.events.store.events import last_event_id
-from app.events.store.facts import document_ids_after, documents_after, events_after, facts_of_documents, with_bodies
+from app.events.store.facts import document_ids_after, events_after, facts_of_documents, with_bodies
 
 _EVENTS_AT_ONCE = 200
 _DOCUMENTS_AT_ONCE = 25
 
 
-def rebuild(report: Report) -> int:
+def rebuild_all(report: Report) -> int:
     """Returns how many documents there are."""
     last_read = _read_events(report)
     folded = _fold_documents(report)
@@ -46,7 +45,7 @@ def _fold_documents(report: Report) -> int:
     last_id, folded = "", 0
     while document_ids := document_ids_after(reader(), last_id, limit=_DOCUMENTS_AT_ONCE):
         with one_of_many() as session:
-            document_rows.refold(session, document_ids, reindex=True)
+            rows.refold(session, document_ids, reindex=True)
         last_id, folded = document_ids[-1], folded + len(document_ids)
         report("Folding documents", folded, highest_id(reader()) - lowest_id(reader()))
     return folded
@@ -54,11 +53,11 @@ def _fold_documents(report: Report) -> int:
 
 def _remove_strays() -> None:
     last_id = ""
-    while rows := documents_after(reader(), last_id, limit=1000):
-        last_id = rows[-1][0]
-        if strays := {document_id for document_id, has_facts in rows if not has_facts}:
+    while batch := documents_after(reader(), last_id, limit=1000):
+        last_id = batch[-1][0]
+        if strays := {document_id for document_id, has_facts in batch if not has_facts}:
             with one_of_many() as session:
-                document_rows.remove(session, strays - facts_of_documents(session, strays).keys())
+                rows.remove(session, strays - facts_of_documents(session, strays).keys())
 
 
 def _recount() -> None:

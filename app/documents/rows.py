@@ -16,7 +16,6 @@ from app.core.rules.wording import listed
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
 from app.documents.rules import milestones
-from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import search_text, vocabulary
 from app.documents.rules.state import DocumentState, fold
 from app.documents.store import documents, rollups, search
@@ -87,7 +86,7 @@ def forget_unused_words(keep_going: Callable[[], None]) -> None:
 
 def _is_used(word: str) -> bool:
     give_way()
-    matches = search.matching_documents(reader(), [word], DocumentFilter(), below=None, limit=50)
+    matches = search.matching_documents(reader(), [word], limit=50)
     return any(word in vocabulary(text) for _, text in matches)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
-from app.core.rules.paging import Page, read_cursor
+from app.core.rules.paging import NO_BOUND, Page, read_cursor
 from app.core.store.base import reader
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import (
@@ -22,7 +22,6 @@ from app.errors import InputError
 
 # Matches are ranked this many at a time, the newest first. Ranking them all would take too long.
 RANKED_TOGETHER = 300
-_NO_BOUND = 10**17
 _CORRECTIONS_TRIED = 6
 _MOST_TYPOS = 3
 
@@ -36,7 +35,7 @@ class Results(NamedTuple):
 def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Results:
     if len(query) > MAX_QUERY:
         raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
-    below, skip = read_cursor(cursor, parts=2) if cursor else (_NO_BOUND, 0)
+    below, skip = read_cursor(cursor, parts=2) if cursor else (NO_BOUND, 0)
     # A bare `mailto:` has no essence.
     query = essence(query) if search_words(essence(query)) else query
     words, corrected = search_words(query), None
@@ -47,7 +46,7 @@ def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) 
 
     found = matches(words)
     # A later page can be empty though the first was not, and is then no reason to correct anything.
-    if not (found or by_event or (cursor and matching_documents(reader(), words, wanted, below=None, limit=1))):
+    if not (found or by_event or (cursor and matching_documents(reader(), words, wanted, limit=1))):
         for better in _corrections(words):
             if found := matches(better):
                 words, corrected = better, " ".join(word.strip() for word in better)
@@ -55,7 +54,7 @@ def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) 
     ranked = [
         row_id for row_id, _ in sorted(found, key=lambda match: -relevance(words, match[1])) if row_id not in by_event
     ]
-    ranked = by_event + ranked if below == _NO_BOUND else ranked
+    ranked = by_event + ranked if below == NO_BOUND else ranked
     next_cursor = None
     if skip + limit < len(ranked):
         next_cursor = f"{below}_{skip + limit}"

@@ -10,9 +10,10 @@ from app.boldsign.facts import Environment
 from app.boldsign.json_values import text
 from app.core.store.base import reader, upsert
 from app.documents.feed import EventLine, lines_for
-from app.documents.store.subjects import Subject, events_about, facts_of_subjects, failures_first
+from app.documents.store.subjects import Subject, events_about, failures_first
 from app.errors import NotFoundError
 from app.events.rules.subjects import GROUPS, latest_first, status_of
+from app.events.store.facts import facts_of_subjects
 
 SHOWN = 75
 

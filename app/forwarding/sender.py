@@ -11,7 +11,6 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.signature import Secret
 from app.core import clock, outbox, restore_pause
-from app.core.clients.retry_after import LONGEST_WAIT
 from app.core.concurrency import give_way
 from app.core.context import vault
 from app.core.leases import Claim
@@ -22,12 +21,19 @@ from app.events.store.compression import unpack
 from app.events.store.events import bodies_of, last_delivery_id
 from app.forwarding import destinations, queuing
 from app.forwarding.clients.destination import Forwarder, Outcome, forwarder
-from app.forwarding.rules.destinations import DOWN_AFTER, LONGEST_PROBE_GAP, LONGEST_RETRY, probe_gap, retry_delay
-from app.forwarding.store import destinations as store
-from app.forwarding.store.destinations import CARRIER, Attempt, Destination
-from app.privacy.store.erasure import edited_among
+from app.forwarding.rules.destinations import DOWN_AFTER, LONGEST_PROBE_GAP, probe_gap, retry_delay
+from app.forwarding.store import queue
+from app.forwarding.store.destinations import (
+    Attempt,
+    Destination,
+    all_destinations,
+    delete_attempts_before,
+    has_destinations,
+)
+from app.forwarding.store.queue import CARRIER
 from app.receiving.endpoint_cache import load_endpoints
 from app.redaction import edits
+from app.redaction.store.edited_bodies import edited_among
 
 # Results are written a batch at a time, so a crash repeats at most this many.
 _LARGEST_BATCH = 64
@@ -42,11 +48,11 @@ def tick() -> list[threading.Thread]:
     """Returns the threads that it started, without waiting for them."""
     started = []
     # Asked four times a second in every worker, so the usual answer, none, has to be cheap.
-    everyone = store.all_destinations(reader()) if store.has_destinations(reader()) else []
+    everyone = all_destinations(reader()) if has_destinations(reader()) else []
     latest = last_delivery_id(reader()) if everyone else 0
     for destination in everyone:
         if destination.queued_up_to < latest:
-            queuing.queue_new(destination.id, now=datetime.now(UTC))
+            queuing.queue_new(destination.id)
         if _due(destination, limit=1) and not restore_pause.is_paused():
             term = 2 * (destination.timeout_seconds + _BATCH_SECONDS + 1)
             started += outbox.in_own_thread(CARRIER, str(destination.id), partial(_drain, destination.id), seconds=term)
@@ -55,28 +61,21 @@ def tick() -> list[threading.Thread]:
 
 def drop_old_attempts() -> None:
     dropped = 1
-    while dropped and store.has_destinations(reader()) and (now := clock.trusted_now()):
+    while dropped and has_destinations(reader()) and (now := clock.trusted_now()):
         with write_transaction() as session:
-            dropped = store.delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
+            dropped = delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
         give_way()
 
 
 def _due(destination: Destination, *, limit: int) -> Sequence[Parcel]:
     now = datetime.now(UTC)
-    # A wait longer than any that we set dates from before the clock stepped back.
-    too_far = now + timedelta(seconds=LONGEST_WAIT) + LONGEST_RETRY
-    if destination.paused or (destination.not_before and now < destination.not_before < too_far):
+    if destination.paused or (destination.not_before and now < destination.not_before):
         return []
     is_down = destination.failures >= DOWN_AFTER
     # While it answers, the events that it has refused may be what is wrong, so a probe takes another.
     least_tried_first = is_down and not destination.unreachable
-    return store.due_parcels(
-        reader(),
-        destination.id,
-        now=now,
-        too_far=too_far,
-        least_tried_first=least_tried_first,
-        limit=1 if is_down else limit,
+    return queue.due(
+        reader(), destination.id, now=now, least_tried_first=least_tried_first, limit=1 if is_down else limit
     )
 
 
@@ -84,11 +83,8 @@ def _drain(destination_id: int, claim: Claim) -> None:
     first = destinations.get(destination_id)
     if not (sealed := destinations.unseal(first)):
         with write_transaction() as session:
-            row = session.get_one(Destination, destination_id)
-            row.failing_since, row.not_before = (
-                row.failing_since or datetime.now(UTC),
-                datetime.now(UTC) + LONGEST_PROBE_GAP,
-            )
+            row, now = session.get_one(Destination, destination_id), datetime.now(UTC)
+            row.failing_since, row.not_before = row.failing_since or now, now + LONGEST_PROBE_GAP
         return
     size = 1
     with forwarder(sealed.url, sealed.headers, first.timeout_seconds) as client:
@@ -112,7 +108,7 @@ def _genuine_bodies(parcels: Sequence[Parcel]) -> Bodies | None:
     if not spoilt:
         return bodies
     with write_transaction() as session:
-        store.change_parcels(session, [Parcel.id.in_(spoilt)], finished_at=datetime.now(UTC), problem=_NOT_GENUINE)
+        queue.give_up(session, spoilt, _NOT_GENUINE, now=datetime.now(UTC))
     return None
 
 
@@ -178,7 +174,7 @@ def _record(
         if outcome.accepted:
             parcel.finished_at, parcel.problem = now, ""
             if destination.failures >= DOWN_AFTER:
-                store.change_parcels(session, store.waiting(destination.id), next_attempt_at=None)
+                queue.retry_now(session, destination.id)
             destination.failures, destination.failing_since, destination.not_before = 0, None, None
         else:
             _note_failure(destination, parcel, outcome, now)
@@ -204,6 +200,7 @@ def _note_failure(destination: Destination, parcel: Parcel, outcome: Outcome, no
 def _give_up(session: Session, destination: Destination, failed: Parcel, *, queued_before: datetime) -> None:
     session.flush()
     # A backlog that the outage has outlasted fails with it. A healthy destination still gets to try the others.
-    which = [] if destination.failures >= DOWN_AFTER else [Parcel.id == failed.id]
-    too_old = [*store.waiting(destination.id), Parcel.created_at < queued_before, *which]
-    store.change_parcels(session, too_old, finished_at=datetime.now(UTC), problem=failed.problem)
+    if destination.failures >= DOWN_AFTER:
+        queue.give_up_backlog(session, destination.id, failed.problem, before=queued_before, now=datetime.now(UTC))
+    elif failed.created_at < queued_before:
+        queue.give_up(session, [failed.id], failed.problem, now=datetime.now(UTC))

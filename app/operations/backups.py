@@ -9,17 +9,18 @@ from flask import Flask
 
 from app.config import Settings, database_url_from, unquoted
 from app.core import audit, local_copies
-from app.core.concurrency import Report
 from app.core.context import disconnect, location, settings, this_app, working_in
 from app.core.rules.access import Access
 from app.core.rules.audit import Action
+from app.core.rules.progress import Report
 from app.core.rules.wording import listed
 from app.core.store import copies
 from app.core.store.base import reader
+from app.core.store.schema import older_format
 from app.core.store.transactions import sole_writer, write_transaction
 from app.errors import InputError, StorageError
 from app.events.store.events import last_delivery_id
-from app.operations.bootstrap import Tell, install, older_format, prepare_database
+from app.operations.bootstrap import Tell, install, prepare_database
 
 
 def back_up(path: Path) -> int:
@@ -113,7 +114,7 @@ def _check_empty(contents: list[str], change: str) -> None:
 
 
 def _earlier_backup(path: Path, database: Path) -> copies.Summary | None:
-    if not path.exists():
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
         return None
     if path.samefile(database) or not copies.is_backup(path):
         raise InputError(f"{path} exists and is not an earlier backup, so it was left alone. Choose another name.")

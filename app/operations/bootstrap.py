@@ -1,12 +1,10 @@
 """Opens an installation: finds its key, and creates or upgrades its database if the caller may."""
 
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-import sqlalchemy as sa
 from flask import Flask
 
 from app.config import Settings
@@ -19,17 +17,13 @@ from app.core.store.base import reader
 from app.core.store.engines import init_database
 from app.core.store.transactions import write_transaction
 from app.core.vault import KEY_FILE, Vault, create_key, read_key
-from app.errors import InputError, NotFoundError, StorageError
+from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, webhook_names
 
 Tell = Callable[[str], None]
 
 # Another process may be upgrading.
 _TIMEOUT = 120
-
-
-class OlderFormatError(InputError):
-    pass
 
 
 def install(app: Flask, config: Settings, access: Access, tell: Tell) -> None:
@@ -74,26 +68,6 @@ def prepare_database(tell: Tell, *, keep_copy: bool = True) -> None:
         restore_pause.notice_restore(session, now=now)
     if is_new:
         tell(f"Created a new installation in {location()}.")
-
-
-def older_format() -> str | None:
-    """The database's format, if this release has yet to upgrade it."""
-    revision = schema.revision_of(reader().connection())
-    return None if revision == schema.head() else revision
-
-
-@contextmanager
-def reading_any_format() -> Iterator[None]:
-    """An older format serves a reader until a query needs something that it lacks."""
-    revision = older_format()
-    try:
-        yield
-    except (sa.exc.ProgrammingError, sa.exc.OperationalError, StorageError) as error:
-        if revision and ("no such" in str(error) or isinstance(error, sa.exc.ProgrammingError)):
-            raise OlderFormatError(
-                f"The database is still in format {revision}. Restart the server, or run `signwatch upgrade`."
-            ) from None
-        raise
 
 
 def _check_exists() -> None:

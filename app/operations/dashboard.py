@@ -2,16 +2,17 @@
 
 from bisect import bisect_right
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from statistics import mean, median
 from typing import NamedTuple
 
-from app.alerting.store.failures import downtime_since, failures_since
+from app.alerting.store.failures import failures_since
 from app.boldsign.facts import Environment
 from app.core import time_zone
 from app.core.rules.periods import Period, edges, start_of
 from app.core.store.base import reader
+from app.core.store.downtimes import downtime_since
 from app.documents.rules.milestones import COUNTED, Attention, Milestone
 from app.documents.store.lists import count_needing, seconds_to_complete
 from app.documents.store.rollups import SLOT, totals
@@ -43,12 +44,8 @@ class Activity(NamedTuple):
     completions_measured: int
 
 
-def local(now: datetime) -> datetime:
-    return now.astimezone(time_zone.current())
-
-
-def today(environment: Environment, *, now: datetime) -> list[Figure]:
-    now = local(now)
+def today(environment: Environment) -> list[Figure]:
+    now = time_zone.now()
     earlier = [now - timedelta(weeks=weeks) for weeks in range(1, _USUAL_WEEKS + 1)]
     whole_day = (start_of(now.date(), now.tzinfo), start_of(now.date() + timedelta(days=1), now.tzinfo))
     [current] = totals(reader(), environment, [whole_day])
@@ -61,8 +58,8 @@ def today(environment: Environment, *, now: datetime) -> list[Figure]:
     ]
 
 
-def activity(environment: Environment, period: Period, *, now: datetime) -> Activity:
-    now = local(now)
+def activity(environment: Environment, period: Period) -> Activity:
+    now = time_zone.now()
     bounds = edges(period, now)
     ranges = list(pairwise(bounds))
     failed = _touched(bounds, failures_since(reader(), environment, bounds[0]))
@@ -77,7 +74,8 @@ def activity(environment: Environment, period: Period, *, now: datetime) -> Acti
     return Activity(bars, sum(counts, Counter[str]()), middle, len(times))
 
 
-def attention(environment: Environment, *, now: datetime) -> dict[Attention, int]:
+def attention(environment: Environment) -> dict[Attention, int]:
+    now = datetime.now(UTC)
     return {
         reason: count_needing(reader(), environment, reason, now, up_to=ATTENTION_COUNTED + 1) for reason in Attention
     }

@@ -1,7 +1,7 @@
 """What the demo needs of the product that users do not."""
 
 import secrets
-from datetime import datetime
+from datetime import UTC, datetime
 
 from app.alerting import incidents
 from app.alerting.checks import Survey
@@ -14,23 +14,24 @@ from app.errors import NotFoundError
 from app.users import logins, management
 
 
-def admin_token(*, now: datetime) -> str:
+def admin_token() -> str:
     """Makes an admin whose password nobody knows, and returns the token of a link that logs them in."""
-    return logins.start(management.add("demo@example.com", Role.ADMIN, secrets.token_hex(16), now=now), now=now).token
+    return logins.start(management.add("demo@example.com", Role.ADMIN, secrets.token_hex(16))).token
 
 
-def visitor_for(token: str, *, now: datetime) -> logins.Visitor:
-    if settings().signwatch_demo_panel and (visitor := logins.find(token, now=now)):
-        return logins.start(management.get(visitor.user_id), now=now)
+def visitor_for(token: str) -> logins.Visitor:
+    if settings().signwatch_demo_panel and (visitor := logins.find(token)):
+        return logins.start(management.get(visitor.user_id))
     raise NotFoundError("This link is not valid. The demo prints a new one each time it starts.")
 
 
-def skip_the_wait(*, now: datetime) -> None:
+def skip_the_wait() -> None:
     """Dates a failure that has just begun 21 minutes back, so that its incident is there to be seen at once."""
+    now = datetime.now(UTC)
     found = Survey({}, now=now).troubles()
     with write_transaction() as session:
         already_open = open_incidents(session)
         for subject, trouble in found.items():
             if subject.kind is Kind.DELIVERY_FAILING and subject not in already_open:
                 session.add(new_incident(subject, trouble._replace(since=now - 21 * MINUTE), now=now))
-    incidents.evaluate(now=now)
+    incidents.evaluate()

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -15,14 +15,14 @@ from app.alerting.rules.incidents import Kind
 from app.alerting.rules.webhook_health import State
 from app.alerting.store.traffic import latest_address
 from app.core import clock, disk, liveness, restore_pause
-from app.core.context import location, settings
+from app.core.context import OlderFormatError, location, reading_any_format, settings
 from app.core.rules.wording import exact, plural, relative
 from app.core.store.base import reader
+from app.core.store.schema import older_format
 from app.core.store.transactions import storage_errors
 from app.core.vault import KEY_FILE
 from app.errors import SendError, SignwatchError, StorageError
 from app.operations import backups, config_warnings, key_check
-from app.operations.bootstrap import OlderFormatError, older_format, reading_any_format
 from app.receiving.endpoint_cache import endpoint_of
 from app.receiving.rules.remedies import REVEAL, explain
 from app.reconciliation import api_settings
@@ -43,7 +43,8 @@ class Result(NamedTuple):
 Results = Iterator[Result]
 
 
-def examine(*, now: datetime) -> Iterator[tuple[str, Result]]:
+def examine() -> Iterator[tuple[str, Result]]:
+    now = datetime.now(UTC)
     for name, check in _CHECKS.items():
         try:
             with storage_errors(), reading_any_format():
@@ -102,11 +103,11 @@ def _key(now: datetime) -> Results:
     elif not settings().signwatch_secret_key and path.stat().st_mode & 0o077:
         yield Result(Level.WARNING, "Other users of this machine can read the key.", f"Run: chmod 600 {path}")
     else:
-        yield Result(Level.OK, "It opens everything that is stored.")
+        yield Result(Level.OK, "It opens the stored secrets that are in use.")
 
 
 def _secrets(now: datetime) -> Results:
-    in_use = [one for one in webhook_health.of_webhooks(now=now) if not one.webhook.retired_at]
+    in_use = [one for one in webhook_health.of_webhooks() if not one.webhook.retired_at]
     with_secret = {one.webhook.id for one in in_use if endpoint_of(one.webhook).secrets}
     for webhook, live, _ in in_use:
         name = f"Webhook “{webhook.name}”"
@@ -198,7 +199,7 @@ def _heartbeat(now: datetime) -> Results:
 
 def _jobs(now: datetime) -> Results:
     remedy = "Run `signwatch serve` with these same settings. If it is running, read its log."
-    if uptime.is_watching(now=now):
+    if uptime.is_watching():
         yield Result(Level.OK, "A server has evaluated health within the last minute.")
     elif last_at := uptime.last_seen_at():
         yield Result(Level.PROBLEM, f"Health was last evaluated {relative(last_at, now)}.", remedy)

@@ -3,16 +3,19 @@
 import logging
 from dataclasses import dataclass
 
+from app.alerting import uptime
 from app.alerting.store.channels import saved_channels
 from app.core.context import per_app, settings, vault
 from app.core.rules.wording import listed
+from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.saved_settings import saved_ciphertexts
+from app.core.store.transactions import write_transaction
 from app.core.vault import KEY_FILE, Vault, read_key
 from app.errors import InputError
 from app.events.store.webhooks import all_webhooks
 from app.forwarding.store.destinations import all_destinations
-from app.receiving.endpoint_cache import endpoint_of
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,20 @@ def problem() -> str:
     return ""
 
 
+def record_servers_key() -> None:
+    with write_transaction() as session:
+        counters.write(session, Key.SERVER_KEY_FINGERPRINT, _fingerprint())
+
+
+def require_servers_key() -> None:
+    """For a command that saves a secret, which a running server with another key could not read."""
+    if counters.read(reader(), Key.SERVER_KEY_FINGERPRINT) not in (0, _fingerprint()) and uptime.is_watching():
+        raise InputError(
+            f"The running server has another key than the one in {where_it_is()}, so nothing was saved. "
+            "Put its key back, or restart it."
+        )
+
+
 def known_problem() -> str:
     """For every page, so while all is well it is left to `tick` to look."""
     return "" if _known().problem == "" else tick()
@@ -55,6 +72,10 @@ def tick() -> str:
     if found and found != before:
         log.error("%s", found)
     return found
+
+
+def _fingerprint() -> int:
+    return int.from_bytes(vault().derive("key fingerprint")[:6])
 
 
 def _is_in_its_file() -> bool:
@@ -71,8 +92,9 @@ def _unreadable() -> list[str]:
     stored: list[tuple[str, str | None]] = [
         (f"a secret of the webhook “{webhook.name}”", secret.ciphertext)
         for webhook in all_webhooks(reader())
-        for secret in webhook.secrets
-        if not endpoint_of(webhook).secrets
+        # Only the newest, so that entering the secret again ends the warning.
+        for secret in [one for one in webhook.secrets if one.ciphertext][:1]
+        if not (webhook.is_default and settings().webhook_secrets)
     ]
     stored += [(f"the channel “{one.name}”", one.ciphertext) for one in saved_channels(reader())]
     stored += [(f"the destination “{one.name}”", one.sealed) for one in all_destinations(reader())]

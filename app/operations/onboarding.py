@@ -4,12 +4,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.core.store.base import reader
-from app.documents.rules.filters import RejectionFilter
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook
 from app.receiving import webhooks
 from app.receiving.endpoint_cache import endpoint_of
-from app.receiving.rules.rejections import ABOVE_NOISE
+from app.receiving.rules.filters import RejectionFilter
 from app.receiving.store.rejections import Rejection, newest_rejections
 from app.reconciliation import api_settings
 
@@ -38,7 +37,7 @@ def checklist(webhook_id: int) -> Checklist:
     webhook = webhooks.get(webhook_id)
     endpoint = endpoint_of(webhook)
     verified = [at for (owner, _), at in last_verified(reader()).items() if owner == webhook.id]
-    wanted = RejectionFilter(ABOVE_NOISE, webhook_id=webhook.id)
+    wanted = RejectionFilter(webhook=webhook.id, noise=False)
     latest = [] if verified else newest_rejections(reader(), wanted, cursor=None, limit=1).items
     return Checklist(
         webhook,

@@ -14,15 +14,16 @@ from sqlalchemy.orm import Session
 from app.alerting.store.incidents import Incident
 from app.boldsign.payload import fact_of, read_envelope
 from app.core import audit, leases, local_copies
-from app.core.concurrency import Report, give_way
-from app.core.context import vault
+from app.core.concurrency import give_way
+from app.core.context import actor, vault
 from app.core.rules.audit import Action
+from app.core.rules.progress import Report
 from app.core.rules.validation import clean_email
 from app.core.rules.wording import documents_and_bodies, plural
 from app.core.store.base import reader
 from app.core.store.transactions import flush_log, write_transaction
 from app.documents import rows, subjects
-from app.documents.store import search
+from app.documents.store import search, webhook_scopes
 from app.errors import InputError
 from app.events.rules.subjects import owner_of
 from app.forwarding.store import destinations
@@ -30,12 +31,12 @@ from app.privacy.person_search import Search
 from app.privacy.store import erasure
 from app.privacy.store.erasure import Erasure
 from app.receiving.store.rejections import HeldBody, Rejection
-from app.reconciliation.store import missed_events
-from app.redaction import edits as erased
+from app.redaction import edits
 from app.redaction.rules.bodies import mentions
 from app.redaction.rules.free_text import TextEraser
 from app.redaction.rules.spelling import joined
 from app.redaction.rules.suppression import Traces
+from app.redaction.store import edited_bodies, suppression
 
 _LEASE_SECONDS = 30
 _MOST_ALSO = 20
@@ -69,9 +70,10 @@ class Preview:
             *out_of_reach(),
         ]
 
-    def add(self, eraser: TextEraser) -> None:
-        self.changed |= eraser.changed
-        self.doubtful |= eraser.doubtful
+    def add(self, *erasers: TextEraser) -> None:
+        for eraser in erasers:
+            self.changed |= eraser.changed
+            self.doubtful |= eraser.doubtful
 
 
 class ErasureLine(NamedTuple):
@@ -99,27 +101,28 @@ def preview(typed: str, also: str, report: Report = lambda *progress: None) -> P
     found = Search(clean_email(typed), _phrases(also), step).run()
     result = Preview(found.email, list(found.also), sorted(found.details))
     for batch in found.batches():
-        edits = found.plan(reader(), batch)
-        result.documents += len(edits.changed_owners)
-        result.bodies += len(edits.bodies)
-        result.withheld += len(edits.withheld)
-        for eraser in edits.erasers.values():
-            result.add(eraser)
+        planned = found.plan(reader(), batch)
+        result.documents += len(planned.changed_owners)
+        result.bodies += len(planned.bodies)
+        result.withheld += len(planned.withheld)
+        result.add(*planned.erasers.values())
         step("Reading documents", result.documents, len(found.events))
     for rejection_id in found.rejection_ids:
         held, row = reader().get(HeldBody, rejection_id), reader().get(Rejection, rejection_id)
-        if held and row and found.plan_held(reader(), held.body) != held.body:
-            result.bodies += 1
-            result.unrecoverable += bool(row.held_bytes and not (row.recovered_at or held.edited))
+        if held and row:
+            body, erasers = found.plan_held(reader(), held.body)
+            result.bodies += body != held.body
+            result.unrecoverable += bool(body != held.body and row.held_bytes and not (row.recovered_at or held.edited))
+            result.add(*erasers)
         step("Reading rejections", 0, None)
     result.add(found.plan_elsewhere(reader())[2])
     return result
 
 
-def request(typed: str, also: str = "", *, now: datetime) -> int:
+def request(typed: str, also: str = "") -> int:
     """It is a row, so that it is finished even if this process dies."""
     erasure = Erasure(
-        sealed=_seal(clean_email(typed), _phrases(also), []), requested_at=now, requested_by=audit.actor()
+        sealed=_seal(clean_email(typed), _phrases(also), []), requested_at=datetime.now(UTC), requested_by=actor()
     )
     with write_transaction() as session:
         session.add(erasure)
@@ -128,8 +131,8 @@ def request(typed: str, also: str = "", *, now: datetime) -> int:
     return erasure.id
 
 
-def erase_now(typed: str, report: Report, *, also: str = "", now: datetime) -> Erasure:
-    erasure_id = request(typed, also, now=now)
+def erase_now(typed: str, report: Report, *, also: str = "") -> Erasure:
+    erasure_id = request(typed, also)
     while True:
         work_off(report)
         if (erasure := reader().get_one(Erasure, erasure_id, populate_existing=True)).finished_at:
@@ -139,7 +142,7 @@ def erase_now(typed: str, report: Report, *, also: str = "", now: datetime) -> E
 
 
 def latest() -> list[ErasureLine]:
-    withheld = erasure.withheld_ids(reader())
+    withheld = edited_bodies.withheld_ids(reader())
     rows = erasure.latest_erasures(reader(), limit=20)
     return [ErasureLine(row, len(withheld.intersection(row.withheld_event_ids))) for row in rows]
 
@@ -197,7 +200,7 @@ class _Erasing:
         for rejection_id in self._found.rejection_ids:
             with self._saving() as (session, row):
                 held = session.get(HeldBody, rejection_id)
-                if held and (body := self._found.plan_held(session, held.body)) != held.body:
+                if held and (body := self._found.plan_held(session, held.body)[0]) != held.body:
                     self._mark_claimed_owner(session, held.body)
                     held.body, held.edited, row.bodies = body, True, row.bodies + 1
             self._step("Editing rejections", 0, None)
@@ -205,19 +208,19 @@ class _Erasing:
     def _mark_claimed_owner(self, session: Session, body: bytes) -> None:
         """So that its retries are edited too. By address alone, as a forgery could claim anyone's document."""
         if mentions(body, self._found.email) and (owner := owner_of(read_envelope(body).document_id, fact_of(body))):
-            traces = erasure.traces_of(session, [owner]).get(owner, Traces(owner))
+            traces = suppression.traces_of(session, [owner]).get(owner, Traces(owner))
             traces.add_email(self._found.email)
-            erasure.save_traces(session, [traces])
+            suppression.save_traces(session, [traces])
 
     def _edit_documents(self) -> None:
         done = 0
         for batch in self._found.batches():
             with self._saving() as (session, row):
-                erased.apply(session, edits := self._found.plan(session, batch))
-                row.documents += len(edits.changed_owners)
-                row.bodies += len(edits.bodies)
-                if edits.withheld:
-                    row.withheld_event_ids = sorted({*row.withheld_event_ids, *edits.withheld})
+                edits.apply(session, planned := self._found.plan(session, batch))
+                row.documents += len(planned.changed_owners)
+                row.bodies += len(planned.bodies)
+                if planned.withheld:
+                    row.withheld_event_ids = sorted({*row.withheld_event_ids, *planned.withheld})
                 rows.doubt_words(session, batch)
                 rows.refold(session, batch)
                 subjects.refold(session, batch)
@@ -226,7 +229,7 @@ class _Erasing:
 
     def _edit_the_rest(self) -> None:
         with self._saving() as (session, row):
-            missed_events.forget_sender(session, self._found.email)
+            webhook_scopes.forget_sender(session, self._found.email)
             replies, reasons, _ = self._found.plan_elsewhere(session)
             destinations.save_replies(session, replies)
             for incident_id, reason in reasons.items():

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.alerting.store import incidents
 from app.boldsign.facts import decode_fact
 from app.boldsign.payload import fact_of
-from app.core.concurrency import Report
+from app.core.rules.progress import Report
 from app.core.store.base import reader
 from app.events.rules.subjects import claimed_owners, owner_of
 from app.events.store import facts
@@ -20,9 +20,10 @@ from app.privacy.store import erasure
 from app.receiving.store import rejections
 from app.redaction import edits
 from app.redaction.rules import bodies
-from app.redaction.rules import facts as erase_fact
+from app.redaction.rules.facts import details_in_fact
 from app.redaction.rules.free_text import TextEraser
 from app.redaction.rules.suppression import Traces, name_parts
+from app.redaction.store import suppression
 
 _READ_AT_ONCE = 200
 _OWNERS_AT_ONCE = 5
@@ -60,12 +61,12 @@ class Search:
             yield batch
 
     def plan(self, session: Session, owners: list[str]) -> edits.Edits:
-        known = erasure.traces_of(session, owners)
+        known = suppression.traces_of(session, owners)
         traces = {owner: self.traces(known.get(owner, Traces(owner))) for owner in owners}
         named_in = {event_id: owner for owner in owners for event_id in self.events[owner]}
         return edits.plan(session, traces, facts.owners_of_events(session, owners) | named_in)
 
-    def plan_held(self, session: Session, body: bytes) -> bytes:
+    def plan_held(self, session: Session, body: bytes) -> tuple[bytes, list[TextEraser]]:
         owner = min(claimed_owners(body) & self.events.keys(), default="")
         return edits.held_without(session, body, [self.traces(Traces(owner))])
 
@@ -109,7 +110,7 @@ class Search:
                 if bodies.mentions(body or data or b"", self.email):
                     fact = decode_fact(data) if data else fact_of(body or b"")
                     self.details |= bodies.details_in(body or b"", self._probe)
-                    self.details |= erase_fact.details_in(fact, self._probe)
+                    self.details |= details_in_fact(fact, self._probe)
                     self.events[owner_of(document_id, fact) or self._owner_of_unreadable(event_id)].add(event_id)
             after = rows[-1].id
             self._report("Searching events", after, max(after, last))
@@ -124,7 +125,7 @@ class Search:
         while snapshots := facts.snapshots_after(reader(), last, limit=_READ_AT_ONCE):
             for document_id, _, data in snapshots:
                 if bodies.mentions(data, self.email):
-                    self.details |= erase_fact.details_in(decode_fact(data), self._probe)
+                    self.details |= details_in_fact(decode_fact(data), self._probe)
                     self.events.setdefault(document_id, set())
             last = (snapshots[-1].document_id, snapshots[-1].kind)
             self._report("Searching API replies", 0, None)
@@ -132,7 +133,7 @@ class Search:
     def _search_earlier_erasures(self) -> None:
         """Their address is gone from these, but erasing again can take out what the first time left."""
         after = ""
-        while batch := erasure.traces_after(reader(), after, limit=_READ_AT_ONCE):
+        while batch := suppression.traces_after(reader(), after, limit=_READ_AT_ONCE):
             for traces in batch:
                 if traces.has_email(self.email):
                     self.events.setdefault(traces.owner, set())
@@ -143,7 +144,8 @@ class Search:
         after = 0
         while held := rejections.held_bodies_after(reader(), after, limit=5):
             for rejection_id, body in held:
-                if bodies.mentions(body, self.email) or not claimed_owners(body).isdisjoint(self.events):
+                is_theirs = bodies.mentions(body, self.email) or not claimed_owners(body).isdisjoint(self.events)
+                if is_theirs or bodies.is_unsearchable(body):
                     self.rejection_ids.append(rejection_id)
             after = held[-1].rejection_id
             self._report("Searching rejections", 0, None)

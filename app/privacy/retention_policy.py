@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
@@ -10,17 +10,18 @@ from sqlalchemy.orm import Session
 from app.core import audit, saved_settings
 from app.core.concurrency import give_way
 from app.core.rules.audit import Action
+from app.core.rules.validation import whole_number
 from app.core.rules.wording import documents_and_bodies
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.errors import InputError
 from app.privacy.store import retention
 
 NAMES = ("signwatch_keep_bodies_days", "signwatch_keep_documents_days")
 MAX_DAYS = 36_500
-_UNRECORDED = ("retention.documents", "retention.bodies")
-_RECORDED_ON = "retention.recorded_on"
+_UNRECORDED = (Key.DOCUMENTS_DROPPED, Key.BODIES_DROPPED)
 
 
 class Policy(NamedTuple):
@@ -54,9 +55,9 @@ def problem() -> str:
     return ""
 
 
-def preview(typed: Mapping[str, str], *, now: datetime) -> Preview:
+def preview(typed: Mapping[str, str]) -> Preview:
     policy, bodies, documents = _policy(typed), 0, 0
-    cutoffs = policy.cutoffs(now)
+    cutoffs = policy.cutoffs(datetime.now(UTC))
     for batch in retention.candidates(cutoffs, documents=100, bodies=1000):
         due = retention.due_among(reader(), batch, cutoffs)
         documents, bodies = documents + len(due.document_ids), bodies + len(due.event_ids)
@@ -69,7 +70,7 @@ def save(typed: Mapping[str, str]) -> None:
     # What the new policy drops then gets an entry of its own, at once, to compare with its preview.
     with write_transaction() as session:
         _write_entry(session)
-        counters.write(session, _RECORDED_ON, 0)
+        counters.write(session, Key.RETENTION_AUDITED_ON, 0)
 
 
 def note_dropped(session: Session, dropped: retention.Due) -> None:
@@ -80,8 +81,8 @@ def note_dropped(session: Session, dropped: retention.Due) -> None:
 def record_dropped(now: datetime) -> None:
     """Once a day at most, or a steady trickle would bury the rest of the audit log."""
     with write_transaction() as session:
-        if counters.read(session, _RECORDED_ON) != now.toordinal() and _write_entry(session):
-            counters.write(session, _RECORDED_ON, now.toordinal())
+        if counters.read(session, Key.RETENTION_AUDITED_ON) != now.toordinal() and _write_entry(session):
+            counters.write(session, Key.RETENTION_AUDITED_ON, now.toordinal())
 
 
 def _write_entry(session: Session) -> bool:
@@ -97,9 +98,8 @@ def _policy(typed: Mapping[str, str]) -> Policy:
         text = (
             saved_settings.value(name) if saved_settings.is_from_environment(name) or not typed else typed.get(name, "")
         )
-        text = text.lower().strip().removesuffix("s").removesuffix("day").replace(",", "").strip()
-        if text and not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_DAYS):
-            raise InputError(f"Keep {what} for 1 to {MAX_DAYS:,} days, or leave it blank for ever ({name.upper()}).")
-        return int(text) if text else None
+        text = text.lower().strip().removesuffix("s").removesuffix("day")
+        message = f"Keep {what} for 1 to {MAX_DAYS:,} days, or leave it blank for ever ({name.upper()})."
+        return whole_number(text, message, most=MAX_DAYS) if text else None
 
     return Policy(*map(days, NAMES, ("raw bodies", "documents")))

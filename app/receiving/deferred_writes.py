@@ -4,13 +4,13 @@ import threading
 from collections import deque
 from datetime import datetime
 
-from app.alerting.rules.webhook_health import Fault
 from app.boldsign.facts import Environment
 from app.core.context import per_app
 from app.core.store.base import from_microseconds
 from app.core.store.transactions import write_transaction
 from app.events.store.ingest import Arrival, correct_answer_time
 from app.events.store.webhooks import note_verify_click
+from app.receiving.rules.rejections import Fault
 from app.receiving.store.receiver_faults import Lapse
 
 

@@ -8,7 +8,6 @@ from enum import StrEnum
 from flask import Flask
 from sqlalchemy.orm import Session
 
-from app.alerting.rules.webhook_health import Fault
 from app.boldsign.signature import Match
 from app.core.context import per_app, this_app
 from app.core.group_commit import GroupCommit
@@ -20,7 +19,7 @@ from app.receiving.deferred_writes import notebook
 from app.receiving.endpoint_cache import Endpoint, directory
 from app.receiving.request import Post, arrival_of, judge_post
 from app.receiving.request_metrics import tally
-from app.receiving.rules.rejections import Cause
+from app.receiving.rules.rejections import Cause, Fault
 
 log = logging.getLogger(__name__)
 

@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from app.alerting.rules.webhook_health import PAIRED_WITHIN
 from app.boldsign.json_values import text
 from app.boldsign.payload import Envelope, read_envelope
 from app.core import clock
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents.store.documents import titles_of
 from app.events.store.events import last_verified
 from app.events.store.tombstones import is_dropped, purged_among
 from app.receiving.endpoint_cache import Endpoint
 from app.receiving.request import MAX_HEADER, Post
-from app.receiving.rules.rejections import SECRET_HEADER, Cause, Evidence, grade, headers_to_keep
+from app.receiving.rules.rejections import PAIRED_WITHIN, SECRET_HEADER, Cause, Evidence, grade, headers_to_keep
 from app.receiving.store import rejections
-from app.receiving.store.rejections import HELD_BYTES, NOISE_SEEN, HeldBody, Rejection
+from app.receiving.store.rejections import HeldBody, Rejection
 from app.redaction import edits
 
 MAX_HELD_BYTES = 256 * 1024 * 1024
@@ -110,9 +110,9 @@ def hold(session: Session, refusals: list[Refusal]) -> None:
         session.add(HeldBody(rejection_id=row.id, signature_header=signature, body=body, edited=row.id in edited))
     session.flush()
     if noise:
-        counters.add(session, NOISE_SEEN, noise)
+        counters.add(session, Key.NOISE_SEEN, noise)
         rejections.delete_rejections(session, rejections.samples_beyond(session, NOISE_SAMPLES))
-    _make_room(session, counters.add(session, HELD_BYTES, sum(row.held_bytes for row, _ in added)))
+    _make_room(session, counters.add(session, Key.HELD_BYTES, sum(row.held_bytes for row, _ in added)))
 
 
 def drop_expired() -> None:

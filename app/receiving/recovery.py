@@ -3,35 +3,39 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import chain, islice
 from typing import NamedTuple
 
 from app.boldsign.signature import Match, Secret, parse_signature
 from app.core.concurrency import give_way
+from app.core.rules.paging import all_items
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import Lane, write_transaction
 from app.events.store.ingest import Arrival, store_arrivals
 from app.receiving.endpoint_cache import Endpoint, load_endpoints
 from app.receiving.request import Post, arrival_of, judge_post
 from app.receiving.rules.rejections import Cause, diagnose
-from app.receiving.store.rejections import HeldBody, Rejection, held_after, waiting
+from app.receiving.store.rejections import HeldBody, Rejection, held_after, unrecovered
 
 _BATCH = 50
 _MAX_TRIED = 2000
 _BATCH_BYTES = 8 * 1024 * 1024
 
 
-def recheck(*, now: datetime) -> int:
+def recheck() -> int:
     """Returns how many deliveries it recovered.
 
     Progress is kept for each combination of secrets and guards. So a change to any of them, by page, command
     or environment, starts again from the oldest row, and otherwise only new rows are looked at.
     """
+    now = datetime.now(UTC)
     endpoints = {endpoint.id: endpoint for endpoint in load_endpoints().values()}
-    progress = f"rejections.checked_with.{hashlib.sha256(repr(endpoints).encode()).hexdigest()[:16]}"
+    version = hashlib.sha256(repr(endpoints).encode()).hexdigest()[:16]
     recovered = 0
-    while batch := list(_next_batch(counters.read(reader(), progress))):
+    while batch := list(_next_batch(counters.read(reader(), Key.RECHECKED_UP_TO, of=version))):
         verdicts = {row.id: verdict for row, post in batch if post and (verdict := _examine(row, post, endpoints))}
         with write_transaction(Lane.DELIVERIES) as session:
             for rejection_id, verdict in verdicts.items():
@@ -43,7 +47,7 @@ def recheck(*, now: datetime) -> int:
                 elif store_arrivals(session, [verdict], [None]):
                     row.recovered_at = now
                     recovered += 1
-            counters.write(session, progress, batch[-1][0].id)
+            counters.write(session, Key.RECHECKED_UP_TO, batch[-1][0].id, of=version)
         give_way()
     return recovered
 
@@ -101,13 +105,11 @@ class Trial(NamedTuple):
 def try_secret(endpoint: Endpoint, candidate: Secret) -> Trial:
     """Checks a secret against the newest held deliveries that have a signature, and saves nothing."""
     verdicts: Counter[Cause | None] = Counter()
-    below = 2**62
-    while verdicts.total() < _MAX_TRIED and (rows := waiting(reader(), endpoint.id, below=below, limit=_BATCH)):
-        for post in filter(None, map(held_post, rows)):
-            verdict = judge_post(post, endpoint._replace(secrets=(candidate,)))
-            verdicts[verdict if isinstance(verdict, Cause) else None] += 1
-            give_way()
-        below = rows[-1].id
+    rows = all_items(lambda cursor: unrecovered(reader(), endpoint.id, cursor=cursor, limit=_BATCH))
+    for post in islice(filter(None, map(held_post, chain.from_iterable(rows))), _MAX_TRIED):
+        verdict = judge_post(post, endpoint._replace(secrets=(candidate,)))
+        verdicts[verdict if isinstance(verdict, Cause) else None] += 1
+        give_way()
     guarded = verdicts[Cause.TOO_OLD] + verdicts[Cause.ADDRESS_NOT_ALLOWED]
     verified = verdicts[None] + guarded
     return Trial(verified + verdicts[Cause.WRONG_SECRET], verified, guarded)

@@ -1,24 +1,26 @@
 """The log of refused deliveries."""
 
-from datetime import datetime
+from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from app.alerting import webhook_health
+from app.boldsign.facts import Environment
 from app.core import audit
 from app.core.rules.audit import Action
 from app.core.rules.paging import Page
 from app.core.rules.wording import plural
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
-from app.documents.rules.filters import RejectionFilter
 from app.errors import NotFoundError
 from app.events.store.events import last_verified
 from app.events.store.webhooks import webhook_names
-from app.receiving.rules.rejections import Evidence
-from app.receiving.rules.remedies import Explanation, explain
+from app.receiving.rules.filters import RejectionFilter
+from app.receiving.rules.rejections import Cause, Evidence
+from app.receiving.rules.remedies import Explanation, explain, wrong_secret_pattern
 from app.receiving.store import rejections
-from app.receiving.store.rejections import NOISE_SEEN, Group, HeldBody, Rejection
+from app.receiving.store.rejections import Group, HeldBody, Rejection
 from app.receiving.webhooks import UNKNOWN_URL
 
 
@@ -43,16 +45,14 @@ def by_cause(wanted: RejectionFilter) -> list[GroupLine]:
 
 def explanation_of(row: Rejection) -> Explanation:
     # Once it is recovered, the deliveries that verify say nothing about why it failed.
-    return explain(
-        row.cause, row.cause_detail if row.recovered_at else webhook_health.detail_of(row, last_verified(reader()))
-    )
+    return explain(row.cause, row.cause_detail if row.recovered_at else detail_of(row, last_verified(reader())))
 
 
-def dismiss(rejection_id: int, *, group: Evidence | None, now: datetime) -> int:
+def dismiss(rejection_id: int, *, group: Evidence | None) -> int:
     """Regrades rejections as noise, so that they no longer count against health. Returns how many."""
     row = find(rejection_id).rejection
     with write_transaction() as session:
-        count = rejections.dismiss(session, row, group=group, at=now)
+        count = rejections.dismiss(session, row, group=group, at=datetime.now(UTC))
         audit.record(session, Action.INCIDENT, f"Dismissed {plural(count, 'rejection')} as noise")
     return count
 
@@ -80,8 +80,23 @@ def download_body(rejection_id: int) -> bytes:
 
 
 def noise_seen() -> int:
-    return counters.read(reader(), NOISE_SEEN)
+    return counters.read(reader(), Key.NOISE_SEEN)
 
 
 def _line(rejection: Rejection, names: dict[int, str]) -> RejectionLine:
     return RejectionLine(rejection, names.get(rejection.webhook_id or 0, UNKNOWN_URL))
+
+
+Verified = Mapping[tuple[int, Environment], datetime]
+
+
+def detail_of(row: Rejection, verified: Verified) -> str:
+    if row.cause is not Cause.WRONG_SECRET or row.webhook_id is None or row.evidence is Evidence.NOISE:
+        return row.cause_detail
+    verified_at = verified.get((row.webhook_id, row.environment))
+    return wrong_secret_pattern(
+        row.environment,
+        others_verify=row.persistent or bool(verified_at and verified_at >= row.first_at),
+        verified_at=verified_at,
+        test_has_verified=(row.webhook_id, Environment.TEST) in verified,
+    )

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from app.core.context import per_app
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 
 # In seconds. BoldSign gives up at the last.
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
-_PREFIX = "tally."
 
 
 class Totals(NamedTuple):
@@ -40,7 +40,7 @@ class Tally:
             if self._unwritten:
                 with write_transaction() as session:
                     for name, amount in self._unwritten.items():
-                        counters.add(session, _PREFIX + name, amount)
+                        counters.add(session, Key.REQUEST_METRICS, amount, of=name)
                 self._unwritten.clear()
 
 
@@ -50,7 +50,7 @@ def tally() -> Tally:
 
 
 def totals() -> Totals:
-    stored = counters.starting_with(reader(), _PREFIX)
+    stored = counters.read_family(reader(), Key.REQUEST_METRICS)
     return Totals(
         {name.removeprefix("outcome."): count for name, count in stored.items() if name.startswith("outcome.")},
         [stored.get(f"bucket.{index}", 0) for index in range(len(BUCKETS) + 1)],

@@ -3,20 +3,22 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 
 from app.config import unquoted
 from app.core import audit
 from app.core.context import vault
 from app.core.rules.audit import Action
-from app.core.rules.validation import clean_name
+from app.core.rules.validation import (
+    clean_name,
+    whole_number,
+)
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, WebhookSecret, all_webhooks
 from app.receiving import recovery
 from app.receiving.endpoint_cache import directory, endpoint_of
-from app.receiving.rules.rejections import Guards
 
 UNKNOWN_URL = "unknown URL"
 MAX_SECRET = 1000
@@ -45,12 +47,12 @@ def get(webhook_id: int) -> Webhook:
     raise NotFoundError("There is no such webhook.")
 
 
-def add(name: str, *, now: datetime) -> Webhook:
+def add(name: str) -> Webhook:
     name = clean_name(name, "webhook")
     with write_transaction() as session:
         if name.casefold() in {UNKNOWN_URL.casefold(), *(w.name.casefold() for w in all_webhooks(session))}:
             raise InputError(f"There is already a webhook named {name!r}. Choose another name.")
-        webhook = Webhook(name=name, token=secrets.token_hex(16), created_at=now)
+        webhook = Webhook(name=name, token=secrets.token_hex(16), created_at=datetime.now(UTC))
         session.add(webhook)
         audit.record(session, Action.SETTING, f"Added the webhook “{name}”")
     directory().refresh()
@@ -68,43 +70,44 @@ def clean_secret(pasted: str) -> str:
     return value
 
 
-def add_secret(webhook_id: int, pasted: str, *, now: datetime) -> int:
+def add_secret(webhook_id: int, pasted: str) -> int:
     """Earlier secrets stay valid until they are retired. Returns how many held deliveries it recovered."""
     value = clean_secret(pasted)
     fingerprint, ciphertext = vault().secret(value).fingerprint, vault().encrypt(value)
     with _changing(webhook_id, Action.SECRET, f"Added secret {fingerprint} to") as webhook:
         if not any(old.ciphertext and vault().decrypt(old.ciphertext) == value for old in webhook.secrets):
-            webhook.secrets.append(WebhookSecret(fingerprint=fingerprint, ciphertext=ciphertext, created_at=now))
-    return recovery.recheck(now=now)
+            webhook.secrets.append(
+                WebhookSecret(fingerprint=fingerprint, ciphertext=ciphertext, created_at=datetime.now(UTC))
+            )
+    return recovery.recheck()
 
 
 def try_secret(webhook_id: int, pasted: str) -> recovery.Trial:
     return recovery.try_secret(endpoint_of(get(webhook_id)), vault().secret(clean_secret(pasted)))
 
 
-def retire_secret(webhook_id: int, secret_id: int, *, now: datetime) -> None:
+def retire_secret(webhook_id: int, secret_id: int) -> None:
+    now = datetime.now(UTC)
     with _changing(webhook_id, Action.SECRET, "Retired a secret of") as webhook:
         for secret in webhook.secrets:
             if secret.id == secret_id and not secret.retired_at:
                 secret.retired_at, secret.ciphertext = now, None
 
 
-def set_guards(webhook_id: int, max_age_minutes: str, *, boldsign_addresses_only: bool, now: datetime) -> int:
+def set_guards(webhook_id: int, max_age_minutes: str, *, boldsign_addresses_only: bool) -> int:
     """Returns how many held deliveries the new guards let through."""
-    minutes = max_age_minutes.strip()
-    if minutes and not (minutes.isdecimal() and len(minutes) < 9 and 1 <= int(minutes) <= MAX_AGE_MINUTES):
-        raise InputError(f"The age limit is a whole number of minutes from 1 to {MAX_AGE_MINUTES:,}, or blank.")
+    message = f"The age limit is a whole number of minutes from 1 to {MAX_AGE_MINUTES:,}, or blank."
+    seconds = 60 * whole_number(max_age_minutes, message, most=MAX_AGE_MINUTES) if max_age_minutes.strip() else None
     with _changing(webhook_id, Action.SETTING, "Changed the guards of") as webhook:
-        guards = Guards(int(minutes) * 60 if minutes else None, boldsign_addresses_only)
-        webhook.max_age_seconds, webhook.boldsign_addresses_only = guards
-    return recovery.recheck(now=now)
+        webhook.max_age_seconds, webhook.boldsign_addresses_only = seconds, boldsign_addresses_only
+    return recovery.recheck()
 
 
-def set_retired(webhook_id: int, *, retired: bool, now: datetime) -> None:
+def set_retired(webhook_id: int, *, retired: bool) -> None:
     with _changing(webhook_id, Action.SETTING, "Retired" if retired else "Restored") as webhook:
         if webhook.is_default:
             raise InputError("The default webhook always exists. Retire its secrets instead.")
-        webhook.retired_at = now if retired else None
+        webhook.retired_at = datetime.now(UTC) if retired else None
 
 
 @contextmanager

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-import httpx
-
 from app.boldsign.facts import Environment
 from app.config import unquoted
 from app.core import saved_settings
 from app.core.context import vault
+from app.core.rules.validation import whole_number
 from app.errors import InputError
 from app.reconciliation import budget
 from app.reconciliation.clients.documents_api import REGIONS, ApiError, Client
 from app.reconciliation.rules.list_cursor import Walk
+from app.urls import parse_url
 
 NAMES = (
     "boldsign_api_key",
@@ -77,15 +77,13 @@ def save(typed: Mapping[str, str]) -> None:
     values = {
         name: unquoted(typed.get(name, saved[name])) for name in NAMES if not saved_settings.is_from_environment(name)
     }
+    has_new_url = values.get("boldsign_api_url", "") not in ("", saved["boldsign_api_url"])
     if values.get("boldsign_api_key") == "":
         # The page never shows the key, so a blank means "keep it". It must not be sent to a new host unseen.
-        if saved["boldsign_api_key"] and values.get("boldsign_api_url", "") not in ("", saved["boldsign_api_url"]):
+        if saved["boldsign_api_key"] and has_new_url:
             raise InputError("Paste the API key again to use it with another address.")
         values["boldsign_api_key"] = saved["boldsign_api_key"]
-    if saved_settings.is_from_environment("boldsign_api_key") and values.get("boldsign_api_url", "") not in (
-        "",
-        saved["boldsign_api_url"],
-    ):
+    if saved_settings.is_from_environment("boldsign_api_key") and has_new_url:
         raise InputError("The key comes from the environment, so set its address there too, in BOLDSIGN_API_URL.")
     _checked(saved | values)
     saved_settings.save(values)
@@ -125,7 +123,6 @@ def _why_refused(access: Access, is_counted: bool) -> ApiError:
 def _checked(values: Mapping[str, str]) -> Access:
     key, environment, region, scope, url, calls = (values[name] for name in NAMES)
     environment, region, scope = environment.lower(), region.lower() or "us", scope.lower() or "own"
-    calls = calls.replace(",", "").replace("_", "")
     if not key:
         raise InputError(NO_KEY)
     if not (key.isascii() and key.isprintable()):
@@ -138,17 +135,9 @@ def _checked(values: Mapping[str, str]) -> Access:
         raise InputError("The region (BOLDSIGN_REGION) is one of us, eu, ca and au.")
     if scope not in ("own", "account"):
         raise InputError("The scope (BOLDSIGN_SCOPE) is own or account.")
-    if calls and not (calls.isdecimal() and len(calls) < 9 and int(calls) >= _LEAST_BUDGET):
-        raise InputError(
-            f"The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, {_LEAST_BUDGET} or more."
-        )
     chosen = _ENVIRONMENTS[environment]
-    base_url = _checked_url(url) if url else REGIONS[region]
-    return Access(key, chosen, base_url, scope == "account", int(calls or _HOURLY_LIMITS[chosen] // 10))
-
-
-def _checked_url(url: str) -> str:
-    with suppress(httpx.InvalidURL):
-        if (parsed := httpx.URL(url)).scheme in ("http", "https") and parsed.host:
-            return url.rstrip("/").removesuffix("/v1")
-    raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")
+    message = f"The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, {_LEAST_BUDGET} or more."
+    hourly = whole_number(calls or _HOURLY_LIMITS[chosen] // 10, message, least=_LEAST_BUDGET)
+    if url and not parse_url(url):
+        raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")
+    return Access(key, chosen, url.rstrip("/").removesuffix("/v1") or REGIONS[region], scope == "account", hourly)

@@ -3,11 +3,10 @@
 import math
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy.orm import Session
-
 from app.core.rules.wording import duration
 from app.core.store import counters
-from app.core.store.base import from_microseconds, microseconds, reader
+from app.core.store.base import from_microseconds, reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.errors import SignwatchError
 from app.reconciliation.store import runs
@@ -15,7 +14,6 @@ from app.reconciliation.store.runs import ApiCall
 
 HOUR = timedelta(hours=1)
 
-_HOLD_UNTIL = "api.hold_until"
 _STAND_BACK = timedelta(minutes=15)
 
 
@@ -25,17 +23,12 @@ class OutOfBudgetError(SignwatchError):
         self.until = until
 
 
-def used(*, now: datetime) -> int:
-    return runs.calls_since(reader(), now - HOUR)[0]
+def used() -> int:
+    return runs.calls_since(reader(), datetime.now(UTC) - HOUR)[0]
 
 
 def held_until() -> datetime:
-    return from_microseconds(counters.read(reader(), _HOLD_UNTIL))
-
-
-def shorten_hold(session: Session, by: timedelta) -> None:
-    if until := counters.read(session, _HOLD_UNTIL):
-        counters.write(session, _HOLD_UNTIL, microseconds(from_microseconds(until) - by))
+    return from_microseconds(counters.read(reader(), Key.API_HOLD_UNTIL))
 
 
 def spend(budget: int, *, share: float | None) -> None:
@@ -60,4 +53,4 @@ def heed_limits(remaining: int | None, wait: float, *, limit: int) -> None:
     if wait or is_low:
         until = datetime.now(UTC) + (timedelta(seconds=wait) if wait else _STAND_BACK)
         with write_transaction() as session:
-            counters.write(session, _HOLD_UNTIL, microseconds(until))
+            counters.write_time(session, Key.API_HOLD_UNTIL, until)

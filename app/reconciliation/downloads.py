@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import datetime
 from typing import NamedTuple
 
 from app.boldsign import statuses
+from app.boldsign.json_values import identifier
 from app.core import audit
 from app.core.rules.audit import Action
 from app.documents import queries
@@ -21,17 +21,17 @@ class Download(NamedTuple):
     chunks: Iterator[bytes]
 
 
-def open_file(document_id: str, which: str, *, now: datetime) -> Download:
-    document, access = queries.detail(document_id, now=now), api_settings.current()
-    snapshot = document.story.state.snapshot
+def open_file(document_id: str, which: str) -> Download:
+    document_id = identifier(document_id)
+    snapshot, access = queries.record_of(document_id).state.snapshot, api_settings.current()
     if snapshot.status != statuses.COMPLETED:
         raise InputError("Files can be downloaded once everyone has signed.")
     path, label = FILES[which]
     with ExitStack() as stack:
         client = stack.enter_context(access.client_for_one_call())
-        chunks = stack.enter_context(client.download(path, document.id, snapshot.on_behalf_of))
+        chunks = stack.enter_context(client.download(path, document_id, snapshot.on_behalf_of))
         first = next(chunks, b"")
-        audit.record_alone(Action.DOWNLOAD, f"Downloaded the {label} file of document {document.id}")
+        audit.record_alone(Action.DOWNLOAD, f"Downloaded the {label} file of document {document_id}")
         still_open = stack.pop_all()
 
     def passed_on() -> Iterator[bytes]:
@@ -41,4 +41,4 @@ def open_file(document_id: str, which: str, *, now: datetime) -> Download:
 
     # Several files may come as a ZIP, and BoldSign does not document the content type.
     kind = "zip" if first.startswith(b"PK") else "pdf"
-    return Download(f"{snapshot.title[:100] or document.id} {label}.{kind}", f"application/{kind}", passed_on())
+    return Download(f"{snapshot.title[:100] or document_id} {label}.{kind}", f"application/{kind}", passed_on())

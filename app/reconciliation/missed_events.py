@@ -8,12 +8,14 @@ from sqlalchemy.orm import Session
 from app.boldsign.facts import Environment
 from app.core import restore_pause
 from app.core.concurrency import give_way
-from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.paging import Page
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents.rules.record import story_of
 from app.documents.store.documents import titles_of
+from app.documents.store.webhook_scopes import audiences_of
 from app.events.store.events import all_streams, last_delivery_id, unfolded_documents
 from app.events.store.facts import facts_of_documents
 from app.events.store.tombstones import purged_among
@@ -23,8 +25,6 @@ from app.reconciliation.store import missed_events
 from app.reconciliation.store.missed_events import MissedEvent
 from app.reconciliation.store.sync_state import checks_of, due_for_judging
 
-_SEEN_UP_TO = "missed.deliveries_seen"
-
 
 class MissedLine(NamedTuple):
     event: MissedEvent
@@ -32,32 +32,31 @@ class MissedLine(NamedTuple):
     webhook: str
 
 
-def review(*, now: datetime) -> None:
-    seen, latest = counters.read(reader(), _SEEN_UP_TO), last_delivery_id(reader())
-    if latest > seen and missed_events.latest_missed(reader(), below=None, limit=1):
+def review() -> None:
+    now = datetime.now(UTC)
+    seen, latest = counters.read(reader(), Key.MISSED_REVIEWED_UP_TO), last_delivery_id(reader())
+    if latest > seen and missed_events.latest_missed(reader(), limit=1).items:
         with write_transaction() as session:
             for check in checks_of(session, missed_events.missed_yet_delivered(session, seen, latest)).values():
                 check.judge_at = now
-            counters.write(session, _SEEN_UP_TO, latest)
+            counters.write(session, Key.MISSED_REVIEWED_UP_TO, latest)
     while due := due_for_judging(reader(), now, limit=50):
         with write_transaction() as session:
             # An event that is stored but not yet read would look missed.
             if not (ready := set(due) - unfolded_documents(session)):
                 return
-            if not missed_events.latest_missed(session, below=None, limit=1):
-                counters.write(session, _SEEN_UP_TO, latest)
+            if not missed_events.latest_missed(session, limit=1).items:
+                counters.write(session, Key.MISSED_REVIEWED_UP_TO, latest)
             _judge(session, ready, now)
         give_way()
 
 
 def listing(*, cursor: str | None, limit: int) -> tuple[Page[MissedLine], int]:
     """A page of them, and how many there are in all."""
-    rows = missed_events.latest_missed(reader(), below=read_cursor(cursor)[0] if cursor else None, limit=limit + 1)
-    titles, names = titles_of(reader(), {row.document_id for row in rows}), webhook_names(reader())
-    page = page_of(rows, limit, lambda row: (row.id,))
-    return page.map(
-        lambda row: MissedLine(row, titles.get(row.document_id, ""), names[row.webhook_id])
-    ), missed_events.count_missed(reader())
+    page = missed_events.latest_missed(reader(), cursor=cursor, limit=limit)
+    titles, names = titles_of(reader(), {row.document_id for row in page.items}), webhook_names(reader())
+    lines = page.map(lambda row: MissedLine(row, titles.get(row.document_id, ""), names[row.webhook_id]))
+    return lines, missed_events.count_missed(reader())
 
 
 def _judge(session: Session, document_ids: set[str], now: datetime) -> None:
@@ -98,6 +97,6 @@ def _habits(session: Session) -> dict[tuple[int, Environment], Habits]:
                 habits[webhook.id, environment] = Habits(
                     min(stream.first_at for stream in own),
                     {stream.type: stream.last_at for stream in own},
-                    missed_events.audiences_of(session, webhook.id),
+                    audiences_of(session, webhook.id),
                 )
     return habits

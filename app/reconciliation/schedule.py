@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from app.boldsign.json_values import identifier
 from app.core import leases
-from app.core.concurrency import Report
+from app.core.rules.progress import Report
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents.store.documents import titles_of
 from app.errors import InputError, NotFoundError, StorageError
@@ -46,7 +47,7 @@ class Status(NamedTuple):
     backfill_done: bool = False
 
 
-def status(*, now: datetime) -> Status:
+def status() -> Status:
     if not api_settings.is_configured():
         return Status()
     try:
@@ -64,9 +65,9 @@ def status(*, now: datetime) -> Status:
         min(filter(None, (plan.last_progress_at, plan.failing_since)), default=None),
         plan.last_success_at,
         plan.next_run_at,
-        running=_is_due(plan, now) or leases.is_held(_LEASE, timedelta(seconds=_LEASE_SECONDS)),
+        running=_is_due(plan, datetime.now(UTC)) or leases.is_held(_LEASE, timedelta(seconds=_LEASE_SECONDS)),
         access=access,
-        calls_used=budget.used(now=now),
+        calls_used=budget.used(),
         backfill_read=sum(min(walk.rows_read, walk.total or walk.rows_read) for walk in walks),
         backfill_total=sum(walk.total for walk in walks),
         backfill_done=bool(walks) and all(walk.at_end for walk in walks),
@@ -76,12 +77,12 @@ def status(*, now: datetime) -> Status:
 def tick() -> None:
     """A run that fell due while signwatch was down, or has never happened, starts at once."""
     now = datetime.now(UTC)
-    missed_events.review(now=now)
+    missed_events.review()
     if not api_settings.is_configured():
         return
     access = api_settings.current()
     is_due = _is_due(checkpoints.load(reader(), access.account), now)
-    if not (is_due or (_opened(access) and budget.held_until() <= now and budget.used(now=now) < access.budget)):
+    if not (is_due or (_opened(access) and budget.held_until() <= now and budget.used() < access.budget)):
         return
     with leases.claimed(_LEASE, seconds=_LEASE_SECONDS) as claim:
         # Asked again under the lease, because another worker may just have finished that run.
@@ -108,16 +109,16 @@ def run_now(report: Report, *, full: bool = False) -> Run:
 def request_run() -> None:
     api_settings.current()
     with write_transaction() as session:
-        counters.write(session, counters.RECONCILIATION_REQUESTED, 1)
+        counters.write(session, Key.RECONCILIATION_REQUESTED, 1)
 
 
-def refresh(document_id: str, *, now: datetime) -> None:
+def refresh(document_id: str) -> None:
     """Fetches one document at once."""
     access, document_id = api_settings.current(), identifier(document_id)
     with access.client_for_one_call() as client:
         reply = client.properties(document_id)
     with write_transaction() as session:
-        merge.take_properties(session, document_id, reply, access.environment, None, now=now)
+        merge.take_properties(session, document_id, reply, access.environment, None, now=datetime.now(UTC))
     if reply is None:
         raise NotFoundError(
             "BoldSign gave this key no such document. It may be deleted, another user's, or in the other environment."
@@ -165,10 +166,8 @@ def run_detail(run_id: int) -> tuple[Run, Sequence[Finding], dict[str, str]]:
 
 
 def _is_due(plan: checkpoints.Plan, now: datetime) -> bool:
-    due_at = plan.next_run_at
-    # A time too far ahead was planned before the clock stepped back.
-    is_planned = due_at and now < due_at <= max(now + budget.HOUR, budget.held_until())
-    return not is_planned or bool(counters.read(reader(), counters.RECONCILIATION_REQUESTED))
+    is_planned = plan.next_run_at and now < plan.next_run_at
+    return not is_planned or bool(counters.read(reader(), Key.RECONCILIATION_REQUESTED))
 
 
 def _opened(access: Access) -> list[str]:
@@ -178,7 +177,7 @@ def _opened(access: Access) -> list[str]:
 def _fetch_opened(access: Access, document_id: str) -> None:
     now = datetime.now(UTC)
     try:
-        refresh(document_id, now=now)
+        refresh(document_id)
     except (ApiError, InputError, NotFoundError):
         # Or the next tick would spend another call on it.
         with write_transaction() as session:
@@ -186,7 +185,5 @@ def _fetch_opened(access: Access, document_id: str) -> None:
 
 
 def _run(access: Access, claim: leases.Claim, report: Report, *, full: bool) -> Run:
-    with write_transaction() as session:
-        counters.write(session, counters.RECONCILIATION_REQUESTED, 0)
     with access.client() as client:
         return Reconciler(access, client, claim, report).run(full=full)

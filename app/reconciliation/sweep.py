@@ -7,9 +7,12 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.concurrency import Report, give_way
+from app.core.concurrency import give_way
 from app.core.leases import Claim
+from app.core.rules.progress import Report
+from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents import projector
 from app.errors import InputError
@@ -54,6 +57,7 @@ class Reconciler:
                 place.backfill = Walk()
         trusted = clock.trusted_now()
         with write_transaction() as session:
+            counters.write(session, Key.RECONCILIATION_REQUESTED, 0)
             runs.finish_interrupted(session, now=started)
             if trusted:
                 runs.delete_old(session, calls_before=trusted - budget.HOUR, runs_before=trusted - _RUNS_KEPT)
@@ -77,7 +81,7 @@ class Reconciler:
         plan.failing_since = (plan.failing_since or started) if plan.problem else None
         plan.next_run_at, self._run.finished_at = next_run_at, _now()
         self._save()
-        missed_events.review(now=_now())
+        missed_events.review()
         return self._run
 
     def _work(self) -> None:

@@ -6,30 +6,25 @@ been sent or given up.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
 from sqlalchemy.orm import Session
 
 from app.boldsign.facts import Fact
 from app.boldsign.payload import fact_of
-from app.core import clock
-from app.core.store.base import reader
-from app.core.store.outbox import Parcel
-from app.core.store.transactions import flush_log, one_of_many, write_transaction
-from app.documents.store.subjects import facts_of_subjects
 from app.events.rules.subjects import claimed_owners, owner_of
 from app.events.store import facts as stored
 from app.events.store.compression import pack, unpack_if_whole
 from app.events.store.events import bodies_of
-from app.events.store.facts import RawEvent
-from app.forwarding.store import destinations
-from app.forwarding.store.destinations import PARCEL_EVENT_ID, Attempt
-from app.privacy.store import erasure
-from app.redaction.rules.bodies import REMOVED, details_in, erase_from_body, erase_from_reply
+from app.events.store.facts import RawEvent, facts_of_subjects
+from app.forwarding.store import destinations, queue
+from app.forwarding.store.destinations import Attempt
+from app.redaction.rules.bodies import REMOVED, details_in, erase_from_body, erase_from_reply, is_unsearchable
 from app.redaction.rules.facts import erase_from_fact, eraser_for
 from app.redaction.rules.free_text import TextEraser
 from app.redaction.rules.suppression import Traces
+from app.redaction.store import edited_bodies, suppression
 
 K = TypeVar("K")
 Old = TypeVar("Old")
@@ -38,7 +33,6 @@ New = TypeVar("New")
 # Searching a stranger's text word by word holds the write lock, so a larger body is removed unread.
 _LARGEST_HELD = 128 * 1024
 _TOO_LARGE = b"This body is about an erased person's document and was too large to edit, so all of it was removed."
-_GIVEN_UP = "Not sent within the retry period, and then edited by an erasure."
 
 
 class Edits(NamedTuple):
@@ -73,8 +67,8 @@ def plan(
     attempts = {one.id: one for one in destinations.replies_to(session, owners)}
 
     def without_them(attempt_id: int, reply: str) -> str:
-        event_id = attempts[attempt_id].event_id
-        return erase_from_reply(reply, erasers[owners[event_id]], has_body=event_id in bodies)
+        event_id, is_cut = attempts[attempt_id].event_id, attempts[attempt_id].is_reply_cut
+        return erase_from_reply(reply, erasers[owners[event_id]], is_cut=is_cut, has_body=event_id in bodies)
 
     return Edits(
         owners,
@@ -82,7 +76,7 @@ def plan(
         _changed(facts, lambda key, old: erase_from_fact(old, erasers[owners[key]])),
         _changed(snapshots, lambda key, old: erase_from_fact(old, erasers[key[0]])),
         edited,
-        destinations.owed_among(session, edited) - erasure.edited_among(session, edited),
+        queue.owed_among(session, edited) - edited_bodies.edited_among(session, edited),
         _changed({one.id: one.reply for one in attempts.values()}, without_them),
     )
 
@@ -92,17 +86,17 @@ def apply(session: Session, edits: Edits) -> None:
     for (owner, _), fact in edits.snapshots.items():
         stored.save_snapshots(session, {owner: fact})
     for key in edits.bodies.keys() - edits.withheld:
-        erasure.save_edit(session, key, edits.owners[key], pack(edits.bodies[key]), now=datetime.now(UTC))
-    erasure.stop_withholding(session, edits.owners.keys() - edits.withheld)
-    erasure.withhold(session, {key: edits.owners[key] for key in edits.withheld})
+        edited_bodies.save_edit(session, key, edits.owners[key], pack(edits.bodies[key]), now=datetime.now(UTC))
+    edited_bodies.stop_withholding(session, edits.owners.keys() - edits.withheld)
+    edited_bodies.withhold(session, {key: edits.owners[key] for key in edits.withheld})
     destinations.save_replies(session, edits.replies)
-    erasure.save_traces(session, (eraser.traces for eraser in edits.erasers.values()))
+    suppression.save_traces(session, (eraser.traces for eraser in edits.erasers.values()))
 
 
 def keep_out_of_events(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
     """Edits `facts` in place. Call it in the transaction that saves them, so that no erasure can come between."""
     owners = {event.id: owner_of(event.document_id, facts[event.id]) for event in events}
-    if traces := erasure.traces_of(session, owners.values()):
+    if traces := suppression.traces_of(session, owners.values()):
         edits = plan(session, traces, {key: owner for key, owner in owners.items() if owner in traces}, facts)
         facts.update(edits.facts)
         apply(session, edits._replace(facts={}))
@@ -110,72 +104,49 @@ def keep_out_of_events(session: Session, events: Sequence[RawEvent], facts: dict
 
 def keep_out_of_replies(session: Session, facts: Mapping[str, Fact]) -> dict[str, Fact]:
     """For the documents API's replies, by document id."""
-    traces = erasure.traces_of(session, facts)
+    traces = suppression.traces_of(session, facts)
     erasers = _erasers(session, traces, [(owner, facts[owner]) for owner in traces])
-    erasure.save_traces(session, traces.values())
+    suppression.save_traces(session, traces.values())
     return {owner: erase_from_fact(fact, erasers[owner]) if owner in erasers else fact for owner, fact in facts.items()}
 
 
 def keep_out_of_attempts(session: Session, attempts: Sequence[Attempt]) -> None:
     """A destination's reply may quote what it was sent."""
     answered = [attempt for attempt in attempts if attempt.status and attempt.reply]
-    if answered and erasure.has_traces(session):
+    if answered and suppression.has_traces(session):
         owners = stored.owners_by_event(session, [attempt.event_id for attempt in answered])
-        erasers = _erasers(session, erasure.traces_of(session, owners.values()), [])
+        erasers = _erasers(session, suppression.traces_of(session, owners.values()), [])
         for attempt in answered:
             if eraser := erasers.get(owners.get(attempt.event_id, "")):
-                attempt.reply = erase_from_reply(attempt.reply, eraser)
+                attempt.reply = erase_from_reply(attempt.reply, eraser, is_cut=attempt.is_reply_cut)
 
 
 def keep_out_of_held(session: Session, bodies: Mapping[int, bytes]) -> dict[int, bytes]:
     """Returns those of the rejected bodies that had to be edited."""
-    if not erasure.has_traces(session):
+    if not suppression.has_traces(session):
         return {}
     claims = {key: claimed_owners(body) for key, body in bodies.items()}
     for claimed in claims.values():
         # A body that is cut short may still have its event's id.
         claimed.update(stored.owners_by_event(session, stored.ids_of_events(session, claimed)).values())
-    traces = erasure.traces_of(session, set().union(*claims.values()))
-    return _changed(
-        bodies, lambda key, old: held_without(session, old, map(traces.__getitem__, claims[key] & traces.keys()))
-    )
+    traces = suppression.traces_of(session, set().union(*claims.values()))
+    everyone = {key: [traces[owner] for owner in claimed & traces.keys()] for key, claimed in claims.items()}
+    return _changed(bodies, lambda key, old: held_without(session, old, everyone[key])[0])
 
 
-def held_without(session: Session, body: bytes, everyone: Iterable[Traces]) -> bytes:
+def held_without(session: Session, body: bytes, everyone: Sequence[Traces]) -> tuple[bytes, list[TextEraser]]:
+    """The edited body, and the erasers that know what they changed in it."""
+    if is_unsearchable(body):
+        return REMOVED, []
+    if everyone and len(body) > _LARGEST_HELD:
+        return _TOO_LARGE, []
+    erasers = []
     for known in everyone:
-        if len(body) > _LARGEST_HELD:
-            return _TOO_LARGE
         # A copy, because anyone can write such a body, and what it teaches must reach no real document.
         traces = _learn(body, Traces(known.owner, known.marks))
-        erasers = _erasers(session, {known.owner: traces}, [(known.owner, fact_of(body))])
-        body = erase_from_body(body, erasers[known.owner])
-    return body
-
-
-def edit_withheld() -> None:
-    if not erasure.withheld_ids(reader(), limit=1):
-        return
-    _give_up_overdue()
-    has_edited = False
-    while due := erasure.no_longer_owed(reader(), limit=20):
-        with one_of_many() as session:
-            apply(session, plan(session, erasure.traces_of(session, due.values()), due))
-        has_edited = True
-    if has_edited:
-        flush_log()
-
-
-def _give_up_overdue() -> None:
-    """A paused destination never fails an event, but must not hold an erasure up for ever."""
-    periods = {one.id: timedelta(days=one.retry_days) for one in destinations.all_destinations(reader())}
-    for destination_id, period in periods.items():
-        if not (too_old := clock.give_up_before(period)):
-            return
-        overdue = [*destinations.waiting(destination_id), Parcel.created_at < too_old]
-        overdue.append(PARCEL_EVENT_ID.in_(erasure.WITHHELD))
-        if destinations.count_parcels(reader(), overdue)[0]:
-            with write_transaction() as session:
-                destinations.change_parcels(session, overdue, finished_at=datetime.now(UTC), problem=_GIVEN_UP)
+        erasers.append(_erasers(session, {known.owner: traces}, [(known.owner, fact_of(body))])[known.owner])
+        body = erase_from_body(body, erasers[-1])
+    return body, erasers
 
 
 def _changed(values: Mapping[K, Old], edit: Callable[[K, Old], New]) -> dict[K, New]:

@@ -7,11 +7,11 @@ import socket
 from contextlib import suppress
 from typing import Any
 
+import click
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.util import parse_address
 
-from app.cli.context import say
 from app.errors import InputError, StorageError
 from app.server.fair_socket import share_worker
 from app.server.logs import Logger
@@ -113,7 +113,7 @@ def _greet(app: Flask, address: tuple[str, int] | str) -> None:
             log.warning("%s %s", restore_pause.NOTICE, restore_pause.REMEDY)
         url = settings().signwatch_public_url or local_url(address)
         if token := management.first_admin_token():
-            say(f"\nCreate the first admin with this one-time link:\n\n    {url}/welcome/{token}\n")
+            click.echo(f"\nCreate the first admin with this one-time link:\n\n    {url}/welcome/{token}\n", err=True)
         else:
             log.info("signwatch is at %s/", url)
 

@@ -31,8 +31,7 @@ class HttpDelivery:
 
     def __init__(self, timeout: float = 10) -> None:
         # A fresh connection for each attempt, so that one the receiver has closed cannot fail a delivery.
-        limits = httpx.Limits(max_keepalive_connections=0)
-        self._client = httpx.Client(trust_env=False, timeout=timeout, limits=limits)
+        self._client = httpx.Client(trust_env=False, timeout=timeout, headers={"Connection": "close"})
 
     def __call__(self, url: str, headers: dict[str, str], body: bytes) -> int:
         require_loopback(url)

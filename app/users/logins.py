@@ -3,7 +3,7 @@
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
 
@@ -12,6 +12,7 @@ from app.core.rules.roles import Role
 from app.core.rules.validation import clean_email
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.errors import InputError, StorageError
 from app.users import passwords
@@ -40,11 +41,12 @@ class Visitor:
     is_limited: bool
 
 
-def log_in(email: str, password: str, *, address: str, now: datetime) -> Visitor:
-    return start(check_password(email, password, address=address, now=now), now=now)
+def log_in(email: str, password: str, *, address: str) -> Visitor:
+    return start(check_password(email, password, address=address))
 
 
-def check_password(email: str, password: str, *, address: str, now: datetime) -> users.User:
+def check_password(email: str, password: str, *, address: str) -> users.User:
+    now = datetime.now(UTC)
     email = clean_email(email)
     account = vault().derive(f"guesses at {email}").hex()
     # Once without the write lock, so that a flood of guesses costs no writes.
@@ -61,7 +63,8 @@ def check_password(email: str, password: str, *, address: str, now: datetime) ->
     return user
 
 
-def start(user: users.User, *, now: datetime, limited: bool = False) -> Visitor:
+def start(user: users.User, *, limited: bool = False) -> Visitor:
+    now = datetime.now(UTC)
     token = secrets.token_urlsafe(32)
     with write_transaction() as session:
         # Read again, because checking a password takes long enough for an admin to change the user.
@@ -75,7 +78,8 @@ def start(user: users.User, *, now: datetime, limited: bool = False) -> Visitor:
     return Visitor(token, user.id, user.email, Role.VIEWER if limited else user.role, limited)
 
 
-def find(token: str, *, now: datetime) -> Visitor | None:
+def find(token: str) -> Visitor | None:
+    now = datetime.now(UTC)
     login = users.find_login(reader(), hash_token(token))
     if login is None or login.expires_at <= now:
         return None
@@ -87,25 +91,21 @@ def find(token: str, *, now: datetime) -> Visitor | None:
     return Visitor(token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role, login.viewer_only)
 
 
-def limit_to_viewer(token: str, email: str, *, now: datetime) -> None:
+def limit_to_viewer(token: str, email: str) -> None:
     with write_transaction() as session:
         session.get_one(Login, hash_token(token)).viewer_only = True
-        counters.write_time(session, _limit_counter(email), now)
+        # Kept by address, because single sign-on can add a removed user again under a new id.
+        counters.write_time(session, Key.SCREEN_LIMITED_AT, datetime.now(UTC), of=hash_token(email))
 
 
 def last_limited_at(email: str) -> datetime | None:
     """When this person last left a screen unattended, perhaps still signed in at the identity provider."""
-    return counters.read_time(reader(), _limit_counter(email))
+    return counters.read_time(reader(), Key.SCREEN_LIMITED_AT, of=hash_token(email))
 
 
 def log_out(token: str) -> None:
     with write_transaction() as session:
         users.delete_login(session, hash_token(token))
-
-
-def _limit_counter(email: str) -> str:
-    # By address, because single sign-on can add a removed user again under a new id.
-    return f"logins.limited_at.{hash_token(email)}"
 
 
 def _check_throttle(session: Session, account: str, address: str, now: datetime) -> None:

@@ -4,12 +4,12 @@ import hmac
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
 
 from app.core import audit
-from app.core.context import vault
+from app.core.context import set_actor, vault
 from app.core.rules.audit import Action
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_email
@@ -38,8 +38,10 @@ def find(email: str) -> User:
     return _existing(users.find_user(reader(), clean_email(email)))
 
 
-def add(email: str, role: Role, password: str, *, now: datetime, only_if_first_admin: bool = False) -> User:
-    user = User(email=clean_email(email), role=role, password_hash=hash_password(password), created_at=now)
+def add(email: str, role: Role, password: str, *, only_if_first_admin: bool = False) -> User:
+    user = User(
+        email=clean_email(email), role=role, password_hash=hash_password(password), created_at=datetime.now(UTC)
+    )
     with write_transaction() as session:
         if only_if_first_admin and users.has_admin(session):
             raise NotFoundError(_FIRST_LINK_USED)
@@ -47,8 +49,9 @@ def add(email: str, role: Role, password: str, *, now: datetime, only_if_first_a
     return user
 
 
-def invite(email: str, role: Role, *, now: datetime) -> str:
+def invite(email: str, role: Role) -> str:
     """Returns the token of the link with which they choose a password."""
+    now = datetime.now(UTC)
     user = User(email=clean_email(email), role=role, created_at=now)
     with write_transaction() as session:
         admit(session, user, "Invited")
@@ -68,9 +71,9 @@ def set_role(user_id: int, role: Role) -> None:
             user.role = role
 
 
-def set_disabled(user_id: int, *, disabled: bool, now: datetime) -> None:
+def set_disabled(user_id: int, *, disabled: bool) -> None:
     with _changing(user_id, "Disabled {}" if disabled else "Enabled {}") as user:
-        user.disabled_at, user.link_hash = now if disabled else None, None
+        user.disabled_at, user.link_hash = datetime.now(UTC) if disabled else None, None
 
 
 def remove(user_id: int) -> None:
@@ -81,13 +84,13 @@ def remove(user_id: int) -> None:
         audit.record(session, Action.ACCESS, f"Removed {user.email}")
 
 
-def reset_password(user_id: int, *, now: datetime) -> str:
+def reset_password(user_id: int) -> str:
     """The old password stops working at once. Returns the token of the link that sets a new one."""
     with _changing(user_id, "Reset the password of {}") as user:
         if user.disabled_at:
             raise InputError(f"{user.email} is disabled. Enable them first.")
         user.password_hash = user.sso_subject = None
-        return _new_link(user, now)
+        return _new_link(user, datetime.now(UTC))
 
 
 def set_password(user_id: int, password: str) -> User:
@@ -97,18 +100,18 @@ def set_password(user_id: int, password: str) -> User:
     return user
 
 
-def holder_of_link(token: str, *, now: datetime) -> User:
-    if user := users.find_by_link(reader(), hash_token(token), now=now):
+def holder_of_link(token: str) -> User:
+    if user := users.find_by_link(reader(), hash_token(token), now=datetime.now(UTC)):
         return user
     raise NotFoundError("This link has been used, has expired or was replaced. Ask an admin for a new one.")
 
 
-def use_link(token: str, password: str, *, now: datetime) -> User:
-    user_id, password_hash = holder_of_link(token, now=now).id, hash_password(password)
+def use_link(token: str, password: str) -> User:
+    user_id, password_hash = holder_of_link(token).id, hash_password(password)
     with _changing(user_id, "Set the password of {} by a one-time link") as user:
         if user.link_hash != hash_token(token):
             raise NotFoundError("This link has just been used. Log in instead.")
-        audit.act_as(user.email)
+        set_actor(user.email)
         user.password_hash, user.link_hash = password_hash, None
     return user
 

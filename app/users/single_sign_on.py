@@ -6,17 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
-
-import httpx
+from urllib.parse import urlsplit
 
 from app.config import unquoted
-from app.core import audit, saved_settings
+from app.core import saved_settings
+from app.core.context import set_actor
 from app.core.rules.roles import Role, role_named
 from app.core.rules.validation import clean_email
 from app.core.store import counters
 from app.core.store.base import reader
+from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.errors import InputError
+from app.urls import parse_url
 from app.users import logins, management
 from app.users.store.users import User, find_user
 
@@ -49,7 +51,7 @@ class Provider:
 
     @property
     def is_google(self) -> bool:
-        return httpx.URL(self.issuer).host == _GOOGLE
+        return urlsplit(self.issuer).hostname == _GOOGLE
 
 
 def is_configured() -> bool:
@@ -111,9 +113,9 @@ def with_userinfo(claims: Mapping[str, Any], userinfo: Mapping[str, Any]) -> dic
 
 
 def log_in(
-    provider: Provider, claims: Mapping[str, Any], *, browser_limited_at: datetime | None, now: datetime
+    provider: Provider, claims: Mapping[str, Any], *, browser_limited_at: datetime | None, asked_at: datetime
 ) -> logins.Visitor:
-    """`claims` must come from an ID token that has been validated, and `now` from just before it was fetched."""
+    """`claims` must come from an ID token that has been validated, and `asked_at` from just before it was fetched."""
     if not isinstance(claims.get("email"), str) or claims.get("email_verified") not in (True, "true"):
         raise InputError("Your identity provider did not vouch for your email address. Verify it there first.")
     email, subject = clean_email(claims["email"]), f"{provider.issuer} {claims['sub']}"
@@ -121,24 +123,24 @@ def log_in(
         raise InputError(f"{email} is not at a domain that may log in here. Use your work account.")
     if provider.is_google:
         _check_hosted_domain(provider, email, claims.get("hd"))
-    authenticated_at = None if provider.is_google else _authenticated_at(claims, now)
+    authenticated_at = None if provider.is_google else _authenticated_at(claims, asked_at)
     if authenticated_at is not None and not _reports_auth_time(provider):
         with write_transaction() as session:
-            counters.write(session, _auth_time_counter(provider), 1)
+            counters.write(session, Key.REPORTS_AUTH_TIME, 1, of=provider.issuer)
     if is_checked := _reports_auth_time(provider):
         _check_authenticated_since(authenticated_at, browser_limited_at, logins.last_limited_at(email))
-    audit.act_as(email)
+    set_actor(email)
     with write_transaction() as session:
         if not (user := find_user(session, email)):
             if not provider.newcomers_role:
                 raise InputError(f"{email} is not a user here yet. Ask an admin to invite you.")
-            user = User(email=email, role=provider.newcomers_role, created_at=now)
+            user = User(email=email, role=provider.newcomers_role, created_at=asked_at)
             management.admit(session, user, "Single sign-on added")
         # An address can pass to a new colleague, who must not inherit the old one's role.
         if user.sso_subject and user.sso_subject.startswith(f"{provider.issuer} ") and user.sso_subject != subject:
             raise InputError(f"{email} belonged to another account at your provider. Ask an admin to reset it.")
         user.sso_subject, user.link_hash = subject, None
-    return logins.start(user, now=now, limited=bool(browser_limited_at) and not is_checked)
+    return logins.start(user, limited=bool(browser_limited_at) and not is_checked)
 
 
 def _check_hosted_domain(provider: Provider, email: str, hosted_domain: object) -> None:
@@ -151,11 +153,11 @@ def _check_hosted_domain(provider: Provider, email: str, hosted_domain: object) 
         raise InputError(f"{email} is managed by {hosted_domain}, which is not an allowed domain. An admin can add it.")
 
 
-def _authenticated_at(claims: Mapping[str, Any], now: datetime) -> float | None:
+def _authenticated_at(claims: Mapping[str, Any], asked_at: datetime) -> float | None:
     if not isinstance(auth_time := claims.get("auth_time"), int | float):
         return None
     # A provider whose clock is ahead would otherwise make an old sign-in look new.
-    return float(auth_time - max(0, claims["iat"] - now.timestamp()))
+    return float(auth_time - max(0, claims["iat"] - asked_at.timestamp()))
 
 
 def _check_authenticated_since(authenticated_at: float | None, *limits: datetime | None) -> None:
@@ -168,11 +170,7 @@ def _check_authenticated_since(authenticated_at: float | None, *limits: datetime
 
 
 def _reports_auth_time(provider: Provider) -> bool:
-    return bool(counters.read(reader(), _auth_time_counter(provider)))
-
-
-def _auth_time_counter(provider: Provider) -> str:
-    return f"single_sign_on.reports_auth_time.{provider.issuer}"
+    return bool(counters.read(reader(), Key.REPORTS_AUTH_TIME, of=provider.issuer))
 
 
 def _checked(values: Mapping[str, str]) -> Provider:
@@ -191,8 +189,5 @@ def _checked(values: Mapping[str, str]) -> Provider:
 
 
 def _is_safe_address(url: str) -> bool:
-    with suppress(httpx.InvalidURL):
-        parsed = httpx.URL(url)
-        is_local = parsed.scheme == "http" and parsed.host in ("localhost", "127.0.0.1", "::1")
-        return is_local or (parsed.scheme == "https" and bool(parsed.host))
-    return False
+    parts = parse_url(url)
+    return parts is not None and (parts.scheme == "https" or parts.hostname in ("localhost", "127.0.0.1", "::1"))

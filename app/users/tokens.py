@@ -3,9 +3,10 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from app.core import audit
+from app.core.context import actor
 from app.core.rules.audit import Action
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_name
@@ -20,13 +21,15 @@ def hash_token(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def add(name: str, role: Role, *, now: datetime) -> str:
+def add(name: str, role: Role) -> str:
     name, token = clean_name(name, "token"), f"sw_{secrets.token_hex(24)}"
     with write_transaction() as session:
         if any(other.name.casefold() == name.casefold() for other in all_tokens(session)):
             raise InputError(f"There is already a token named {name!r}. Choose another name.")
         session.add(
-            ApiToken(name=name, role=role, token_hash=hash_token(token), created_at=now, created_by=audit.actor())
+            ApiToken(
+                name=name, role=role, token_hash=hash_token(token), created_at=datetime.now(UTC), created_by=actor()
+            )
         )
         audit.record(session, Action.ACCESS, f"Added the {role} token “{name}”")
     return token

@@ -1,7 +1,6 @@
 """Who may see a page. A view that names no role is closed to everyone."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from flask import Flask, abort, current_app, url_for
@@ -9,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user
 from htmx_flask import request
 
-from app.core import audit
+from app.core.context import set_actor
 from app.core.rules.roles import Role
 from app.users import logins
 from app.web.responses import go_to, own_page
@@ -53,7 +52,7 @@ def may(role: str) -> bool:
 
 
 def _load(token: str) -> LoggedIn | None:
-    visitor = logins.find(token, now=datetime.now(UTC))
+    visitor = logins.find(token)
     return LoggedIn(visitor) if visitor else None
 
 
@@ -66,7 +65,7 @@ def _guard() -> ResponseReturnValue | None:
     role = getattr(view, "role", None)
     if role is None or not may(role):
         abort(403, f"This needs the {role} role, and yours is {current_user.role}. An admin can change that.")
-    audit.act_as(current_user.email)
+    set_actor(current_user.email)
     return None
 
 

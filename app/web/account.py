@@ -1,7 +1,5 @@
 """Choosing one's own password: by a one-time link, or while logged in."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
@@ -20,15 +18,14 @@ blueprint = Blueprint("account", __name__)
 @blueprint.route("/join/<token>", methods=["GET", "POST"])
 @public
 def join(token: str) -> ResponseReturnValue:
-    now = datetime.now(UTC)
-    email = management.holder_of_link(token, now=now).email
+    email = management.holder_of_link(token).email
     if request.method != "POST":
         return render_template("login/join.html", email=email)
     try:
-        user = management.use_link(token, request.form.get("password", ""), now=now)
+        user = management.use_link(token, request.form.get("password", ""))
     except InputError as error:
         return render_template("login/join.html", email=email, error=str(error)), 400
-    begin_session(logins.start(user, now=now))
+    begin_session(logins.start(user))
     return go_to(url_for("feed.page"))
 
 
@@ -43,9 +40,8 @@ def page() -> str:
 @requires(Role.VIEWER)
 def change_password() -> Response:
     _refuse_limited_screen()
-    now = datetime.now(UTC)
-    user = logins.check_password(current_user.email, request.form.get("current", ""), address=client_address(), now=now)
-    begin_session(logins.start(management.set_password(user.id, request.form.get("password", "")), now=now))
+    user = logins.check_password(current_user.email, request.form.get("current", ""), address=client_address())
+    begin_session(logins.start(management.set_password(user.id, request.form.get("password", ""))))
     return done("Changed your password, and ended your other logins.", "account.page")
 
 

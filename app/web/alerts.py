@@ -29,10 +29,10 @@ def page() -> str:
     now = datetime.now(UTC)
     return render_template(
         "alerts/page.html",
-        reports=[queries.report(line.incident.id, now=now) for line in queries.current(now=now)],
-        vitals=queries.vitals(now=now),
-        past=queries.list_incidents(only_past=True, cursor=query_args.text("cursor"), limit=PAGE_SIZE, now=now),
-        blind_spots=blind_spots.undismissed(now=now) if may(Role.ADMIN) else [],
+        reports=[queries.report(line.incident.id) for line in queries.current()],
+        vitals=queries.vitals(),
+        past=queries.list_incidents(only_past=True, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
+        blind_spots=blind_spots.undismissed() if may(Role.ADMIN) else [],
         channels=notifications.states(),
         probe=probe.record(),
         heartbeat=heartbeat.status(),
@@ -46,22 +46,20 @@ def page() -> str:
 @requires(Role.VIEWER)
 def show(incident_id: int) -> str:
     now = datetime.now(UTC)
-    return render_template(
-        "alerts/show.html", report=queries.report(incident_id, now=now), re_enable=RE_ENABLE, now=now
-    )
+    return render_template("alerts/show.html", report=queries.report(incident_id), re_enable=RE_ENABLE, now=now)
 
 
 @blueprint.post("/alerts/<int:incident_id>/acknowledge")
 @requires(Role.ADMIN)
 def acknowledge(incident_id: int) -> Response:
-    incidents.acknowledge(incident_id, now=datetime.now(UTC))
+    incidents.acknowledge(incident_id)
     return done_here("Acknowledged. Only the most urgent reminders will still be sent.")
 
 
 @blueprint.post("/alerts/<int:incident_id>/close")
 @requires(Role.ADMIN)
 def close(incident_id: int) -> Response:
-    incidents.close(incident_id, request.form.get("reason", ""), now=datetime.now(UTC))
+    incidents.close(incident_id, request.form.get("reason", ""))
     return done_here("Closed the incident. New failures will open another.")
 
 
@@ -89,7 +87,7 @@ def poll() -> ResponseReturnValue:
 def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
     """None if its version is `unless`. The alerts pages use it to learn that they are out of date."""
     now = datetime.now(UTC)
-    lines, early = queries.current(now=now), queries.not_yet_alerted(now=now)
+    lines, early = queries.current(), queries.not_yet_alerted()
     broken = [state.channel.name for state in notifications.states() if state.problem]
     looks = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
     version = f"{zlib.crc32(repr((looks, [webhook.name for webhook in early], broken)).encode()):x}"

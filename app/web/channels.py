@@ -1,7 +1,5 @@
 """Settings: notification channels and the heartbeat."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
@@ -37,7 +35,7 @@ def change(key: str) -> Response:
 @blueprint.post("/<key>/test")
 @requires(Role.ADMIN)
 def test(key: str) -> Response:
-    return done_here(f"{notifications.send_test(key, now=datetime.now(UTC)).name} accepted the test message.")
+    return done_here(f"{notifications.send_test(key).name} accepted the test message.")
 
 
 @blueprint.post("/<key>/remove")

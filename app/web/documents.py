@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
+from app.alerting import webhook_health
 from app.boldsign.statuses import STATUS_LOOKS
 from app.core import time_zone
 from app.core.rules.roles import Role
+from app.core.rules.validation import validated
 from app.documents import by_person, queries
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import ATTENTION_LABELS, Milestone
@@ -27,12 +29,13 @@ _SUGGESTIONS = 6
 @blueprint.get("/documents")
 @requires(Role.VIEWER)
 def page() -> str:
-    query, wanted = query_args.text("q"), requested_filter()
-    found, corrected = queries.list_documents(query, wanted, cursor=query_args.text("cursor"), limit=PAGE_SIZE)
-    elsewhere = None
+    wanted = requested_filter()
+    found, corrected = queries.list_documents(wanted, cursor=query_args.text("cursor"), limit=PAGE_SIZE)
+    query, elsewhere = wanted.q, None
     if query and wanted.environment:
         other = next(one for one in type(wanted.environment) if one is not wanted.environment)
-        matches = queries.list_documents(corrected or query, wanted._replace(environment=other), cursor=None, limit=1)
+        there = wanted.model_copy(update={"q": corrected or query, "environment": other})
+        matches = queries.list_documents(there, cursor=None, limit=1)
         elsewhere = other if matches.page.items else None
     return render_template(
         "documents/page.html",
@@ -40,8 +43,7 @@ def page() -> str:
         query=query,
         corrected=corrected,
         elsewhere=elsewhere,
-        wanted=wanted,
-        zone=time_zone.current(),
+        wanted=wanted.at(time_zone.now()),
         statuses=[(status, label) for status, (label, _) in STATUS_LOOKS.items()],
         milestones=[(one, one.capitalize()) for one in Milestone],
         attention_labels=ATTENTION_LABELS,
@@ -55,7 +57,7 @@ def page() -> str:
 def suggestions() -> str:
     if not (query := query_args.text("q")):
         return ""
-    found, corrected = queries.list_documents(query, DocumentFilter(), cursor=None, limit=_SUGGESTIONS)
+    found, corrected = queries.list_documents(DocumentFilter(q=query), cursor=None, limit=_SUGGESTIONS)
     person = by_person.named_by(query) if found.items and not corrected else None
     return render_template("documents/_suggestions.html", query=query, found=found, corrected=corrected, person=person)
 
@@ -65,7 +67,7 @@ def suggestions() -> str:
 def show(document_id: str) -> ResponseReturnValue:
     now, has_api_key = datetime.now(UTC), api_settings.is_configured()
     try:
-        document = queries.detail(document_id, now=now)
+        document = queries.detail(document_id, webhook_health.is_failing)
     except NotFoundError as why:
         return render_template("documents/unknown.html", why=why, unknown_id=document_id, has_api_key=has_api_key), 404
     check = schedule.note_opened(document.id)
@@ -75,7 +77,7 @@ def show(document_id: str) -> ResponseReturnValue:
 @blueprint.get("/files/<any(signed, audit):which>/<path:document_id>")
 @requires(Role.SUPPORT)
 def file(which: str, document_id: str) -> Response:
-    filename, mimetype, chunks = downloads.open_file(document_id, which, now=datetime.now(UTC))
+    filename, mimetype, chunks = downloads.open_file(document_id, which)
     return download(chunks, filename, mimetype)
 
 
@@ -89,4 +91,4 @@ def requested_filter() -> DocumentFilter:
     # A search covers both environments unless told otherwise: a match in Test must not be hidden.
     is_open_search = query_args.text("q") and not query_args.text("environment")
     environment = None if is_open_search else query_args.environment(queries.environments_with_documents)
-    return queries.document_filter(request.args, environment, now=datetime.now(UTC))
+    return validated(DocumentFilter, {**request.args.to_dict(), "environment": environment})

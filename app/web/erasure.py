@@ -1,7 +1,5 @@
 """Settings: erasing one person."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
@@ -31,5 +29,5 @@ def preview() -> str:
 @blueprint.post("")
 @requires(Role.ADMIN)
 def erase() -> Response:
-    erasure.request(request.form.get("email", ""), request.form.get("also", ""), now=datetime.now(UTC))
+    erasure.request(request.form.get("email", ""), request.form.get("also", ""))
     return done("The erasure has begun. You can leave this page.", "erasure.page")

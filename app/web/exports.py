@@ -5,7 +5,7 @@ from flask import Blueprint, Response, stream_with_context
 from app.core.rules.roles import Role
 from app.documents import exports
 from app.documents.exports import Format
-from app.web import documents, feed, query_args
+from app.web import documents, feed
 from app.web.access import requires
 from app.web.responses import download
 
@@ -17,7 +17,7 @@ blueprint = Blueprint("exports", __name__)
 def export(what: str, extension: str) -> Response:
     form = Format(extension)
     if what == "documents":
-        chunks = exports.of_documents(query_args.text("q"), documents.requested_filter(), form)
+        chunks = exports.of_documents(documents.requested_filter(), form)
     else:
         chunks = exports.of_events(feed.requested_filter(), form)
     return download(stream_with_context(chunks), f"{what}.{form}", form.mimetype)

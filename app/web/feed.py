@@ -1,6 +1,5 @@
 """The live feed."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from flask import Blueprint, render_template
@@ -9,10 +8,10 @@ from htmx_flask import make_response
 from werkzeug import Response
 
 from app.alerting import webhook_health
-from app.boldsign.event_types import GROUP_LABELS, Group, event_type
+from app.boldsign.event_types import GROUP_LABELS, event_type
 from app.core.rules.roles import Role
 from app.documents import feed
-from app.documents.rules.filters import EventFilter
+from app.events.rules.filters import EventFilter
 from app.web import query_args
 from app.web.access import requires
 from app.web.fragment_cache import shared
@@ -30,7 +29,7 @@ _A_RUSH = 20
 @blueprint.get("/")
 @requires(Role.VIEWER)
 def page() -> str:
-    webhooks = webhook_health.of_webhooks(now=datetime.now(UTC))
+    webhooks = webhook_health.of_webhooks()
     return render_template(
         "feed/page.html",
         webhooks=webhooks,
@@ -73,12 +72,7 @@ def _redrawn(wanted: EventFilter) -> Response:
 
 
 def requested_filter() -> EventFilter:
-    return feed.event_filter(
-        environment=query_args.environment(feed.environments_with_events),
-        group=query_args.choice("group", Group),
-        type_name=query_args.text("type"),
-        webhook_id=query_args.number("webhook"),
-    )
+    return query_args.filters(EventFilter, environment=query_args.environment(feed.environments_with_events))
 
 
 def _view_of(wanted: EventFilter) -> str:

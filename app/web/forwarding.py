@@ -1,17 +1,19 @@
 """Forwarding: destinations, their attempts, and replay."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
 from app.core import time_zone
 from app.core.rules.roles import Role
+from app.core.rules.validation import (
+    validated,
+)
 from app.core.rules.wording import plural
 from app.documents import feed
 from app.errors import InputError
 from app.forwarding import destinations, queuing, status
-from app.forwarding.queuing import Replay
+from app.forwarding.rules.destinations import read_headers
+from app.forwarding.rules.settings import DestinationSettings, Replay
 from app.receiving import webhooks
 from app.web import query_args
 from app.web.access import requires
@@ -57,27 +59,22 @@ def edit(destination_id: int | None = None) -> str:
 @blueprint.post("/<int:destination_id>/edit")
 @requires(Role.ADMIN)
 def save(destination_id: int | None = None) -> Response:
-    form = request.form
-    headers = form.get("headers", "")
-    draft = destinations.Draft(
-        form.get("name", ""),
-        form.get("url", ""),
-        form.getlist("webhooks"),
-        form.getlist("environments"),
-        form.getlist("types"),
-        headers.splitlines() if headers.strip() or "forget_headers" in form else None,
-        form.get("secret", ""),
-        "forget_secret" in form,
-        *(form.get(name, "").strip() for name in ("timeout_seconds", "per_second", "retry_days")),
-    )
-    saved = destinations.save(draft, destination_id=destination_id)
+    form, headers = request.form, request.form.get("headers", "")
+    given = {
+        **dict.fromkeys(("name", "url"), ""),
+        **{name: value.strip() for name, value in form.items()},
+        **{name: form.getlist(name) for name in ("webhooks", "environments", "types")},
+        "headers": read_headers(headers.splitlines()) if headers.strip() or "forget_headers" in form else None,
+        "forget_secret": "forget_secret" in form,
+    }
+    saved = destinations.save(validated(DestinationSettings, given), destination_id=destination_id)
     return done(f"Saved {saved.name}.", "forwarding.show", destination_id=saved.id)
 
 
 @blueprint.post("/<int:destination_id>/test")
 @requires(Role.ADMIN)
 def test(destination_id: int) -> Response:
-    return done_here(destinations.send_test(destination_id, now=datetime.now(UTC)))
+    return done_here(destinations.send_test(destination_id))
 
 
 @blueprint.post("/<int:destination_id>/<any(pause, resume):action>")
@@ -107,12 +104,12 @@ def count_replay(destination_id: int) -> str:
 @blueprint.post("/<int:destination_id>/replay")
 @requires(Role.ADMIN)
 def replay(destination_id: int) -> Response:
-    count = queuing.replay(destination_id, _replay(), now=datetime.now(UTC))
+    count = queuing.replay(destination_id, _replay())
     return done_here(f"Queued {plural(count, 'event')} again.")
 
 
 def _replay() -> Replay:
-    what = Replay(*(request.form.get(name, "").strip() for name in Replay._fields))
+    what = validated(Replay, request.form.to_dict())
     if "since" in request.form and not what.since:
         raise InputError("Give the start of the range.")
     return what

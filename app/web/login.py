@@ -29,10 +29,7 @@ def form() -> ResponseReturnValue:
 def submit() -> ResponseReturnValue:
     try:
         visitor = logins.log_in(
-            request.form.get("email", ""),
-            request.form.get("password", ""),
-            address=client_address(),
-            now=datetime.now(UTC),
+            request.form.get("email", ""), request.form.get("password", ""), address=client_address()
         )
     except InputError as error:
         return _page(str(error)), 429 if isinstance(error, logins.ThrottledError) else 401
@@ -43,7 +40,7 @@ def submit() -> ResponseReturnValue:
 @blueprint.get("/demo/<token>")
 @public
 def enter_demo(token: str) -> ResponseReturnValue:
-    begin_session(demo.visitor_for(token, now=datetime.now(UTC)))
+    begin_session(demo.visitor_for(token))
     return go_to(url_for("feed.page"))
 
 
@@ -69,8 +66,8 @@ def begin_session(visitor: logins.Visitor) -> None:
 
 
 def limit_screen() -> None:
-    session[_LIMITED_AT] = now = datetime.now(UTC)
-    logins.limit_to_viewer(current_user.id, current_user.email, now=now)
+    session[_LIMITED_AT] = datetime.now(UTC)
+    logins.limit_to_viewer(current_user.id, current_user.email)
 
 
 def browser_limited_at() -> datetime | None:

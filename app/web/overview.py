@@ -1,6 +1,5 @@
 """The overview above the feed, and the wall display."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from flask import Blueprint, render_template, url_for
@@ -13,8 +12,8 @@ from app.core import time_zone
 from app.core.rules.periods import PERIOD_LABELS, Period
 from app.core.rules.roles import Role
 from app.documents import feed, queries
-from app.documents.rules.filters import EventFilter
 from app.documents.rules.milestones import ATTENTION_LABELS
+from app.events.rules.filters import EventFilter
 from app.operations import dashboard
 from app.users import single_sign_on
 from app.web import query_args
@@ -65,7 +64,7 @@ def overview_context() -> dict[str, Any]:
     return context | {
         "period": period,
         "periods": PERIOD_LABELS,
-        "activity": dashboard.activity(context["counted"], period, now=context["now"]),
+        "activity": dashboard.activity(context["counted"], period),
         "zone_problem": time_zone.problem(),
     }
 
@@ -73,12 +72,11 @@ def overview_context() -> dict[str, Any]:
 def _figures() -> dict[str, Any]:
     # Test never enters a Live figure, so "both" counts Live.
     environment = query_args.environment(feed.environments_with_events) or Environment.LIVE
-    now = dashboard.local(datetime.now(UTC))
     return {
-        "now": now,
+        "now": time_zone.now(),
         "counted": environment,
-        "figures": dashboard.today(environment, now=now),
-        "attention": dashboard.attention(environment, now=now),
+        "figures": dashboard.today(environment),
+        "attention": dashboard.attention(environment),
         "most_counted": dashboard.ATTENTION_COUNTED,
         "attention_labels": ATTENTION_LABELS,
     }
@@ -86,9 +84,11 @@ def _figures() -> dict[str, Any]:
 
 def _wall_context() -> dict[str, Any]:
     context = _figures()
-    latest = feed.list_events(EventFilter(context["counted"]), cursor=str(feed.feed_position() + 1), limit=_WALL_ROWS)
+    latest = feed.list_events(
+        EventFilter(environment=context["counted"]), cursor=str(feed.feed_position() + 1), limit=_WALL_ROWS
+    )
     return context | {
-        "webhooks": webhook_health.of_webhooks(now=context["now"]),
+        "webhooks": webhook_health.of_webhooks(),
         "lines": feed.lines_for(latest.items),
         "show_names": query_args.text("names") == "yes",
     }

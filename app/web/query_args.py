@@ -1,15 +1,20 @@
 """Reads a page's query string. A value that makes no sense is ignored, as a stale bookmark's should be."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from enum import StrEnum
 from typing import TypeVar
 
 from flask import request
+from pydantic import BaseModel
 
 from app.boldsign.facts import Environment
+from app.core.rules.validation import validated
+from app.errors import InputError
 
 E = TypeVar("E", bound=StrEnum)
 
+M = TypeVar("M", bound=BaseModel)
 BOTH = "all"
 
 
@@ -24,6 +29,14 @@ def number(name: str) -> int | None:
 
 def choice(name: str, among: type[E]) -> E | None:
     return next((member for member in among if member.casefold() == text(name).casefold()), None)
+
+
+def filters(model: type[M], **fixed: object) -> M:
+    given = {}
+    for name in model.model_fields.keys() & request.args.keys():
+        with suppress(InputError):
+            given[name] = getattr(validated(model, {name: text(name)}), name)
+    return validated(model, given | fixed)
 
 
 def environment(with_data: Callable[[], set[Environment]]) -> Environment | None:

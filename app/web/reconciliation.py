@@ -1,6 +1,5 @@
 """Reconciliation's page, and fetching one document from BoldSign."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from flask import Blueprint, render_template, request
@@ -9,8 +8,7 @@ from htmx_flask import make_response
 from werkzeug import Response
 
 from app.core.rules.roles import Role
-from app.reconciliation import missed_events as missed
-from app.reconciliation import schedule
+from app.reconciliation import missed_events, schedule
 from app.web import query_args
 from app.web.access import requires
 from app.web.responses import done, nothing_new
@@ -48,7 +46,7 @@ def show_run(run_id: int) -> str:
 @requires(Role.SUPPORT)
 def fetch() -> Response:
     document_id = request.form.get("document_id", "").strip()
-    schedule.refresh(document_id, now=datetime.now(UTC))
+    schedule.refresh(document_id)
     return done("Fetched from BoldSign just now.", "documents.show", document_id=document_id)
 
 
@@ -62,13 +60,13 @@ def await_history() -> ResponseReturnValue:
 
 
 def _state() -> dict[str, Any]:
-    status = schedule.status(now=datetime.now(UTC))
-    missed_events, missed_count = missed.listing(cursor=query_args.text("cursor"), limit=20)
+    status = schedule.status()
+    missed, missed_count = missed_events.listing(cursor=query_args.text("cursor"), limit=20)
     return {
         "status": status,
         "runs": schedule.latest_runs(),
         "histories_waiting": schedule.histories_waiting(status.access) if status.access else 0,
         "outside_scope": schedule.sender_outside_scope(status),
-        "missed": missed_events,
+        "missed": missed,
         "missed_count": missed_count,
     }

@@ -1,16 +1,13 @@
 """The log of refused deliveries."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from app.boldsign.facts import Environment
 from app.core.rules.roles import Role
 from app.core.rules.wording import plural
-from app.documents.rules.filters import RejectionFilter
 from app.receiving import rejections, webhooks
-from app.receiving.rules.rejections import ABOVE_NOISE, Cause, Evidence
+from app.receiving.rules.filters import RejectionFilter
+from app.receiving.rules.rejections import Cause, Evidence
 from app.receiving.rules.remedies import explain
 from app.web import query_args
 from app.web.access import may, requires
@@ -25,14 +22,8 @@ NOISE_SHOWN = 10
 @blueprint.get("/rejections")
 @requires(Role.VIEWER)
 def page() -> str:
-    evidence = query_args.choice("evidence", Evidence)
-    wanted = RejectionFilter(
-        (evidence,) if evidence else ABOVE_NOISE,
-        query_args.choice("cause", Cause),
-        query_args.number("webhook"),
-        query_args.choice("environment", Environment),
-    )
-    noise = wanted._replace(evidence=(Evidence.NOISE,))
+    wanted = query_args.filters(RejectionFilter, noise=False)
+    evidence, noise = wanted.evidence, wanted.model_copy(update={"evidence": Evidence.NOISE})
     return render_template(
         "rejections/page.html",
         groups=[] if evidence is Evidence.NOISE else rejections.by_cause(wanted),
@@ -60,7 +51,7 @@ def dismiss(rejection_id: int) -> Response:
     if asked := request.form.get("group", "").strip().lower():
         # What BoldSign is known to have sent goes only when it is asked for by name.
         group = Evidence.CONFIRMED if asked == Evidence.CONFIRMED else Evidence.PLAUSIBLE
-    count = rejections.dismiss(rejection_id, group=group, now=datetime.now(UTC))
+    count = rejections.dismiss(rejection_id, group=group)
     return done_here(f"Dismissed {plural(count, 'rejection')} as noise.")
 
 

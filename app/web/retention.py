@@ -1,7 +1,5 @@
 """Settings: how long bodies and documents are kept."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
@@ -28,9 +26,7 @@ def page() -> str:
 @blueprint.post("/preview")
 @requires(Role.ADMIN)
 def preview() -> str:
-    return render_template(
-        "settings/_retention_preview.html", preview=retention_policy.preview(request.form, now=datetime.now(UTC))
-    )
+    return render_template("settings/_retention_preview.html", preview=retention_policy.preview(request.form))
 
 
 @blueprint.post("")

@@ -1,11 +1,9 @@
 """First run: the first admin, then a checklist that follows BoldSign's own set-up."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from app.core import audit
+from app.core.context import set_actor
 from app.core.rules.roles import Role
 from app.errors import InputError
 from app.operations import onboarding
@@ -26,14 +24,13 @@ def welcome(token: str) -> ResponseReturnValue:
     management.check_first_admin_token(token)
     if request.method != "POST":
         return render_template("setup/welcome.html")
-    now = datetime.now(UTC)
     email, password = request.form.get("email", ""), request.form.get("password", "")
-    audit.act_as("first-run link")
+    set_actor("first-run link")
     try:
-        admin = management.add(email, Role.ADMIN, password, now=now, only_if_first_admin=True)
+        admin = management.add(email, Role.ADMIN, password, only_if_first_admin=True)
     except InputError as error:
         return render_template("setup/welcome.html", error=str(error)), 400
-    begin_session(logins.start(admin, now=now))
+    begin_session(logins.start(admin))
     return go_to(url_for("setup.page"))
 
 

@@ -34,7 +34,7 @@ def leave() -> ResponseReturnValue:
 @blueprint.get(_CALLBACK)
 @public
 def come_back() -> Response:
-    provider, next_page, now = single_sign_on.current(), session.get("next"), datetime.now(UTC)
+    provider, next_page, asked_at = single_sign_on.current(), session.get("next"), datetime.now(UTC)
     with _client(provider) as client:
         token = client.authorize_access_token()
         claims = token["userinfo"]
@@ -42,7 +42,7 @@ def come_back() -> Response:
             # Some providers keep the ID token thin.
             claims = single_sign_on.with_userinfo(claims, client.userinfo(token=token))
     try:
-        visitor = single_sign_on.log_in(provider, claims, browser_limited_at=browser_limited_at(), now=now)
+        visitor = single_sign_on.log_in(provider, claims, browser_limited_at=browser_limited_at(), asked_at=asked_at)
     except StaleSignOnError:
         if session.get("reauthenticating"):
             raise

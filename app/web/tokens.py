@@ -1,7 +1,5 @@
 """Settings: API tokens."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
@@ -22,7 +20,7 @@ def page() -> str:
 @blueprint.post("")
 @requires(Role.ADMIN)
 def add() -> str:
-    token = tokens.add(request.form.get("name", ""), role_named(request.form.get("role", "")), now=datetime.now(UTC))
+    token = tokens.add(request.form.get("name", ""), role_named(request.form.get("role", "")))
     return render_template("settings/tokens.html", tokens=tokens.list_tokens(), new_token=token)
 
 

@@ -23,14 +23,14 @@ def page() -> str:
 @requires(Role.ADMIN)
 def invite() -> str:
     email, role = request.form.get("email", ""), role_named(request.form.get("role", ""))
-    token = management.invite(email, role, now=datetime.now(UTC))
+    token = management.invite(email, role)
     return _link(management.find(email).email, token)
 
 
 @blueprint.post("/<int:user_id>/reset")
 @requires(Role.ADMIN)
 def reset_password(user_id: int) -> str:
-    token = management.reset_password(user_id, now=datetime.now(UTC))
+    token = management.reset_password(user_id)
     return _link(management.get(user_id).email, token)
 
 
@@ -44,7 +44,7 @@ def set_role(user_id: int) -> Response:
 @blueprint.post("/<int:user_id>/<any(disable, enable):action>")
 @requires(Role.ADMIN)
 def disable_or_enable(user_id: int, action: str) -> Response:
-    management.set_disabled(user_id, disabled=action == "disable", now=datetime.now(UTC))
+    management.set_disabled(user_id, disabled=action == "disable")
     return done_here("Disabled the user, and ended their logins." if action == "disable" else "Enabled the user.")
 
 

@@ -1,7 +1,5 @@
 """Settings: webhooks, their secrets and their guards."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
@@ -19,13 +17,13 @@ blueprint = Blueprint("webhooks", __name__, url_prefix="/settings")
 @blueprint.get("")
 @requires(Role.ADMIN)
 def page() -> str:
-    return render_template("settings/webhooks.html", webhooks=webhook_health.of_webhooks(now=datetime.now(UTC)))
+    return render_template("settings/webhooks.html", webhooks=webhook_health.of_webhooks())
 
 
 @blueprint.post("/webhooks")
 @requires(Role.ADMIN)
 def add() -> Response:
-    webhook = webhooks.add(request.form.get("name", ""), now=datetime.now(UTC))
+    webhook = webhooks.add(request.form.get("name", ""))
     return done(f"Added {webhook.name}. Now connect it to BoldSign.", "setup.page", webhook=webhook.id)
 
 
@@ -47,14 +45,14 @@ def add_secret(webhook_id: int) -> Response | str:
     if "try" in request.form:
         trial = webhooks.try_secret(webhook_id, request.form.get("secret", ""))
         return render_template("rejections/_trial.html", trial=trial)
-    recovered = webhooks.add_secret(webhook_id, request.form.get("secret", ""), now=datetime.now(UTC))
+    recovered = webhooks.add_secret(webhook_id, request.form.get("secret", ""))
     return _saved("the secret", recovered)
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets/<int:secret_id>/retire")
 @requires(Role.ADMIN)
 def retire_secret(webhook_id: int, secret_id: int) -> Response:
-    webhooks.retire_secret(webhook_id, secret_id, now=datetime.now(UTC))
+    webhooks.retire_secret(webhook_id, secret_id)
     return done_here("Retired the secret.")
 
 
@@ -65,7 +63,6 @@ def set_guards(webhook_id: int) -> Response:
         webhook_id,
         request.form.get("max_age_minutes", ""),
         boldsign_addresses_only="boldsign_addresses_only" in request.form,
-        now=datetime.now(UTC),
     )
     return _saved("the guards", recovered)
 
@@ -73,13 +70,12 @@ def set_guards(webhook_id: int) -> Response:
 @blueprint.post("/webhooks/<int:webhook_id>/<any(retire, restore):action>")
 @requires(Role.ADMIN)
 def retire_or_restore(webhook_id: int, action: str) -> Response:
-    webhooks.set_retired(webhook_id, retired=action == "retire", now=datetime.now(UTC))
+    webhooks.set_retired(webhook_id, retired=action == "retire")
     return done_here("Retired the webhook. Its URL now answers 404." if action == "retire" else "Restored the webhook.")
 
 
 def _saved(what: str, recovered: int) -> Response:
     if not recovered:
         return done_here(f"Saved {what}.")
-    # Or the incident would go on asking for this very fix until the next tick.
-    incidents.evaluate(now=datetime.now(UTC))
+    incidents.refresh_after_recovery()
     return done_here(f"Saved {what}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")

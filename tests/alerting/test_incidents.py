@@ -60,7 +60,7 @@ def test_restarts_a_second_worker_and_clock_jumps_repeat_nothing(watched, open_s
 def test_neither_time_nor_dismissing_resolves_an_incident(watched):
     watched.fail()
     watched.site.admin.act("/rejections/1/dismiss")
-    watched.wait(31 * DAY, jobs=["expired rejections"])
+    watched.wait(31 * DAY, step=DAY, jobs=["expired rejections"])
     assert watched.site.items("rejections") == []
     assert watched.incidents() == [("delivery_failing", "open")]
 

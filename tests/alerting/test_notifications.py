@@ -6,8 +6,9 @@ import re
 import pytest
 from apprise.plugins import opsgenie, pagerduty
 
-from app.alerting import channels, notifications
+from app.alerting import channels
 from app.alerting.clients import notifier
+from app.alerting.sender import send_due
 from app.simulator.clock import DAY, HOUR, MINUTE
 from tests.support.bodies import event
 from tests.support.listeners import mail_server
@@ -85,7 +86,7 @@ def test_a_channel_that_hangs_holds_up_no_other(watched, listen):
     watched.fail(minutes=1)
     watched.boldsign.advance(5 * MINUTE)
     site.tick("incidents")
-    threads = site.call(notifications.send_due)
+    threads = site.call(send_due)
     eventually(lambda: quick.messages)
     assert watched.listener.messages == []
     watched.listener.awake.set()

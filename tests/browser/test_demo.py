@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 from app.operations.demo import admin_token
 from tests.support.marks import on
 from tests.support.server import BIN, Server
-from tests.support.site import now
 from tests.support.waiting import PATIENCE, eventually
 
 
@@ -65,5 +64,5 @@ def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
 
 @on("sqlite")
 def test_outside_the_demo_no_link_logs_anyone_in(site):
-    token = site.call(admin_token, now=now())
+    token = site.call(admin_token)
     assert site.client.get(f"/demo/{token}").status_code == 404

@@ -13,7 +13,7 @@ def test_an_admin_erases_sets_retention_and_invites(server, page, log_in):
     log_in(server, path="/settings/erasure")
     page.get_by_label("Their email").fill("Signer1@example.com")
     page.get_by_role("button", name="Preview").click()
-    expect(page.get_by_role("link", name="1 document")).to_be_visible()
+    expect(page.get_by_text("from 1 document and 1 raw body")).to_be_visible()
     page.get_by_role("button", name="Erase this person").click()
     expect(page.locator("#erasures")).to_contain_text("1 document and 1 raw body")
     eventually(lambda: server.api("documents/lease")["signers"][0]["name"] == "Erased person")

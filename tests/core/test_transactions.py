@@ -40,3 +40,11 @@ def test_a_transaction_that_raises_leaves_nothing(site):
     with pytest.raises(KeyError):
         site.call(fail)
     assert site.sql("SELECT value FROM counters WHERE name = 'half done'") == []
+
+
+def test_a_nested_transaction_fails_at_once_and_the_next_one_works(site):
+    with site.app.app_context():
+        with write_transaction(), pytest.raises(RuntimeError, match="already open"), write_transaction():
+            pass
+        with write_transaction() as session:
+            assert session.is_active

@@ -3,7 +3,6 @@ from selectolax.lexbor import LexborHTMLParser
 from app.receiving import webhooks
 from tests.support.bodies import SECRET, T0, event, signed, signer
 from tests.support.marks import on
-from tests.support.site import now
 
 
 def ids_in(markup):
@@ -35,8 +34,8 @@ def test_a_burst_replaces_the_list_and_older_pages_hold_the_rest(site):
 
 
 def test_filters_narrow_the_feed(site):
-    other = site.call(webhooks.add, "other", now=now())
-    site.call(webhooks.add_secret, other.id, SECRET, now=now())
+    other = site.call(webhooks.add, "other")
+    site.call(webhooks.add_secret, other.id, SECRET)
     shared = event("Signed", event_id="signed")
     site.deliver(event(event_id="sent"), shared, event("SendFailed", event_id="failed"))
     site.deliver(event(event_id="test", environment="Test"), event("Odd", event_id="odd"), shared, path=other.path)

@@ -48,7 +48,7 @@ def test_rebuild_repairs_what_was_derived(site):
     site.sql("UPDATE documents SET title = 'wrong', status = 'wrong'")
     site.sql("UPDATE event_facts SET data = :junk", junk=b"junk")
     site.sql("DELETE FROM document_search")
-    assert site.call(rebuild.rebuild, lambda *progress: None) == len(before[0])
+    assert site.call(rebuild.rebuild_all, lambda *progress: None) == len(before[0])
     assert everything(site) == before
 
 

@@ -89,6 +89,15 @@ def test_restoring_into_an_empty_running_server_is_no_loss(site, serve, tmp_path
     assert (answers(server), len(server.items("events"))) == ({200}, 11)
 
 
+def test_no_command_saves_a_secret_that_the_running_server_could_not_read(site, environment, tmp_path):
+    site.tick("incidents")
+    (tmp_path / "data/secret.key").write_text("another key" * 4)
+    for command in ("webhook set-secret default --secret-stdin", "destination add app http://app.example/hook"):
+        done = run_command(environment, *command.split(), stdin="new secret")
+        assert (done.returncode, "another key than the one in" in done.stderr) == (1, True)
+    assert site.sql("SELECT id FROM webhook_secrets UNION SELECT id FROM destinations") == []
+
+
 def test_a_missing_key_is_said_at_once_and_only_the_server_replaces_it(site, environment, serve, tmp_path):
     site.admin.act("/settings/webhooks/1/secrets", secret="saved")
     (key := tmp_path / "data/secret.key").unlink()

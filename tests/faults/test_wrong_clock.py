@@ -66,6 +66,8 @@ def test_a_clock_that_reads_a_year_ahead_for_a_while_costs_nothing(clock, open_s
     clock.shift(timedelta(hours=2))
     site.tick(*DELETING)
     assert (kept(site), len(destination.accepted)) == ([2, 1, 0], 1)
+    # The admin's cookie is dated a year ahead.
+    site.admin.log_in("admin@example.com")
     assert "nothing is deleted" not in site.admin.text("/settings/retention")
     assert site.sql("SELECT ended_at - began_at FROM downtimes") == [(2 * 3600 * 10**6,)]
 

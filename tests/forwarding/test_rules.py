@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import InputError
-from app.forwarding.rules.destinations import checked_url, read_headers, retry_delay
+from app.forwarding.destinations import checked_url
+from app.forwarding.rules.destinations import read_headers, retry_delay
 
 OURS = {"own_origins": {("localhost", 8000), ("sign.example.com", 443)}, "own_tokens": ["abc123"]}
 

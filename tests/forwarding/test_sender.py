@@ -45,8 +45,8 @@ def standing(site):
 
 
 def test_each_matching_event_goes_once_byte_for_byte_whichever_webhook_matches(site, receivers):
-    other = site.call(webhooks.add, "other", now=now())
-    site.call(webhooks.add_secret, other.id, "other secret", now=now())
+    other = site.call(webhooks.add, "other")
+    site.call(webhooks.add_secret, other.id, "other secret")
     site.deliver(event(event_id="before"))
     everything, picky = receivers().start(), receivers("its own").start()
     add(site, everything)

@@ -40,7 +40,7 @@ def test_every_figure_agrees_with_the_list_that_it_links_to_also_after_a_rebuild
             assert shown == {url: len(exported(site, url)) for url in shown}
         assert sum(map(bool, shown.values())) >= 5
         site.sql("UPDATE rollups SET sent = 99, completed = 99, sent_and_viewed = 99")
-        site.call(rebuild.rebuild, lambda *progress: None)
+        site.call(rebuild.rebuild_all, lambda *progress: None)
         assert figures(site, "/?period=30d") == shown
 
 

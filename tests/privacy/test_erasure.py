@@ -1,4 +1,6 @@
+import gzip
 import json
+import zlib
 from collections import Counter
 from datetime import timedelta
 from pathlib import Path
@@ -8,6 +10,7 @@ import time_machine
 
 from app.documents import rebuild
 from app.privacy import erasure
+from app.redaction.rules.bodies import REMOVED
 from app.simulator.clock import DAY
 from benchmarks.history import fill
 from tests.support.bodies import T0, event, signed, signer
@@ -37,7 +40,7 @@ def theirs(kind="Sent", *, signers=None, **fields):
 
 
 def erase(site, email=EMAIL):
-    return site.call(erasure.erase_now, email, lambda *progress: None, now=now())
+    return site.call(erasure.erase_now, email, lambda *progress: None)
 
 
 def test_nothing_of_the_person_is_left_in_any_table_and_the_others_keep_their_history(site, environment):
@@ -95,7 +98,7 @@ def test_it_stays_so_for_those_documents_even_under_another_key_but_not_for_a_ne
     handed_on = [signed(1), signer(2, isReassigned=True, reassignMessage="My own words")]
     site.deliver(first, theirs("Viewed", at=T0 + 1), theirs("Reassigned", at=T0 + 2, signers=handed_on))
     assert site.post(theirs("Reminder"), "wrong") == 401
-    site.call(rebuild.rebuild, lambda *progress: None)
+    site.call(rebuild.rebuild_all, lambda *progress: None)
     assert tables_holding(site, *DETAILS) == []
     assert site.timeline() == ["Sent", "Viewed", "Reassigned"]
 
@@ -238,7 +241,7 @@ def test_a_forgery_cannot_make_an_erasure_take_other_peoples_words(site):
     erase(site)
     site.post(event("Viewed", signerDetails=forged), "a guess")
     site.deliver(theirs("Viewed", at=T0 + 1, messageTitle="Harbour lease"))
-    site.call(rebuild.rebuild, lambda *progress: None)
+    site.call(rebuild.rebuild_all, lambda *progress: None)
     assert {one["title"] for one in site.items("documents")} == {"Harbour lease", "Quixote Street"}
 
 
@@ -275,6 +278,37 @@ def test_the_preview_shows_each_change_and_each_ordinary_word_that_stays(site):
 
 
 @on("sqlite")
+def test_the_preview_covers_the_text_of_held_rejections(site):
+    mark = [signer(signerName="Mark Brown", signerEmail=EMAIL)]
+    site.deliver(event(documentId="other", signerDetails=mark))
+    site.post(event(messageTitle="Brown_NDA.pdf", labels=["For Mark Brown"], signerDetails=mark), "wrong")
+    preview = site.admin.submit("/settings/erasure/preview", email=EMAIL).text
+    assert text_of(preview, "table.changes td") == ["For Mark Brown", "For [erased]"]
+    assert text_of(preview, "ul.changes li") == ["Brown_NDA.pdf"]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("alter", [gzip.compress, zlib.compress, lambda body: body.decode().encode("utf-16")])
+def test_a_held_body_that_cannot_be_searched_is_removed_and_no_retry_brings_it_back(site, alter):
+    site.deliver(theirs())
+    site.post(alter(theirs("Viewed")), "wrong")
+    site.post(latin := event(documentId="other", messageTitle="Caf~").replace(b"~", b"\xe9"), "wrong")
+    erase(site)
+    site.post(alter(theirs("Signed")), "wrong")
+    assert site.sql("SELECT body FROM held_bodies ORDER BY rejection_id") == [(REMOVED,), (latin,), (REMOVED,)]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("name", [THEM["signerName"], "Quixote"])
+def test_an_address_that_is_corrected_after_the_erasure_does_not_bring_them_back(site, name):
+    site.deliver(event(signerDetails=[signer(2, **THEM | {"signerName": name})]))
+    erase(site)
+    corrected = THEM | {"signerName": name, "signerEmail": "z@newco.example"}
+    site.deliver(event("Edited", at=T0 + 1, signerDetails=[signer(2, **corrected)]))
+    assert not tables_holding(site, *DETAILS, "newco")
+
+
+@on("sqlite")
 def test_a_namesake_a_relative_and_words_of_the_format_are_left_alone(site):
     people = [("Test Live", EMAIL), ("Test Live", "namesake@example.com"), ("Ana Live", "live.test@example.com")]
     signers = [signer(n, signerName=name, signerEmail=email) for n, (name, email) in enumerate(people, 1)]
@@ -307,6 +341,8 @@ def test_someone_whose_address_ends_with_theirs_is_left_alone(site):
         ("Jane Quix", "Lease_Jane_Quix.pdf", "Lease_[erased].pdf"),
         ("Jane Quix", f"NDA-{EMAIL}.pdf", "NDA-erased-"),
         ("Jane Quix", "Jane and Bob Quix", "[erased] and Bob Quix"),
+        ("Mark Brown", "Mark Robert Brown, or Mark R. Brown", "[erased], or [erased]"),
+        ("Mark Brown", "Mark All Brown Boxes", "Mark All Brown Boxes"),
         ("田中 太郎", "田中太郎様の契約書", "[erased]様の契約書"),
     ],
 )
@@ -317,7 +353,7 @@ def test_titles_as_people_write_them(site, name, title, left):
     for _ in range(2):
         lease = site.api("documents/lease")
         assert (lease["title"][: len(left)], lease["signers"][1]["name"]) == (left, "Bob Quix")
-        site.call(rebuild.rebuild, lambda *progress: None)
+        site.call(rebuild.rebuild_all, lambda *progress: None)
 
 
 @pytest.mark.parametrize("stage", ["Searching rejections", "Editing rejections", "Editing documents"])
@@ -332,7 +368,7 @@ def test_an_erasure_that_is_cut_short_is_finished_by_the_job_despite_a_damaged_b
     site.post(theirs(), "wrong")
     site.sql("UPDATE events SET packed_body = substr(packed_body, 1, 30) WHERE id = 1")
     with pytest.raises(KeyboardInterrupt):
-        site.call(erasure.erase_now, EMAIL, die, now=now())
+        site.call(erasure.erase_now, EMAIL, die)
     site.tick("erasure")
     assert tables_holding(site, *DETAILS) == []
     assert "6 documents and 7 raw bodies Done" in site.admin.text("/settings/erasure")
@@ -360,6 +396,6 @@ def test_rewriting_the_search_index_ends_while_events_keep_coming(site):
 
     fill(site, 6000, seed=1)
     site.deliver(theirs())
-    site.call(erasure.erase_now, EMAIL, deliver, now=now())
+    site.call(erasure.erase_now, EMAIL, deliver)
     assert len(site.items("documents", q="meanwhile")) == len(steps) > 1
     site.sql("INSERT INTO document_search (document_search) VALUES ('integrity-check')")

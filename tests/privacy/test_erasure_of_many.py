@@ -24,7 +24,6 @@ from tests.support.boldsign import reconcile
 from tests.support.everything import every_table, lifecycle_of
 from tests.support.receiver import Receiver
 from tests.support.scale import scaled
-from tests.support.site import now
 
 TWISTS = (Twist.REASSIGNMENT, Twist.BOUNCE, Twist.EDIT, Twist.REMINDER, Twist.IDENTITY_CHECK, Twist.DRAFT_FIRST)
 FATES = (Fate.COMPLETED, Fate.COMPLETED, Fate.DECLINED, Fate.REVOKED, Fate.MANUAL)
@@ -173,7 +172,7 @@ def test_each_signer_is_gone_everywhere_and_nobody_elses_text_changes(open_site,
     tables, values = every_table(site), stored_values(site)
     for done, who in enumerate(order, 1):
         preview = site.call(erasure.preview, who.email, "")
-        result = site.call(erasure.erase_now, who.email, lambda *progress: None, now=now())
+        result = site.call(erasure.erase_now, who.email, lambda *progress: None)
         assert (preview.documents, preview.bodies) == (result.documents, result.bodies)
         before, tables = tables, every_table(site)
         for name, rows in tables.items():

@@ -8,7 +8,7 @@ import time_machine
 
 from app.core.rules.wording import documents_and_bodies
 from app.core.store.lifecycle import OnRetention
-from app.documents import rebuild as rebuilding
+from app.documents.rebuild import rebuild_all
 from app.simulator.clock import DAY
 from benchmarks.history import fill
 from tests.support.bodies import event, signer
@@ -27,7 +27,7 @@ def days_later(days):
 
 
 def rebuild(site):
-    site.call(rebuilding.rebuild, lambda *progress: None)
+    site.call(rebuild_all, lambda *progress: None)
 
 
 def preview(site, **days):

@@ -9,7 +9,7 @@ from app.boldsign.addresses import BOLDSIGN_ADDRESSES
 from app.receiving import webhooks
 from tests.support.bodies import SECRET, T0, event, payload, signed_headers
 from tests.support.marks import on
-from tests.support.site import WEBHOOK, now
+from tests.support.site import WEBHOOK
 
 VERIFY = {"X-BoldSign-Event": "Verification"}
 
@@ -166,7 +166,7 @@ def test_stray_slashes_are_the_same_address_and_never_a_redirect(site):
 
 
 def test_each_webhook_has_its_own_url_and_secrets(site):
-    sandbox = site.call(webhooks.add, "sandbox", now=now())
+    sandbox = site.call(webhooks.add, "sandbox")
     site.admin.act(f"/settings/webhooks/{sandbox.id}/secrets", secret="  pasted secret\r\n")
     assert site.post(event(), "pasted secret", path=sandbox.path) == 200
     assert site.post(event(), SECRET, path=sandbox.path) == 401
@@ -174,7 +174,7 @@ def test_each_webhook_has_its_own_url_and_secrets(site):
 
 
 def test_a_retired_secret_or_webhook_stops_verifying(site):
-    sandbox = site.call(webhooks.add, "sandbox", now=now())
+    sandbox = site.call(webhooks.add, "sandbox")
     settings = f"/settings/webhooks/{sandbox.id}"
     for secret in ("old", "new"):
         site.admin.act(f"{settings}/secrets", secret=secret)

@@ -14,7 +14,6 @@ from app.simulator.switches import CONTRARY, LIKELY
 from app.simulator.webhook import Faults
 from tests.support.boldsign import reconcile
 from tests.support.marks import on
-from tests.support.site import now
 
 WEBHOOKS_ONLY = {"Expired", "DeliveryFailed", "SignerSaved", "EditFailed"}
 BOTH_WAYS = pytest.mark.parametrize("switches", [LIKELY, CONTRARY], ids=["likely", "contrary"])
@@ -206,7 +205,7 @@ def test_the_daily_recheck_finds_expiry_and_an_unreadable_document_harms_nothing
     boldsign.api.fail_next(401, endpoint="properties")
     assert reconcile(site).stopped_because == ""
     assert sorted(site.api(f"documents/{one.id}")["status"] for one in documents) == ["Expired", "InProgress"]
-    assert not site.call(schedule.status, now=now()).key_refused
+    assert not site.call(schedule.status).key_refused
 
 
 @on("sqlite")
@@ -240,7 +239,7 @@ def test_a_history_is_fetched_when_someone_opens_the_document_and_survives_a_reb
     assert "being fetched" in site.admin.text(f"/documents/{document_id}")
     site.tick("reconciliation")
     site.sql("DELETE FROM documents")
-    site.call(rebuild.rebuild, lambda *progress: None)
+    site.call(rebuild.rebuild_all, lambda *progress: None)
     assert site.timeline(document_id)[-1] == "Completed"
     assert document_id in [one["id"] for one in site.items("documents")]
 

@@ -103,7 +103,7 @@ class Site:
 
     def bearer(self, role="admin"):
         if role not in self._tokens:
-            self._tokens[role] = self.call(tokens.add, f"{role} {id(self)}", Role(role), now=now())
+            self._tokens[role] = self.call(tokens.add, f"{role} {id(self)}", Role(role))
         return {"Authorization": f"Bearer {self._tokens[role]}"}
 
     def api(self, path, **query):
@@ -125,7 +125,7 @@ class Site:
     def visitor(self, role=None):
         visitor = Visitor(self.app)
         if role:
-            self.call(management.add, f"{role}@example.com", Role(role), PASSWORD, now=now())
+            self.call(management.add, f"{role}@example.com", Role(role), PASSWORD)
             assert visitor.log_in(f"{role}@example.com").status_code == 303
         return visitor
 

@@ -12,7 +12,7 @@ from app.privacy import erasure
 from tests.support.contents import rows_of
 from tests.support.marks import on
 from tests.support.server import run_command
-from tests.support.site import database_at, now
+from tests.support.site import database_at
 
 pytestmark = [
     pytest.mark.parametrize("release", ["d6dce38"]),
@@ -82,5 +82,5 @@ def test_erasing_again_takes_out_what_the_older_release_left(recording, open_sit
         connection.exec_driver_sql(f"UPDATE event_facts SET data = {joined} WHERE document_id = 'lease'")
     site = recording.upgrade(open_site)
     assert site.api("documents/lease")["title"] == "ZebulonQuixote_NDA.pdf"
-    site.call(erasure.erase_now, recording.known["erased"]["signer"]["signerEmail"], print, now=now())
+    site.call(erasure.erase_now, recording.known["erased"]["signer"]["signerEmail"], print)
     assert site.api("documents/lease")["title"] == "[erased]_NDA.pdf"

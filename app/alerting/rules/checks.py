@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.alerting.rules.incidents import DAY, DISABLE, HOUR, Trouble
+from app.alerting.rules.incidents import DAY, DISABLE, HOUR, MINUTE, Trouble
 from app.alerting.rules.webhook_health import QUIET_AFTER, Health, Miss, State
 from app.core.rules.wording import duration, exact, plural
 
@@ -17,6 +17,7 @@ GAPS_LOOKED_AT = 28 * DAY
 CERTIFICATE_MARGIN = 14 * DAY
 PROBE_FAILURES = 3
 STALLED_AFTER = 2 * HOUR
+FORWARDING_GRACE = 15 * MINUTE
 DISK_MARGIN = 1024**3
 
 
@@ -119,6 +120,12 @@ def reconciliation_failing(
         detail = problem or f"No run has made progress for {duration(STALLED_AFTER)}."
         return Trouble(since, since, detail=detail, verified_at=success_at)
     return standing if standing and standing.verified_at == success_at else None
+
+
+def forwarding_failing(name: str, failing_since: datetime | None, *, now: datetime) -> Trouble | None:
+    if failing_since is None or now - failing_since < FORWARDING_GRACE:
+        return None
+    return Trouble(failing_since, now, detail=f"The destination “{name}” has accepted no event for over 15 minutes.")
 
 
 def disk_low(free_bytes: int | None, standing: Trouble | None, *, now: datetime) -> Trouble | None:

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from app.receiving.rules.rejections import Fault
+
 QUIET_AFTER = timedelta(hours=24)
-# BoldSign retries after a minute, so a real failure does not come alone.
-PAIRED_WITHIN = timedelta(hours=1)
 
 
 class State(StrEnum):
@@ -15,14 +15,6 @@ class State(StrEnum):
     RECEIVING = "receiving"
     QUIET = "quiet"
     FAILING = "failing"
-
-
-class Fault(StrEnum):
-    """The failures that are not rejections."""
-
-    NOT_STORED = "not_stored"
-    TOO_SLOW = "too_slow"
-    NEVER_ARRIVED = "never_arrived"
 
 
 class Miss(NamedTuple):

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.alerting.store.periodic_checks import Downtime
+from app.alerting.rules.webhook_health import Miss
 from app.boldsign.facts import Environment
-from app.core.store.base import Instant, from_microseconds, pairs
+from app.core.store.base import BigInteger, Instant, from_microseconds, pairs
 from app.events.store.events import Delivery, Event
 from app.receiving.rules.rejections import ABOVE_NOISE, Evidence
 from app.receiving.store.receiver_faults import Lapse
@@ -18,30 +19,40 @@ from app.reconciliation.store.missed_events import MissedEvent
 _ENOUGH = 1000
 
 
-def _of_webhook(model: type[Rejection | Lapse | MissedEvent]) -> sa.Exists:
-    return sa.exists().where(
-        model.webhook_id == sa.bindparam("webhook_id"), model.environment == sa.bindparam("environment")
-    )
+def _of(
+    model: type[Rejection | Lapse | MissedEvent], webhook_id: object, environment: object
+) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(model).where(model.webhook_id == webhook_id, model.environment == environment)
 
 
 _SINCE = sa.bindparam("since", type_=Instant)
+_WEBHOOK = (sa.bindparam("webhook_id", type_=BigInteger), sa.bindparam("environment", type_=Lapse.environment.type))
+_LAPSES = _of(Lapse, *_WEBHOOK).where(Lapse.last_at >= _SINCE)
+_MISSED = _of(MissedEvent, *_WEBHOOK).where(MissedEvent.at > _SINCE)
+_IS_RECENT = sa.and_(sa.text(MAY_COUNT), Rejection.last_at >= _SINCE)
+_IS_PERSISTENT = sa.and_(sa.text(PERSISTENT))
+_REJECTED = (_IS_PERSISTENT, *(_IS_RECENT & (Rejection.evidence == grade) for grade in ABOVE_NOISE))
 _ANY_FAILURE = sa.select(
-    _of_webhook(Lapse).where(Lapse.last_at >= _SINCE)
-    | _of_webhook(MissedEvent).where(MissedEvent.at >= _SINCE)
-    | _of_webhook(Rejection).where(sa.text(PERSISTENT))
-    | sa.or_(
-        *(
-            _of_webhook(Rejection).where(sa.text(MAY_COUNT), Rejection.evidence == one, Rejection.last_at >= _SINCE)
-            for one in ABOVE_NOISE
-        )
-    )
+    sa.or_(_LAPSES.exists(), _MISSED.exists(), *(_of(Rejection, *_WEBHOOK).where(one).exists() for one in _REJECTED))
 )
+
+
+def _which(webhook_id: int | None, environment: Environment, since: datetime | None) -> dict[str, object]:
+    return {"webhook_id": webhook_id, "environment": environment, "since": since or from_microseconds(0)}
 
 
 def may_be_failing(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> bool:
     """Every page asks, so the usual answer, no, takes one query."""
-    which = {"webhook_id": webhook_id, "environment": environment, "since": since or from_microseconds(0)}
-    return bool(session.connection().scalar(_ANY_FAILURE, which))
+    return bool(session.connection().scalar(_ANY_FAILURE, _which(webhook_id, environment, since)))
+
+
+def lapses_since(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> list[Lapse]:
+    return list(session.scalars(_LAPSES.order_by(Lapse.last_at).limit(100), _which(webhook_id, environment, since)))
+
+
+def misses_since(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> list[Miss]:
+    rows = session.scalars(_MISSED.order_by(MissedEvent.at).limit(1000), _which(webhook_id, environment, since))
+    return [Miss(row.document_id, row.type, row.at, row.found_at) for row in rows]
 
 
 def possible_failures(
@@ -54,13 +65,10 @@ def possible_failures(
         .where(Delivery.webhook_id == Rejection.webhook_id, Delivery.received_at >= Rejection.last_at)
     )
     persistent = Rejection.persistent & Rejection.recovered_at.is_(None) & ~delivered_since
-    query = sa.select(Rejection, persistent).where(
-        Rejection.webhook_id == webhook_id,
-        Rejection.environment == environment,
-        # A Verify click at a mistyped URL is not a delivery: BoldSign shows the error and saves nothing.
-        Rejection.event_type.is_distinct_from("Verification"),
-    )
-    recent = query.where(sa.text(MAY_COUNT), *([Rejection.last_at >= since] if since else [])).limit(limit)
+    # A Verify click at a mistyped URL is not a delivery: BoldSign shows the error and saves nothing.
+    query = _of(Rejection, webhook_id, environment).where(Rejection.event_type.is_distinct_from("Verification"))
+    query = query.add_columns(persistent)
+    recent = query.where(_IS_RECENT).params(since=since or from_microseconds(0)).limit(limit)
     # Each grade apart, so that a flood of forgeries cannot hide the real cause.
     grades = ABOVE_NOISE if webhook_id else (Evidence.CONFIRMED,)
     rows = [
@@ -71,7 +79,7 @@ def possible_failures(
     if len(rows) >= limit:
         rows += session.execute(recent.where(GRADE.in_(grades)).order_by(Rejection.first_at))
     if since:
-        standing = query.where(sa.text(PERSISTENT), persistent, GRADE.in_([Evidence.CONFIRMED]))
+        standing = query.where(_IS_PERSISTENT, persistent, GRADE.in_([Evidence.CONFIRMED]))
         rows += session.execute(standing.order_by(Rejection.id).limit(limit))
     return list({rejection.id: (rejection, bool(is_persistent)) for rejection, is_persistent in rows}.values())
 
@@ -110,8 +118,3 @@ def failures_since(session: Session, environment: Environment, since: datetime) 
     )
     lapsed = sa.select(Lapse.first_at, Lapse.last_at).where(Lapse.environment == environment, Lapse.last_at >= since)
     return [(first, last) for query in (refused, lapsed) for first, last in session.execute(query.limit(_ENOUGH))]
-
-
-def downtime_since(session: Session, since: datetime) -> list[tuple[datetime, datetime]]:
-    query = sa.select(Downtime.began_at, Downtime.ended_at).where(Downtime.ended_at >= since)
-    return [(began, ended) for began, ended in session.execute(query.limit(_ENOUGH))]

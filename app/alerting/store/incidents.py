@@ -7,8 +7,9 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.alerting.rules.incidents import DISABLE, RETRIES_END, Concern, IncidentState, Kind, Severity, Trouble
 from app.boldsign.facts import Environment
-from app.core.rules.paging import Page, page_of, read_cursor
-from app.core.store.base import IDS_ONLY_GROW, Base, all_equal
+from app.core.rules.paging import Page
+from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving
+from app.core.store.paging import newest_first
 
 
 class Incident(Base):
@@ -21,19 +22,20 @@ class Incident(Base):
     environment: Mapped[Environment | None]
     destination_id: Mapped[int | None]
     severity: Mapped[Severity]
-    opened_at: Mapped[datetime]
+    opened_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     # The last stage of the reminders that it has reached, in seconds after `since`.
     stage_seconds: Mapped[int | None]
     # These six are a `Trouble`.
-    since: Mapped[datetime]
-    latest_at: Mapped[datetime]
+    since: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
+    latest_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     cause: Mapped[str]
     detail: Mapped[str]
     fixed: Mapped[bool]
-    verified_at: Mapped[datetime | None]
+    # Without a webhook it mirrors reconciliation's last success, which a clock step does not move.
+    verified_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE, where="webhook_id IS NOT NULL")
     acknowledged_at: Mapped[datetime | None]
     acknowledged_by: Mapped[str | None]
-    resolved_at: Mapped[datetime | None] = mapped_column(index=True)
+    resolved_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE, index=True)
     resolution: Mapped[str | None]
     closed_by: Mapped[str | None]
 
@@ -94,7 +96,4 @@ def newest_incidents(
     query = sa.select(Incident).where(*all_equal((Incident.environment, environment)))
     if only_past:
         query = query.where(Incident.resolved_at.is_not(None))
-    if cursor:
-        query = query.where(Incident.id < read_cursor(cursor)[0])
-    rows = session.scalars(query.order_by(Incident.id.desc()).limit(limit + 1)).all()
-    return page_of(rows, limit, lambda incident: (incident.id,))
+    return newest_first(session, query, Incident.id, cursor=cursor, limit=limit)

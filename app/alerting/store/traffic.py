@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.boldsign.facts import Environment
-from app.documents.rules.filters import EventFilter
+from app.events.rules.filters import EventFilter
 from app.events.store.events import Delivery, Event, newest_events
 
 _HOUR_IN_MICROSECONDS = 3_600_000_000
@@ -28,7 +28,7 @@ def hourly_edges(session: Session, webhook_id: int, environment: Environment, si
 
 
 def latest_events(session: Session, webhook_id: int, environment: Environment, *, limit: int) -> Sequence[Event]:
-    return newest_events(session, EventFilter(environment, webhook_id=webhook_id), limit=limit)
+    return newest_events(session, EventFilter(environment=environment, webhook=webhook_id), limit=limit).items
 
 
 def latest_answers(

@@ -1,7 +1,7 @@
 """Keyset paging: a deep page costs what the first one does."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -10,6 +10,8 @@ from app.errors import InputError
 T = TypeVar("T")
 U = TypeVar("U")
 
+# Above every row's id, and short enough for a cursor.
+NO_BOUND = 10**17
 _NUMBER = re.compile(r"-?[0-9]{1,18}")
 
 
@@ -35,8 +37,24 @@ def read_cursor(cursor: str, parts: int = 1) -> list[int]:
     return [int(number) for number in numbers]
 
 
+def id_in(cursor: str | None) -> int:
+    """The id below which a page starts."""
+    return read_cursor(cursor)[0] if cursor else NO_BOUND
+
+
 def page_of_list(items: Sequence[T], id_of: Callable[[T], int], *, cursor: str | None, limit: int) -> Page[T]:
     """For lists so short that they are read whole."""
-    below = read_cursor(cursor)[0] if cursor else float("inf")
+    below = id_in(cursor)
     rest = sorted((item for item in items if id_of(item) < below), key=id_of, reverse=True)
     return page_of(rest, limit, lambda item: (id_of(item),))
+
+
+def all_items(fetch: Callable[[str | None], Page[T]]) -> Iterator[list[T]]:
+    """Each page's items. The first is fetched at once, so that a bad query fails before a download has begun."""
+
+    def following(page: Page[T]) -> Iterator[list[T]]:
+        yield page.items
+        while page.next_cursor:
+            yield (page := fetch(page.next_cursor)).items
+
+    return following(fetch(None))

@@ -1,11 +1,19 @@
-"""Names and addresses as people type them."""
+"""Names, addresses, numbers and choices as people type them."""
 
 import re
+from collections.abc import Callable, Iterable, Mapping
 from email.utils import parseaddr
+from typing import TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from app.errors import InputError
 
+E = TypeVar("E", bound=str)
+M = TypeVar("M", bound=BaseModel)
 MAX_NAME = 60
+# A comma only between thousands, since elsewhere it may be a decimal mark.
+_NUMBER = re.compile(r"\d{1,18}|\d{1,3}([,_]\d{3}){1,5}")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 
@@ -25,3 +33,38 @@ def clean_email(typed: str) -> str:
     if len(email) > 254 or not email.isprintable() or not _EMAIL.fullmatch(email):
         raise InputError("That is not an email address. It should look like name@example.com.")
     return email
+
+
+def whole_number(typed: int | str, message: str, *, least: int = 1, most: int = 10**8) -> int:
+    if _NUMBER.fullmatch(text := str(typed).strip()) and least <= (number := int(text.replace(",", "_"))) <= most:
+        return number
+    raise InputError(message)
+
+
+def choice(among: Iterable[E], typed: str, name: str) -> E:
+    """In any case."""
+    for member in among:
+        if member.casefold() == typed.strip().casefold():
+            return member
+    raise InputError(f"{name} is one of: {', '.join(among)}.")
+
+
+def from_text(convert: Callable[[str], object]) -> BeforeValidator:
+    """For a pydantic field. What is not text, such as the list of a repeated parameter, is left to pydantic."""
+    return BeforeValidator(lambda given: convert(given) if isinstance(given, str) else given)
+
+
+def optional_choice(among: Iterable[str], name: str) -> BeforeValidator:
+    return from_text(lambda typed: choice(among, typed, name) if typed.strip() else None)
+
+
+def validated(model: type[M], given: Mapping[str, object]) -> M:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise input_error(error) from None
+
+
+def input_error(error: ValidationError) -> InputError:
+    """Pydantic's own text quotes the input, which may be a secret."""
+    return InputError("; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()))

@@ -6,8 +6,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.rules.audit import Action
-from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.paging import Page
 from app.core.store.base import IDS_ONLY_GROW, Base, all_equal
+from app.core.store.paging import newest_first
 
 
 class AuditEntry(Base):
@@ -23,7 +24,4 @@ class AuditEntry(Base):
 
 def newest_entries(session: Session, action: Action | None, *, cursor: str | None, limit: int) -> Page[AuditEntry]:
     query = sa.select(AuditEntry).where(*all_equal((AuditEntry.action, action)))
-    if cursor:
-        query = query.where(AuditEntry.id < read_cursor(cursor)[0])
-    rows = session.scalars(query.order_by(AuditEntry.id.desc()).limit(limit + 1)).all()
-    return page_of(rows, limit, lambda entry: (entry.id,))
+    return newest_first(session, query, AuditEntry.id, cursor=cursor, limit=limit)

@@ -18,6 +18,7 @@ _MICROSECOND = timedelta(microseconds=1)
 BigInteger = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 # Without this SQLite reuses the ids of deleted rows, and readers that follow a table by id would miss rows.
 IDS_ONLY_GROW = {"sqlite_autoincrement": True}
+Conditions = list[sa.ColumnElement[bool]]
 
 
 def microseconds(moment: datetime) -> int:
@@ -39,6 +40,20 @@ class Instant(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: int | None, dialect: sa.Dialect) -> datetime | None:
         return None if value is None else from_microseconds(value)
+
+
+class OnStepBack(enum.Enum):
+    """How a stored time moves when the clock is set back."""
+
+    # By the step, so that a wait ends when it would have if the clock had not moved.
+    SHIFT = enum.auto()
+    # Out of the future into about one second, keeping its order. Left there, a success would hide later failures.
+    SQUEEZE = enum.auto()
+
+
+def moving(how: OnStepBack, *, where: str = "TRUE", index: bool = False) -> orm.MappedColumn[Any]:
+    """A time column that follows a step back of the clock, in the rows that match `where`."""
+    return orm.mapped_column(index=index, info={"on_step_back": how, "where": where})
 
 
 class Base(DeclarativeBase):

@@ -1,51 +1,38 @@
-"""Moves stored times after the clock has been set back."""
+"""The one way to cope with a clock that is set back: each time column declares how it moves, and this moves it.
+
+A column that declares nothing is history, such as an event's times, and stays as it is.
+"""
 
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.alerting.store.incidents import Incident
-from app.core.store.base import Base, microseconds
-from app.core.store.outbox import Parcel
-from app.events.store.events import SecretUse, Stream
-from app.forwarding.store.destinations import Destination
-from app.receiving.store.receiver_faults import Lapse
-from app.receiving.store.rejections import Rejection
-from app.reconciliation.store.runs import ApiCall
+from app.core.store import counters, schema
+from app.core.store.base import OnStepBack, microseconds
+from app.core.store.counters import Key
 
-# Health and incidents go by the order of these. Events and deliveries are history, and keep their times.
-_EVIDENCE: dict[type[Base], tuple[str, ...]] = {
-    Stream: ("first_at", "last_at"),
-    SecretUse: ("first_at", "last_at"),
-    Rejection: ("first_at", "last_at", "paired_at"),
-    Lapse: ("first_at", "last_at"),
-    Incident: ("opened_at", "since", "latest_at", "verified_at", "resolved_at"),
-}
+# A step happened after the observation before the one that notices it.
+_NOTICED_WITHIN = timedelta(seconds=20)
+_BEFORE_INSTALLATION = timedelta(days=7)
 
 
-def squeeze_evidence(session: Session, *, after: datetime, span: timedelta, into: datetime) -> None:
-    """Moves the times of a span into about one second. They keep their order, and equal ones stay equal."""
-    for model, names in _EVIDENCE.items():
-        for name in names:
-            column = getattr(model, name)
-            moved = microseconds(into) + (_number(column) - microseconds(after)) // int(span.total_seconds())
-            update = sa.update(model).where(column > after).values({name: moved})
-            if column is Incident.verified_at:
-                # Without a webhook it mirrors reconciliation's last success, which does not move.
-                update = update.where(Incident.webhook_id.is_not(None))
-            session.connection().execute(update)
-
-
-def shorten_waits(session: Session, by: timedelta, *, now: datetime) -> None:
-    """Retries, probes and the API's hourly count then end when they would have if the clock had not moved."""
-    for column in (Parcel.next_attempt_at, Destination.not_before, Destination.failing_since, ApiCall.at):
-        update = sa.update(column.class_).values({column: _number(column) - by // timedelta(microseconds=1)})
-        which = Parcel.finished_at.is_(None) if column.class_ is Parcel else sa.true()
-        session.connection().execute(update.where(which))
-    queued_ahead = sa.update(Parcel).where(Parcel.finished_at.is_(None), Parcel.created_at > now)
-    session.connection().execute(queued_ahead.values(created_at=now))
-
-
-def _number(column: sa.SQLColumnExpression[datetime | None]) -> sa.ColumnElement[int]:
-    return sa.type_coerce(column, sa.BigInteger)
+def follow_step_back(session: Session, step: timedelta, *, now: datetime) -> None:
+    tables = schema.metadata().tables
+    installed_at = session.scalar(sa.select(sa.func.min(tables["webhooks"].c.created_at))) or now
+    # Evidence that was moved to such a date would all expire once the machine had the right one again.
+    has_lost_the_date = now < installed_at - _BEFORE_INSTALLATION
+    # What other processes have stamped since `now` is not from before the step.
+    after, into = now + _NOTICED_WITHIN, now - _NOTICED_WITHIN
+    for column in (column for table in tables.values() for column in table.columns if column.info):
+        number, update = sa.type_coerce(column, sa.BigInteger), column.table.update()
+        if column.info["on_step_back"] is OnStepBack.SHIFT:
+            update = update.where(column.is_not(None)).values({column: number - step // timedelta(microseconds=1)})
+        elif has_lost_the_date:
+            continue
+        else:
+            squeezed = microseconds(into) + (number - microseconds(after)) // int(step.total_seconds())
+            update = update.where(column > after).values({column: squeezed})
+        session.connection().execute(update.where(sa.text(column.info["where"])))
+    if until := counters.read_time(session, Key.API_HOLD_UNTIL):
+        counters.write_time(session, Key.API_HOLD_UNTIL, until - step)

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.core.concurrency import Report
+from app.core.rules.progress import Report
 from app.core.store import counters, schema
 from app.core.store.base import dialect_of
+from app.core.store.counters import Key
 from app.core.store.lifecycle import TABLES, OnCopy
 from app.errors import InputError, StorageError
-
-_IS_BACKUP = "copies.is_backup"
 
 
 class DamagedError(InputError):
@@ -59,14 +58,16 @@ def overwrite(path: Path, source: sqlite3.Connection) -> None:
         target.execute("PRAGMA wal_autocheckpoint = 0")
         source.backup(target)
         with target:
-            target.execute("INSERT OR REPLACE INTO counters VALUES (?, 1)", [_IS_BACKUP])
+            target.execute("INSERT OR REPLACE INTO counters VALUES (?, 1)", [Key.IS_BACKUP])
             target.execute(f"PRAGMA user_version = {stamp}")
 
 
 def is_backup(path: Path) -> bool:
     try:
         with snapshot(path) as connection:
-            return bool(connection.execute("SELECT 1 FROM counters WHERE name = ? AND value", [_IS_BACKUP]).fetchone())
+            return bool(
+                connection.execute("SELECT 1 FROM counters WHERE name = ? AND value", [Key.IS_BACKUP]).fetchone()
+            )
     except StorageError:
         return False
 
@@ -97,7 +98,7 @@ def summary_of(source: sqlite3.Connection) -> Summary:
 def is_unclaimed_copy(session: Session) -> bool:
     """Whether this database has been restored since it was last opened for writing."""
     if dialect_of(session) == "sqlite":
-        return bool(counters.read(session, _IS_BACKUP))
+        return bool(counters.read(session, Key.IS_BACKUP))
     # The sequence holds its own object id. A dump carries the value to a new object; replicas and pg_upgrade keep both.
     return bool(session.scalar(sa.text("SELECT is_called AND last_value != 'birthmark'::regclass::oid FROM birthmark")))
 
@@ -106,7 +107,7 @@ def claim_if_copy(session: Session) -> bool:
     is_copy = is_unclaimed_copy(session)
     if dialect_of(session) == "sqlite":
         if is_copy:
-            counters.write(session, _IS_BACKUP, 0)
+            counters.write(session, Key.IS_BACKUP, 0)
         return is_copy
     if is_copy:
         # Made afresh, or a copy of this copy on another new server could get the same id.

@@ -1,13 +1,42 @@
 """Named numbers: totals, and how far each reader of a table has come."""
 
 from datetime import datetime
+from enum import StrEnum
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.store.base import Base, from_microseconds, microseconds, upsert
 
-RECONCILIATION_REQUESTED = "reconciliation.requested"
+
+class Key(StrEnum):
+    """Every counter. The values are a stored format. One that ends in a dot is a family, with one for each `of`."""
+
+    # The ids of the last event that has a fact, and of the last that is on its timeline.
+    FACTS_UP_TO = "timelines.facts_up_to"
+    FOLDED_UP_TO = "timelines.folded_up_to"
+    HELD_BYTES = "rejections.held_bytes"
+    NOISE_SEEN = "rejections.noise_seen"
+    RECHECKED_UP_TO = "rejections.checked_with."
+    REQUEST_METRICS = "tally."
+    RECONCILIATION_REQUESTED = "reconciliation.requested"
+    API_HOLD_UNTIL = "api.hold_until"
+    MISSED_REVIEWED_UP_TO = "missed.deliveries_seen"
+    BLIND_SPOT_DISMISSED = "dismissed."
+    DOCUMENTS_DROPPED = "retention.documents"
+    BODIES_DROPPED = "retention.bodies"
+    RETENTION_AUDITED_ON = "retention.recorded_on"
+    SCREEN_LIMITED_AT = "logins.limited_at."
+    REPORTS_AUTH_TIME = "single_sign_on.reports_auth_time."
+    CLOCK_SEEN_AT = "clock.seen_at"
+    CLOCK_BEFORE_STEP = "clock.doubt.before"
+    CLOCK_AFTER_STEP = "clock.doubt.after"
+    IS_BACKUP = "copies.is_backup"
+    RESTORE_PAUSED = "restore.paused"
+    RESTORED_AT = "restore.at"
+    WRITE_PROBE = "liveness.probe"
+    SERVER_PORT = "server.port"
+    SERVER_KEY_FINGERPRINT = "server.key"
 
 
 class Counter(Base):
@@ -20,30 +49,30 @@ class Counter(Base):
 _READ = sa.select(Counter.value).where(Counter.name == sa.bindparam("name"))
 
 
-def read(session: Session, name: str) -> int:
-    return session.connection().scalar(_READ, {"name": name}) or 0
+def read(session: Session, key: Key, *, of: str = "") -> int:
+    return session.connection().scalar(_READ, {"name": key + of}) or 0
 
 
-def starting_with(session: Session, prefix: str) -> dict[str, int]:
-    rows = session.execute(sa.select(Counter.name, Counter.value).where(Counter.name.startswith(prefix)))
-    return {name.removeprefix(prefix): value for name, value in rows}
+def read_family(session: Session, key: Key) -> dict[str, int]:
+    rows = session.execute(sa.select(Counter.name, Counter.value).where(Counter.name.startswith(key.value)))
+    return {name.removeprefix(key): value for name, value in rows}
 
 
-def write(session: Session, name: str, value: int) -> None:
-    upsert(session, Counter, ["name"], [{"name": name, "value": value}])
+def write(session: Session, key: Key, value: int, *, of: str = "") -> None:
+    upsert(session, Counter, ["name"], [{"name": key + of, "value": value}])
 
 
-def add(session: Session, name: str, amount: int) -> int:
-    total = read(session, name) + amount
+def add(session: Session, key: Key, amount: int, *, of: str = "") -> int:
+    total = read(session, key, of=of) + amount
     if amount:
-        write(session, name, total)
+        write(session, key, total, of=of)
     return total
 
 
-def read_time(session: Session, name: str) -> datetime | None:
-    value = read(session, name)
+def read_time(session: Session, key: Key, *, of: str = "") -> datetime | None:
+    value = read(session, key, of=of)
     return from_microseconds(value) if value else None
 
 
-def write_time(session: Session, name: str, moment: datetime | None) -> None:
-    write(session, name, microseconds(moment) if moment else 0)
+def write_time(session: Session, key: Key, moment: datetime | None, *, of: str = "") -> None:
+    write(session, key, microseconds(moment) if moment else 0, of=of)

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import IDS_ONLY_GROW, Base, partial_index
+from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, moving, partial_index
 
 GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
 _WAITING = "finished_at IS NULL"
@@ -28,20 +28,28 @@ class Parcel(Base):
     # What it is about, such as `incident 7`.
     topic: Mapped[str] = mapped_column(index=True)
     payload: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
-    created_at: Mapped[datetime]
+    created_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE, where=_WAITING)
     attempts: Mapped[int] = mapped_column(default=0)
-    next_attempt_at: Mapped[datetime | None]
+    next_attempt_at: Mapped[datetime | None] = moving(OnStepBack.SHIFT, where=_WAITING)
     # Sent, or given up if `problem` is set.
     finished_at: Mapped[datetime | None]
     problem: Mapped[str] = mapped_column(default="")
 
 
-def heads(session: Session, carrier: str, queue: str | None = None) -> Sequence[Parcel]:
+def is_due(now: datetime) -> sa.ColumnElement[bool]:
+    return Parcel.next_attempt_at.is_(None) | (Parcel.next_attempt_at <= now)
+
+
+def heads(
+    session: Session, carrier: str, queue: str | None = None, *, due_at: datetime | None = None
+) -> Sequence[Parcel]:
     """The parcel whose turn it is in each queue."""
     firsts = sa.select(sa.func.min(Parcel.id)).where(sa.text(_WAITING), Parcel.carrier == carrier)
     if queue:
         firsts = firsts.where(Parcel.queue == queue)
-    query = sa.select(Parcel).where(Parcel.id.in_(firsts.group_by(Parcel.queue)))
+    query = sa.select(Parcel).where(
+        Parcel.id.in_(firsts.group_by(Parcel.queue)), is_due(due_at) if due_at else sa.true()
+    )
     return session.scalars(query.execution_options(populate_existing=True)).all()
 
 

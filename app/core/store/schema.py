@@ -10,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from app import paths
-from app.core.store.base import Base
+from app.core.store.base import Base, reader
 from app.core.store.transactions import Lane, join_lane, write_transaction
 from app.errors import StorageError
 
@@ -74,3 +74,9 @@ def check_known(revision: str | None) -> None:
             f"This database (format {revision}) was written by a newer signwatch, so it was left untouched. "
             "Upgrade signwatch."
         )
+
+
+def older_format() -> str | None:
+    """The database's format, if this release has yet to upgrade it."""
+    revision = revision_of(reader().connection())
+    return None if revision == head() else revision

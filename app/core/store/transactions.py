@@ -16,7 +16,7 @@ from enum import IntEnum
 from typing import cast
 
 import sqlalchemy as sa
-from flask import current_app
+from flask import current_app, g
 from sqlalchemy.orm import Session
 
 from app.core.store.base import db, dialect_of
@@ -47,13 +47,20 @@ class Lane(IntEnum):
 def write_transaction(
     lane: Lane = Lane.GENERAL, *, timeout: float = WRITE_TIMEOUT, foreign_keys: bool = True
 ) -> Iterator[Session]:
-    """Leaving the block normally means that the work is on disk. Not re-entrant."""
+    """Leaving the block normally means that the work is on disk.
+
+    Rows that were read before it become detached snapshots: load a row through the new session to change it.
+    """
     deadline = time.monotonic() + timeout
     engine, files = db.engines[WRITER], sqlite_files()
     is_sqlite = files is not None
+    if g.get("is_writing"):
+        raise RuntimeError("write_transaction is already open here, and would wait for itself. Pass its session on.")
     # Frees the read connection while we wait, and makes later reads load what we write.
     db.session.close()
     with storage_errors(), ExitStack() as stack:
+        g.is_writing = True
+        stack.callback(g.pop, "is_writing")
         stack.enter_context(sole_writer(timeout=timeout) if is_sqlite else _process_lock(lane, deadline))
         connection = stack.enter_context(engine.connect())
         if is_sqlite:

@@ -1,37 +1,53 @@
-"""What a list is narrowed to. None means any."""
+"""What a list of documents is narrowed to, on pages, in the API and in exports."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from typing import NamedTuple
+from datetime import UTC, datetime
+from typing import Annotated, Self
 
-from app.boldsign.facts import Environment
+from pydantic import Field
+
+from app.boldsign.json_values import text
+from app.boldsign.statuses import STATUS_LOOKS
+from app.core.rules.periods import read_bound
+from app.core.rules.validation import from_text, optional_choice
 from app.documents.rules.milestones import Attention, Milestone
-from app.receiving.rules.rejections import Cause, Evidence
+from app.events.rules.filters import EnvironmentFilter
+
+_STATUSES = {status.replace(" ", "").casefold(): status for status in STATUS_LOOKS}
 
 
-class EventFilter(NamedTuple):
-    environment: Environment | None = None
-    types: Sequence[str] | None = None
-    webhook_id: int | None = None
-    document_id: str | None = None
+def _status(typed: str) -> str:
+    """`in progress` and `INPROGRESS` both mean InProgress. A status that we do not know is taken as typed."""
+    return _STATUSES.get(typed.replace(" ", "").casefold()) or text(typed)
 
 
-class DocumentFilter(NamedTuple):
-    environment: Environment | None = None
-    status: str | None = None
-    sender: str | None = None
-    # Which of a document's times the range applies to.
-    milestone: Milestone = Milestone.CREATED
-    since: datetime | None = None
-    until: datetime | None = None
-    was_viewed: bool = False
-    is_open: bool = False
-    # With the time at which it is asked.
-    attention: tuple[Attention, datetime] | None = None
+class DocumentFilter(EnvironmentFilter):
+    q: Annotated[str, from_text(str.strip)] = Field("", description="As in the search box. The best match comes first.")
+    status: Annotated[str, from_text(_status)] = ""
+    sender: Annotated[str, from_text(lambda typed: text(typed).lower())] = Field("", description="An email address")
+    attention: Annotated[Attention | None, optional_choice(Attention, "attention")] = Field(
+        None, description=", ".join(Attention)
+    )
+    viewed: Annotated[bool, from_text(lambda typed: typed.strip().lower() in ("yes", "true", "1"))] = Field(
+        False, description="With yes, only those that a signer has opened"
+    )
+    date: Annotated[Milestone | None, optional_choice(Milestone, "date")] = Field(
+        None, description=f"What since and until apply to: {', '.join(Milestone)}. The first, unless given."
+    )
+    since: str = Field("", description="A date or time in ISO 8601")
+    until: str = Field("", description="A date, taken whole, or a time in ISO 8601")
+    _now: datetime = datetime.fromtimestamp(0, UTC)
 
+    def at(self, now: datetime) -> Self:
+        """A copy that judges `attention` at this moment, and reads days in its time zone."""
+        copy = self.model_copy()
+        copy._now = now
+        return copy
 
-class RejectionFilter(NamedTuple):
-    evidence: Sequence[Evidence] = tuple(Evidence)
-    cause: Cause | None = None
-    webhook_id: int | None = None
-    environment: Environment | None = None
+    @property
+    def now(self) -> datetime:
+        return self._now
+
+    @property
+    def bounds(self) -> tuple[datetime | None, datetime | None]:
+        zone = self._now.tzinfo or UTC
+        return read_bound(self.since, zone, is_end=False), read_bound(self.until, zone, is_end=True)

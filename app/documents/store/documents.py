@@ -10,6 +10,8 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.boldsign.facts import Environment
 from app.core.store.base import Base, pairs, partial_index, table_of
 from app.documents.rules.milestones import COUNTED, Attention
+from app.events.store.events import EventFact
+from app.events.store.facts import ApiSnapshot
 
 IS_OPEN = "is_open = TRUE"
 
@@ -106,3 +108,10 @@ def documents_by_id(session: Session, row_ids: Sequence[int]) -> list[Document]:
     """In the order given."""
     found = {row.id: row for row in session.scalars(sa.select(Document).where(Document.id.in_(row_ids)))}
     return [found[row_id] for row_id in row_ids if row_id in found]
+
+
+def documents_after(session: Session, boldsign_id: str, *, limit: int) -> Sequence[sa.Row[str, bool]]:
+    """The ids of documents' rows, each with whether it has any fact."""
+    told, listed = (sa.exists().where(one.document_id == Document.boldsign_id) for one in (EventFact, ApiSnapshot))
+    query = sa.select(Document.boldsign_id, told | listed).where(Document.boldsign_id > boldsign_id)
+    return session.execute(query.order_by(Document.boldsign_id).limit(limit)).all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, Session
@@ -10,29 +11,29 @@ from app.boldsign.facts import Environment
 from app.core.rules.paging import Page, page_of, read_cursor
 from app.core.store.base import all_equal, microseconds
 from app.documents.rules.filters import DocumentFilter
-from app.documents.rules.milestones import EXPIRING_WITHIN, IDLE_AFTER, SEND_FAILURE_SHOWN_FOR, Attention
+from app.documents.rules.milestones import EXPIRING_WITHIN, IDLE_AFTER, SEND_FAILURE_SHOWN_FOR, Attention, Milestone
 from app.documents.store.documents import IS_OPEN, Document
 
 # Spelled as in the partial indexes, or SQLite would not use them.
-_IS_OPEN = sa.and_(sa.text(IS_OPEN))
+ONLY_OPEN = sa.and_(sa.text(IS_OPEN))
 
 
 def conditions(wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
-    time = _time_of(wanted._replace(attention=None))
+    """Empty for a filter that every document passes."""
+    time, (since, until) = _time_named(wanted.date), wanted.bounds
     found = all_equal(
         (Document.environment, wanted.environment),
         (Document.status, wanted.status),
         (Document.sender_email, wanted.sender),
-        (Document.was_viewed, wanted.was_viewed),
+        (Document.was_viewed, wanted.viewed),
     )
-    found.append(time.is_not(None))
-    if wanted.is_open:
-        found.append(_IS_OPEN)
-    if wanted.since:
-        found.append(time >= wanted.since)
-    if wanted.until:
-        found.append(time < wanted.until)
-    return found + (_needing(*wanted.attention) if wanted.attention else [])
+    if time is not Document.created_at:
+        found.append(time.is_not(None))
+    if since:
+        found.append(time >= since)
+    if until:
+        found.append(time < until)
+    return found + (_needing(wanted.attention, wanted.now) if wanted.attention else [])
 
 
 def newest_documents(session: Session, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
@@ -48,14 +49,14 @@ def newest_documents(session: Session, wanted: DocumentFilter, *, cursor: str | 
     rows: list[Document] = []
     # Every index starts with the environment, so "both" is two walks, merged.
     for environment in [wanted.environment] if wanted.environment else Environment:
-        rows += session.scalars(query.where(*conditions(wanted._replace(environment=environment))))
+        rows += session.scalars(query.where(*conditions(wanted.model_copy(update={"environment": environment}))))
     return page_of(sorted(rows, key=position, reverse=True), limit, position)
 
 
 def count_needing(
     session: Session, environment: Environment, attention: Attention, now: datetime, *, up_to: int
 ) -> int:
-    wanted = DocumentFilter(environment, attention=(attention, now))
+    wanted = DocumentFilter(environment=environment, attention=attention).at(now)
     some = sa.select(Document.id).where(*conditions(wanted)).order_by(_time_of(wanted).desc()).limit(up_to)
     return session.scalar(sa.select(sa.func.count()).select_from(some.subquery())) or 0
 
@@ -68,21 +69,24 @@ def seconds_to_complete(session: Session, environment: Environment, since: datet
     return session.connection().scalars(query.order_by(Document.completed_at.desc()).limit(limit)).all()
 
 
-def _time_of(wanted: DocumentFilter) -> InstrumentedAttribute[datetime]:
+def _time_of(wanted: DocumentFilter) -> InstrumentedAttribute[Any]:
     """What the list is ordered by."""
-    name = str(wanted.milestone)
     if wanted.attention:
-        name = "expires" if wanted.attention[0] is Attention.EXPIRING else "activity"
-    column: InstrumentedAttribute[datetime] = getattr(Document, f"{name}_at")
+        return Document.expires_at if wanted.attention is Attention.EXPIRING else Document.activity_at
+    return _time_named(wanted.date)
+
+
+def _time_named(milestone: Milestone | None) -> InstrumentedAttribute[Any]:
+    column: InstrumentedAttribute[Any] = getattr(Document, f"{milestone or Milestone.CREATED}_at")
     return column
 
 
 def _needing(attention: Attention, now: datetime) -> list[sa.ColumnElement[bool]]:
     match attention:
         case Attention.EXPIRING:
-            return [_IS_OPEN, Document.expires_at > now, Document.expires_at <= now + EXPIRING_WITHIN]
+            return [ONLY_OPEN, Document.expires_at > now, Document.expires_at <= now + EXPIRING_WITHIN]
         case Attention.IDLE:
-            return [_IS_OPEN, Document.activity_at <= now - IDLE_AFTER]
+            return [ONLY_OPEN, Document.activity_at <= now - IDLE_AFTER]
         case Attention.SEND_FAILED:
             return [Document.problem == attention, Document.activity_at > now - SEND_FAILURE_SHOWN_FOR]
     return [Document.problem == attention]

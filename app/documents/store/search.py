@@ -6,12 +6,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
-from app.core.store.base import Base, dialect_of, pairs, table_of
+from app.core.rules.paging import NO_BOUND
+from app.core.store.base import Base, Conditions, dialect_of, pairs, table_of
 from app.core.store.bulk import BulkInsert, Rows, ignoring_repeats
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import vocabulary
 from app.documents.store.documents import Document
-from app.documents.store.lists import conditions
+from app.documents.store.lists import ONLY_OPEN, conditions
 from app.events.store.events import Event
 
 _index = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
@@ -90,34 +91,39 @@ def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
 
 
 def matching_documents(
-    session: Session, words: Sequence[str], wanted: DocumentFilter, *, below: int | None, limit: int
+    session: Session,
+    words: Sequence[str],
+    wanted: DocumentFilter | None = None,
+    *,
+    only_open: bool = False,
+    below: int = NO_BOUND,
+    limit: int,
 ) -> list[tuple[int, str]]:
     """The newest documents whose text holds every word, as row ids with that text."""
     find = _matching_on_sqlite if dialect_of(session) == "sqlite" else _matching_on_postgresql
-    return list(pairs(find(session, words, wanted, 2**62 if below is None else below, limit)).items())
+    where = (conditions(wanted) if wanted else []) + ([ONLY_OPEN] if only_open else [])
+    return list(pairs(find(session, words, where, below, limit)).items())
 
 
-def _matching_on_sqlite(session: Session, words: Sequence[str], wanted: DocumentFilter, below: int, limit: int) -> Rows:
+def _matching_on_sqlite(session: Session, words: Sequence[str], where: Conditions, below: int, limit: int) -> Rows:
     query = sa.select(_index)
     if max(map(len, words)) > 1:
         query = query.where(sa.literal_column("document_search").op("MATCH")(_trigram_query(words)))
     # Before the text is checked, which costs a read for each candidate.
-    query = query.where(*_sqlite_filter(session, wanted), _index.c.rowid < below)
+    query = query.where(*_sqlite_filter(session, where), _index.c.rowid < below)
     query = query.where(*(sa.func.instr(_index.c.terms, word) > 0 for word in words))
     return session.execute(query.order_by(_index.c.rowid.desc()).limit(limit)).all()
 
 
-def _matching_on_postgresql(
-    session: Session, words: Sequence[str], wanted: DocumentFilter, below: int, limit: int
-) -> Rows:
+def _matching_on_postgresql(session: Session, words: Sequence[str], where: Conditions, below: int, limit: int) -> Rows:
     """Left to itself, the planner bets on meeting matches early, and reads the whole table when it loses."""
 
     def among(rows: sa.FromClause) -> sa.Select[int, str]:
         query = sa.select(rows.c.rowid, rows.c.terms).where(
             *(rows.c.terms.contains(word, autoescape=True) for word in words)
         )
-        if wanted != DocumentFilter():
-            query = query.where(sa.exists().where(Document.id == rows.c.rowid, *conditions(wanted)))
+        if where:
+            query = query.where(sa.exists().where(Document.id == rows.c.rowid, *where))
         return query.limit(limit)
 
     newest = (
@@ -144,19 +150,21 @@ def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter)
     if not document_ids:
         return []
     # Filtered in the result rather than the WHERE, or a planner may walk the filter's index instead.
-    query = sa.select(Document.id, sa.and_(*conditions(wanted))).where(Document.boldsign_id.in_(document_ids))
+    query = sa.select(Document.id, sa.and_(sa.true(), *conditions(wanted))).where(
+        Document.boldsign_id.in_(document_ids)
+    )
     return sorted((row_id for row_id, passes in session.execute(query) if passes), reverse=True)
 
 
-def _sqlite_filter(session: Session, wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
+def _sqlite_filter(session: Session, where: Conditions) -> Conditions:
     """Written so that the search always leads: SQLite would otherwise run it again for each document."""
-    if wanted == DocumentFilter():
+    if not where:
         return []
-    passing = sa.select(Document.id).where(Document.environment.in_(list(Environment)), *conditions(wanted))
+    passing = sa.select(Document.id).where(Document.environment.in_(list(Environment)), *where)
     if session.scalar(passing.offset(_FEW).limit(1)) is None:
         return [(_index.c.rowid + 0).in_(passing)]
     # Most documents pass, so few need looking up before there are enough.
-    this_one = sa.select(Document.id).where(Document.id == _index.c.rowid, *conditions(wanted))
+    this_one = sa.select(Document.id).where(Document.id == _index.c.rowid, *where)
     return [this_one.scalar_subquery().is_not(None)]
 
 

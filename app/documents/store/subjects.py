@@ -1,13 +1,13 @@
 """The latest state of each template and sender identity. Derived from facts, like documents."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.event_types import Group
-from app.boldsign.facts import Environment, Fact, decode_fact
+from app.boldsign.facts import Environment
 from app.core.store.base import Base
 from app.events.store.events import Event, EventFact
 
@@ -25,13 +25,6 @@ class Subject(Base):
     error: Mapped[str]
     has_failed: Mapped[bool]
     changed_at: Mapped[datetime]
-
-
-def facts_of_subjects(session: Session, keys: Collection[str]) -> dict[str, list[Fact]]:
-    facts: dict[str, list[Fact]] = {}
-    for key, data in session.execute(sa.select(EventFact.subject, EventFact.data).where(EventFact.subject.in_(keys))):
-        facts.setdefault(str(key), []).append(decode_fact(data))
-    return facts
 
 
 def failures_first(session: Session, group: Group, environment: Environment, *, limit: int) -> Sequence[Subject]:

@@ -39,3 +39,8 @@ def status_of(fact: Fact) -> str:
     if fact.type.endswith("Failed"):
         return event_type(fact.type).label
     return "Saved" if fact.snapshot.status == "Completed" else fact.snapshot.status or "Unknown"
+
+
+def audience_of(fact: Fact) -> str:
+    """An app's webhook gets that app's documents; an account's gets those of certain senders."""
+    return f"app:{fact.client_id}" if fact.client_id else f"sender:{fact.snapshot.sender.email.casefold()}"

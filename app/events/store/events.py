@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
+from app.core.rules.paging import Page, id_in
 from app.core.store import counters
-from app.core.store.base import IDS_ONLY_GROW, Base, pairs, partial_index
-from app.documents.rules.filters import EventFilter
-
-# The counter that holds the id of the last event to be on its timeline.
-FOLDED_UP_TO = "timelines.folded_up_to"
+from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving, pairs, partial_index
+from app.core.store.counters import Key
+from app.core.store.paging import newest_first
+from app.events.rules.filters import EventFilter
 
 
 class Event(Base):
@@ -86,8 +86,8 @@ class Stream(Base):
     environment: Mapped[Environment] = mapped_column(primary_key=True)
     type: Mapped[str] = mapped_column(primary_key=True)
     # None while only recovered deliveries have come: those do not show that BoldSign gets its 200.
-    first_at: Mapped[datetime | None]
-    last_at: Mapped[datetime | None]
+    first_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE)
+    last_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE)
 
 
 class SecretUse(Base):
@@ -99,8 +99,8 @@ class SecretUse(Base):
     environment: Mapped[Environment] = mapped_column(primary_key=True)
     fingerprint: Mapped[str] = mapped_column(primary_key=True)
     slot: Mapped[str] = mapped_column(primary_key=True)
-    first_at: Mapped[datetime]
-    last_at: Mapped[datetime]
+    first_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
+    last_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
 
 
 def find_event(session: Session, boldsign_id: str) -> Event | None:
@@ -127,7 +127,7 @@ _RECEIVED_FROM = sa.select(Event.received_at).where(Event.id >= sa.bindparam("id
 
 
 def unfolded_documents(session: Session) -> set[str | None]:
-    return set(session.scalars(sa.select(Event.document_id).where(Event.id > counters.read(session, FOLDED_UP_TO))))
+    return set(session.scalars(sa.select(Event.document_id).where(Event.id > counters.read(session, Key.FOLDED_UP_TO))))
 
 
 def events_by_id(session: Session, event_ids: Sequence[int]) -> dict[int, Event]:
@@ -171,28 +171,28 @@ def last_verified(session: Session) -> dict[tuple[int, Environment], datetime]:
 
 
 def newest_events(
-    session: Session, wanted: EventFilter, *, above: int = 0, below: int | None = None, limit: int
-) -> Sequence[Event]:
-    bounds = {"above": above, "below": below or 2**62, "limit": limit}
-    query = sa.select(Event).order_by(Event.id.desc()).limit(limit)
-    if wanted.document_id is None and (wanted.types is not None or wanted.webhook_id is not None):
-        return session.scalars(query.where(Event.id.in_(_newest_ids(session, wanted, bounds)))).all()
-    query = query.where(Event.id > bounds["above"], Event.id < bounds["below"])
-    if wanted.document_id is not None:
-        # Found first and on its own, or a planner may walk the far larger index of the environment.
-        read = sa.select(EventFact.event_id).where(EventFact.document_id == wanted.document_id)
-        unread = sa.select(Event.id).where(
-            Event.id > counters.read(session, FOLDED_UP_TO), Event.document_id == wanted.document_id
-        )
-        query = query.where(Event.id.in_(session.scalars(read.union_all(unread)).all()))
-    if wanted.environment:
-        query = query.where(Event.environment == wanted.environment)
-    if wanted.types is not None:
-        query = query.where(Event.type.in_(wanted.types))
-    if wanted.webhook_id is not None:
-        by_webhook = sa.exists().where(Delivery.event_id == Event.id, Delivery.webhook_id == wanted.webhook_id)
-        query = query.where(by_webhook)
-    return session.scalars(query).all()
+    session: Session, wanted: EventFilter, *, cursor: str | None = None, above: int = 0, limit: int
+) -> Page[Event]:
+    query = sa.select(Event).where(Event.id > above)
+    if wanted.document_id:
+        query = query.where(Event.id.in_(_ids_of_document(session, wanted)))
+    elif wanted.type or wanted.group or wanted.webhook is not None:
+        bounds = {"above": above, "below": id_in(cursor), "limit": limit + 1}
+        query = query.where(Event.id.in_(_newest_ids(session, wanted, bounds)))
+    else:
+        query = query.where(*all_equal((Event.environment, wanted.environment)))
+    return newest_first(session, query, Event.id, cursor=cursor, limit=limit)
+
+
+def _ids_of_document(session: Session, wanted: EventFilter) -> list[int]:
+    """A query of its own, or a planner may scan the far larger index of the environment."""
+    read = sa.select(EventFact.event_id).where(EventFact.document_id == wanted.document_id)
+    unread = sa.select(Event.id).where(
+        Event.id > counters.read(session, Key.FOLDED_UP_TO), Event.document_id == wanted.document_id
+    )
+    query = sa.select(Delivery.event_id, Delivery.webhook_id, Delivery.environment, Delivery.type)
+    rows = session.execute(query.where(Delivery.event_id.in_(session.scalars(read.union_all(unread)).all())))
+    return list({row.event_id for row in rows if wanted.matches(row.webhook_id, row.environment, row.type)})
 
 
 _NEWEST_IN_STREAM = (
@@ -214,11 +214,7 @@ def _newest_ids(session: Session, wanted: EventFilter, bounds: dict[str, int]) -
     """Merges the head of each matching stream, so that a rare filter costs no more than a common one."""
     ids: list[int] = []
     for stream in all_streams(session):
-        if (
-            wanted.webhook_id in (None, stream.webhook_id)
-            and wanted.environment in (None, stream.environment)
-            and (wanted.types is None or stream.type in wanted.types)
-        ):
+        if wanted.matches(stream.webhook_id, stream.environment, stream.type):
             found = session.connection().scalars(_NEWEST_IN_STREAM, {**stream._asdict(), **bounds})
             ids = sorted({*ids, *found}, reverse=True)[: bounds["limit"]]
             if len(ids) == bounds["limit"]:

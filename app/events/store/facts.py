@@ -11,7 +11,6 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.boldsign.facts import Environment, Fact, decode_fact, encode_fact
 from app.core.store.base import Base, pairs, table_of, upsert
 from app.core.store.bulk import BulkInsert
-from app.documents.store.documents import Document
 from app.events.rules.subjects import subject_key
 from app.events.store.events import HAS_BODY, Event, EventFact
 
@@ -141,8 +140,8 @@ def with_bodies(session: Session, events: Sequence[RawEvent]) -> list[RawEvent]:
     return [event for event in events if event.id in kept]
 
 
-def documents_after(session: Session, boldsign_id: str, *, limit: int) -> Sequence[sa.Row[str, bool]]:
-    """The ids of documents' rows, each with whether it has any fact."""
-    told, listed = (sa.exists().where(one.document_id == Document.boldsign_id) for one in (EventFact, ApiSnapshot))
-    query = sa.select(Document.boldsign_id, told | listed).where(Document.boldsign_id > boldsign_id)
-    return session.execute(query.order_by(Document.boldsign_id).limit(limit)).all()
+def facts_of_subjects(session: Session, keys: Collection[str]) -> dict[str, list[Fact]]:
+    facts: dict[str, list[Fact]] = {}
+    for key, data in session.execute(sa.select(EventFact.subject, EventFact.data).where(EventFact.subject.in_(keys))):
+        facts.setdefault(str(key), []).append(decode_fact(data))
+    return facts

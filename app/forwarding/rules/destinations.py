@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import timedelta
 from ipaddress import IPv4Address, IPv6Address
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult
 
 from app.boldsign.addresses import parsed_address
 from app.errors import InputError
@@ -33,28 +33,14 @@ _HEADER = re.compile(r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*([ -~]+)")
 _METADATA_V6 = IPv6Address("fd00:ec2::254")
 
 
-def checked_url(typed: str, *, own_origins: Collection[tuple[str, int]], own_tokens: Collection[str]) -> str:
+def check_target(parts: SplitResult, *, own_origins: Collection[tuple[str, int]], own_tokens: Collection[str]) -> None:
     """Private addresses are the normal case. `own_origins` holds hosts and ports, loopback as `localhost`."""
-    url = typed.strip()
-    try:
-        parts = urlsplit(url)
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-    except ValueError:
-        raise InputError("That URL cannot be read. It should look like https://example.com/hook.") from None
-    if (
-        parts.scheme not in ("http", "https")
-        or not parts.hostname
-        or len(url) > 2000
-        or " " in url
-        or not url.isprintable()
-    ):
-        raise InputError("A destination's URL starts with http:// or https://, as in https://example.com/hook.")
-    check_addresses([parts.hostname])
-    address = _address(parts.hostname)
-    host = "localhost" if address and (address.is_loopback or address.is_unspecified) else parts.hostname.rstrip(".")
+    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    check_addresses([host])
+    address = _address(host)
+    host = "localhost" if address and (address.is_loopback or address.is_unspecified) else host.rstrip(".")
     if "/webhooks/" in parts.path and ((host, port) in own_origins or any(token in parts.path for token in own_tokens)):
         raise InputError("That is signwatch's own receiver. Give the address of your own service.")
-    return url
 
 
 def check_addresses(hosts: Iterable[str]) -> None:

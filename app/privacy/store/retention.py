@@ -12,17 +12,19 @@ from app.boldsign import statuses
 from app.boldsign.facts import Environment
 from app.core.store import counters
 from app.core.store.base import reader, table_of, upsert
+from app.core.store.counters import Key
 from app.core.store.outbox import Parcel
 from app.documents.store.documents import Document
-from app.events.store.events import FOLDED_UP_TO, HAS_BODY, Delivery, Event, EventFact, unfolded_documents
+from app.events.store.events import HAS_BODY, Delivery, Event, EventFact, unfolded_documents
 from app.events.store.facts import ApiSnapshot
 from app.events.store.tombstones import PurgedDocument
-from app.forwarding.store.destinations import Attempt, is_owed, topic_of
-from app.privacy.store.erasure import EditedBody
+from app.forwarding.store.destinations import Attempt
+from app.forwarding.store.queue import is_owed, topic_of
 from app.receiving.store import rejections
 from app.receiving.store.rejections import HeldBody, Rejection
 from app.reconciliation.store.missed_events import MissedEvent
 from app.reconciliation.store.sync_state import Check
+from app.redaction.store.edited_bodies import EditedBody
 
 
 class Cutoffs(NamedTuple):
@@ -63,7 +65,7 @@ def due_among(session: Session, batch: Candidates, cutoffs: Cutoffs) -> Due:
         (Event.received_at < cutoffs.bodies) & (Event.created_at < cutoffs.bodies) if cutoffs.bodies else sa.false()
     )
     if not batch.document_ids:
-        is_read = Event.id <= counters.read(session, FOLDED_UP_TO)
+        is_read = Event.id <= counters.read(session, Key.FOLDED_UP_TO)
         is_due = HAS_BODY & is_old & is_read & ~is_owed(session, Event.id)
         return Due(set(), _matching(session, Event.id, batch.event_ids, is_due))
     owes = sa.exists().where(EventFact.document_id == Document.boldsign_id, is_owed(session, EventFact.event_id))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -119,3 +120,15 @@ def headers_to_keep(headers: Sequence[tuple[str, str]]) -> dict[str, str]:
         text(name, 60): text(value, 300) if name.lower() in _HARMLESS_HEADERS else "(value not kept)"
         for name, value in sorted(headers, key=lambda pair: pair[0].lower() not in _HARMLESS_HEADERS)[:30]
     }
+
+
+# BoldSign retries after a minute, so a real failure does not come alone.
+PAIRED_WITHIN = timedelta(hours=1)
+
+
+class Fault(StrEnum):
+    """The failures that are not rejections."""
+
+    NOT_STORED = "not_stored"
+    TOO_SLOW = "too_slow"
+    NEVER_ARRIVED = "never_arrived"

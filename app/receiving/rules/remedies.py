@@ -3,10 +3,9 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from app.alerting.rules.webhook_health import Fault
 from app.boldsign.facts import Environment
 from app.core.rules.wording import exact
-from app.receiving.rules.rejections import Cause
+from app.receiving.rules.rejections import Cause, Fault
 
 
 class Explanation(NamedTuple):

@@ -1,14 +1,12 @@
 """Verified deliveries that signwatch itself failed to answer properly."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
-import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column
 
-from app.alerting.rules.webhook_health import Fault
 from app.boldsign.facts import Environment
-from app.core.store.base import Base
+from app.core.store.base import Base, OnStepBack, moving
+from app.receiving.rules.rejections import Fault
 
 
 class Lapse(Base):
@@ -19,14 +17,5 @@ class Lapse(Base):
     environment: Mapped[Environment]
     cause: Mapped[Fault]
     attempts: Mapped[int]
-    first_at: Mapped[datetime]
-    last_at: Mapped[datetime] = mapped_column(index=True)
-
-
-def lapses_since(
-    session: Session, webhook_id: int, environment: Environment, since: datetime | None
-) -> Sequence[Lapse]:
-    query = sa.select(Lapse).where(Lapse.webhook_id == webhook_id, Lapse.environment == environment)
-    if since:
-        query = query.where(Lapse.last_at >= since)
-    return session.scalars(query.order_by(Lapse.last_at).limit(100)).all()
+    first_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
+    last_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE, index=True)

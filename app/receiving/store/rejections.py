@@ -8,14 +8,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
-from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.paging import Page
 from app.core.store import counters
-from app.core.store.base import IDS_ONLY_GROW, Base, all_equal, partial_index
-from app.documents.rules.filters import RejectionFilter
+from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving, partial_index
+from app.core.store.counters import Key
+from app.core.store.paging import newest_first
+from app.receiving.rules.filters import RejectionFilter
 from app.receiving.rules.rejections import ABOVE_NOISE, Cause, Evidence
 
-HELD_BYTES = "rejections.held_bytes"
-NOISE_SEEN = "rejections.noise_seen"
 MAY_COUNT = "(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"
 PERSISTENT = "persistent = TRUE AND recovered_at IS NULL"
 # Far larger than BoldSign's usual few kilobytes, not shaped like an event, or stored as an event already.
@@ -51,10 +51,10 @@ class Rejection(Base):
     cause_detail: Mapped[str] = mapped_column(default="")
     evidence: Mapped[Evidence]
     attempts: Mapped[int]
-    first_at: Mapped[datetime]
-    last_at: Mapped[datetime]
+    first_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
+    last_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     # See `rules.health.Failure`.
-    paired_at: Mapped[datetime | None]
+    paired_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE)
     persistent: Mapped[bool] = mapped_column(default=False)
     recovered_at: Mapped[datetime | None]
     dismissed_at: Mapped[datetime | None]
@@ -93,21 +93,18 @@ GRADE = sa.cast(Rejection.evidence, sa.Text)
 
 
 def _conditions(wanted: RejectionFilter) -> list[sa.ColumnElement[bool]]:
-    return [
-        (Rejection.evidence if len(wanted.evidence) == 1 else GRADE).in_(wanted.evidence),
-        *all_equal(
-            (Rejection.cause, wanted.cause),
-            (Rejection.webhook_id, wanted.webhook_id),
-            (Rejection.environment, wanted.environment),
-        ),
-    ]
+    chosen = all_equal(
+        (Rejection.evidence, wanted.evidence),
+        (Rejection.cause, wanted.cause),
+        (Rejection.webhook_id, wanted.webhook),
+        (Rejection.environment, wanted.environment),
+    )
+    return chosen if wanted.evidence or wanted.noise else [*chosen, GRADE.in_(ABOVE_NOISE)]
 
 
 def newest_rejections(session: Session, wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[Rejection]:
-    query = sa.select(Rejection).where(*_conditions(wanted)).order_by(Rejection.id.desc()).limit(limit + 1)
-    if cursor:
-        query = query.where(Rejection.id < read_cursor(cursor)[0])
-    return page_of(session.scalars(query).all(), limit, lambda rejection: (rejection.id,))
+    query = sa.select(Rejection).where(*_conditions(wanted))
+    return newest_first(session, query, Rejection.id, cursor=cursor, limit=limit)
 
 
 def earlier_attempts(session: Session, fingerprints: Collection[bytes], event_ids: Collection[str]) -> list[Rejection]:
@@ -142,11 +139,10 @@ def groups(session: Session, wanted: RejectionFilter) -> list[Group]:
     return [Group._make(row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
 
 
-def waiting(session: Session, webhook_id: int, *, below: int, limit: int) -> Sequence[Rejection]:
-    """What is held for a webhook and not yet recovered, newest first."""
-    query = sa.select(Rejection).where(*_conditions(RejectionFilter(ABOVE_NOISE, webhook_id=webhook_id)))
-    query = query.where(Rejection.recovered_at.is_(None), Rejection.id < below)
-    return session.scalars(query.order_by(Rejection.id.desc()).limit(limit)).all()
+def unrecovered(session: Session, webhook_id: int, *, cursor: str | None, limit: int) -> Page[Rejection]:
+    query = sa.select(Rejection).where(*_conditions(RejectionFilter(webhook=webhook_id, noise=False)))
+    query = query.where(Rejection.recovered_at.is_(None))
+    return newest_first(session, query, Rejection.id, cursor=cursor, limit=limit)
 
 
 def dismiss(session: Session, newest: Rejection, *, group: Evidence | None, at: datetime) -> int:
@@ -214,4 +210,4 @@ def last_tried_before(session: Session, moment: datetime, *, limit: int) -> list
 def delete_rejections(session: Session, ids: Collection[int]) -> None:
     if ids:
         deletion = sa.delete(Rejection).where(Rejection.id.in_(ids)).returning(Rejection.held_bytes)
-        counters.add(session, HELD_BYTES, -sum(session.scalars(deletion)))
+        counters.add(session, Key.HELD_BYTES, -sum(session.scalars(deletion)))

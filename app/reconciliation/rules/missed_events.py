@@ -4,9 +4,10 @@ from collections.abc import Mapping, Set
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from app.boldsign.facts import Fact, Source
+from app.boldsign.facts import Source
 from app.documents.rules.record import Story
 from app.documents.rules.timeline import Entry
+from app.events.rules.subjects import audience_of
 
 # BoldSign's first two retries are over by then.
 GRACE = timedelta(minutes=20)
@@ -21,11 +22,6 @@ class Habits(NamedTuple):
     first_delivery_at: datetime
     last_delivery_of: Mapping[str, datetime]
     audiences: Set[str]
-
-
-def audience_of(fact: Fact) -> str:
-    """An app's webhook gets that app's documents; an account's gets those of certain senders."""
-    return f"app:{fact.client_id}" if fact.client_id else f"sender:{fact.snapshot.sender.email.casefold()}"
 
 
 def sure_entries(story: Story) -> list[Entry]:

@@ -8,18 +8,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
-from app.core.store.base import Base, table_of
-from app.core.store.bulk import BulkInsert, ignoring_repeats
+from app.core.rules.paging import Page
+from app.core.store.base import Base
+from app.core.store.paging import newest_first
 from app.events.store.events import Delivery, Event, EventFact
-
-
-class Audience(Base):
-    """A sender or an app whose documents a webhook has delivered."""
-
-    __tablename__ = "webhook_audiences"
-
-    webhook_id: Mapped[int] = mapped_column(primary_key=True)
-    audience: Mapped[str] = mapped_column(primary_key=True)
 
 
 class MissedEvent(Base):
@@ -33,17 +25,6 @@ class MissedEvent(Base):
     type: Mapped[str]
     at: Mapped[datetime] = mapped_column(index=True)
     found_at: Mapped[datetime]
-
-
-note_audiences = BulkInsert(table_of(Audience), ("webhook_id", "audience"), ignoring_repeats)
-
-
-def forget_sender(session: Session, email: str) -> None:
-    session.execute(sa.delete(Audience).where(Audience.audience == f"sender:{email.casefold()}"))
-
-
-def audiences_of(session: Session, webhook_id: int) -> set[str]:
-    return set(session.scalars(sa.select(Audience.audience).where(Audience.webhook_id == webhook_id)))
 
 
 def delivered_events(session: Session, document_ids: Collection[str]) -> dict[tuple[str | None, int], set[str]]:
@@ -64,18 +45,8 @@ def missed_of(session: Session, document_ids: Collection[str]) -> Sequence[Misse
     return session.scalars(sa.select(MissedEvent).where(MissedEvent.document_id.in_(document_ids))).all()
 
 
-def missed_since(
-    session: Session, webhook_id: int, environment: Environment, since: datetime | None
-) -> Sequence[MissedEvent]:
-    query = sa.select(MissedEvent).where(MissedEvent.webhook_id == webhook_id, MissedEvent.environment == environment)
-    if since:
-        query = query.where(MissedEvent.at > since)
-    return session.scalars(query.order_by(MissedEvent.at).limit(1000)).all()
-
-
-def latest_missed(session: Session, *, below: int | None, limit: int) -> Sequence[MissedEvent]:
-    query = sa.select(MissedEvent).where(MissedEvent.id < (below or 2**62))
-    return session.scalars(query.order_by(MissedEvent.id.desc()).limit(limit)).all()
+def latest_missed(session: Session, *, cursor: str | None = None, limit: int) -> Page[MissedEvent]:
+    return newest_first(session, sa.select(MissedEvent), MissedEvent.id, cursor=cursor, limit=limit)
 
 
 def count_missed(session: Session) -> int:

@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import Base
+from app.core.store.base import Base, OnStepBack, moving
 
 
 class Plan(Base):
@@ -22,7 +22,7 @@ class ApiCall(Base):
     __tablename__ = "api_calls"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    at: Mapped[datetime] = mapped_column(index=True)
+    at: Mapped[datetime] = moving(OnStepBack.SHIFT, index=True)
 
 
 class Run(Base):

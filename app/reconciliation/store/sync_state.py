@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign import statuses
 from app.boldsign.facts import Environment
-from app.core.store.base import Base, partial_index
+from app.core.store.base import Base, OnStepBack, moving, partial_index
 from app.documents.store.documents import Document
 
 _REST = timedelta(minutes=30)
@@ -39,7 +39,7 @@ class Check(Base):
     need: Mapped[int | None]
     checked_at: Mapped[datetime]
     # Of the last fetch that ended in an error, or found it unreadable.
-    failed_at: Mapped[datetime | None]
+    failed_at: Mapped[datetime | None] = moving(OnStepBack.SHIFT)
     history_at: Mapped[datetime | None]
     unreadable: Mapped[bool] = mapped_column(default=False)
     # When to look for missed events in it, which costs no call.
@@ -59,7 +59,7 @@ def checks_of(session: Session, document_ids: Collection[str]) -> dict[str, Chec
 
 def needing(session: Session, environment: Environment, need: Need, *, now: datetime, limit: int) -> list[str]:
     query = sa.select(Check.document_id).where(Check.environment == environment, Check.need == int(need))
-    rested = Check.failed_at.is_(None) | ~Check.failed_at.between(now - _REST, now)
+    rested = Check.failed_at.is_(None) | (Check.failed_at < now - _REST)
     return list(session.scalars(query.where(rested).order_by(Check.activity_at.desc()).limit(limit)))
 
 

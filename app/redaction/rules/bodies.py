@@ -8,7 +8,6 @@ from typing import Any
 from app.boldsign.facts import Person
 from app.boldsign.json_values import Json, identifier, mapping, text
 from app.boldsign.payload import parse_json, phone_of
-from app.forwarding.rules.destinations import REPLY_KEPT
 from app.redaction.rules.facts import completed, is_them
 from app.redaction.rules.free_text import TextEraser
 from app.redaction.rules.spelling import ADDRESS, unescape
@@ -41,6 +40,13 @@ def mentions(body: bytes, email: str) -> bool:
     )
 
 
+def is_unsearchable(body: bytes) -> bool:
+    """Compressed on the way, say, or in UTF-16. It may name anyone, and cannot be an event."""
+    # The end may be half a character, where a body was cut short.
+    start = body[:1024].decode(errors="replace")[:-1]
+    return "\0" in start or ("\ufffd" in start and "{" not in start[:2])
+
+
 def details_in(body: bytes, traces: Traces) -> set[str]:
     """Their names and phone numbers."""
     theirs = [(row, key) for row, key in _rows(parse_json(body)) if traces.has_email(text(row[key]))]
@@ -60,9 +66,9 @@ def erase_from_body(body: bytes, eraser: TextEraser) -> bytes:
     return body if TextEraser(eraser.traces).text(whole) == whole else REMOVED
 
 
-def erase_from_reply(reply: str, eraser: TextEraser, *, has_body: bool = True) -> str:
+def erase_from_reply(reply: str, eraser: TextEraser, *, is_cut: bool, has_body: bool = True) -> str:
     # One that was cut short may end in half a name.
-    if len(reply) >= REPLY_KEPT - 1 or any(map(eraser.traces.has_message, re.split('["“”]', unescape(reply).text))):
+    if is_cut or any(map(eraser.traces.has_message, re.split('["“”]', unescape(reply).text))):
         return eraser.whole(reply)
     # Their phone number may have been known from the body alone.
     return eraser.text(reply) if has_body else eraser.noted(reply, _ANY_PHONE.sub(ERASED_TEXT, eraser.text(reply)))

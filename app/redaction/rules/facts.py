@@ -15,15 +15,14 @@ def eraser_for(traces: Traces, facts: Sequence[Fact]) -> TextEraser:
     """Give all that is known of one document. What the facts tell of the person is added to `traces`."""
     people = {person for fact in facts for person in _people(fact)}
     for fact in facts:
-        for detail in details_in(fact, traces):
+        for detail in details_in_fact(fact, traces):
             traces.add_detail(detail)
-    theirs = [person for person in people if traces.has_email(person.email)]
-    for person in theirs:
-        traces.add_signer_id(person.id)
-    # A corrected address: the same row under the same name.
-    rows = {(person.id, joined(person.name)) for person in theirs if person.id and person.name}
     for person in people:
-        if person.email and not is_alias(person.email) and (person.id, joined(person.name)) in rows:
+        if traces.has_email(person.email):
+            traces.add_signer_id(person.id)
+    for person in people:
+        # A corrected address: the same row under the same name.
+        if person.email and not is_alias(person.email) and _is_their_row(person, traces):
             traces.add_email(person.email)
     for message in _messages_by(traces, facts):
         traces.add_message(message)
@@ -35,7 +34,7 @@ def eraser_for(traces: Traces, facts: Sequence[Fact]) -> TextEraser:
     return eraser
 
 
-def details_in(fact: Fact, traces: Traces) -> set[str]:
+def details_in_fact(fact: Fact, traces: Traces) -> set[str]:
     """Their names and phone numbers."""
     names = {person.name for person in _people(fact) if traces.has_email(person.email)}
     return (names | {one.phone for one in _signers(fact) if traces.has_email(one.person.email)}) - {""}
@@ -44,9 +43,13 @@ def details_in(fact: Fact, traces: Traces) -> set[str]:
 def is_them(person: Person, traces: Traces) -> bool:
     if person.email:
         return traces.has_email(person.email)
-    # A reassigned row keeps its id, so the id alone does not settle it.
+    return _is_their_row(person, traces) or (traces.has_signer_id(person.id) and not joined(person.name))
+
+
+def _is_their_row(person: Person, traces: Traces) -> bool:
+    """A reassigned row keeps its id, so the name must be theirs too."""
     letters = joined(person.name)
-    return traces.has_signer_id(person.id) and (not letters or traces.has_name(letters) or traces.has_part(letters))
+    return traces.has_signer_id(person.id) and (traces.has_name(letters) or traces.has_part(letters))
 
 
 def erase_from_fact(fact: Fact, eraser: TextEraser) -> Fact:

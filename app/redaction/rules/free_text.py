@@ -19,6 +19,7 @@ _BREAK = r"[:|,;/()\[\]=\"“”#]"
 _AFTER_BREAK = re.compile(rf"(?:^|{_BREAK}|[ _][-–—])[ _]*$")
 _BEFORE_BREAK = re.compile(rf"[ _]*(?:$|{_BREAK}|[-–—][ _]|[.!?](?:\s|$)|\.[a-z]{{3,4}}$)")
 _AFTER_INITIAL = re.compile(r"\b[A-Z]\. ?$")
+_MIDDLE_NAME = re.compile(r"[ _]\w+?\.?[ _]")
 _POSSESSIVE = re.compile(r"['’]s\b")
 
 
@@ -131,6 +132,8 @@ class TextEraser:
         name, others = self.traces.written_length(words), 0
         part = int(any(map(self.traces.has_part, {words[0].folded, words[0].written.casefold()})))
         name, part = (name, part) if name > 1 else (0, max(name, part))
+        if part == 1 and self._has_middle_name(plain, words):
+            name = max(name, 3)
         may_be_theirs, letters, is_one_word = self.traces.may_start(words[0].folded), "", True
         for length, word in enumerate(words, 1):
             if length > 1 and (gap := plain[words[length - 2].end : word.start]):
@@ -148,6 +151,16 @@ class TextEraser:
             if len(letters) > _LONGEST_NAME:
                 break
         return name, part, others
+
+    def _has_middle_name(self, plain: str, words: Sequence[Word]) -> bool:
+        """As in `Mark Robert Brown` or `Mark R. Brown`, where only Mark Brown is known."""
+        if len(words) < 3 or not _MIDDLE_NAME.fullmatch(plain, words[0].end, words[2].start):
+            return False
+        first, middle, last = words[:3]
+        is_a_name = middle.written[0].isupper() and (len(middle.folded) == 1 or middle.folded not in ORDINARY_WORDS)
+        return (
+            is_a_name and middle.folded not in self._others_parts and self.traces.has_name(first.folded + last.folded)
+        )
 
     def _is_run_into(self, letters: str) -> bool:
         """As in `johnsmithnda`."""

@@ -1,4 +1,4 @@
-"""Commands that work on what is stored."""
+"""The command that erases a person."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -6,20 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.core.rules.wording import documents_and_bodies, plural
+from app.core.rules.wording import documents_and_bodies
 
 if TYPE_CHECKING:
     from app.privacy.erasure import Preview
-
-
-@click.command()
-def rebuild() -> None:
-    """Derive documents and timelines afresh from what is stored. Safe while serving."""
-    from app.documents import rebuild as rebuilding
-
-    with installation(), progress_bars() as report:
-        documents = rebuilding.rebuild(report)
-    say(f"Rebuilt {plural(documents, 'document')}.")
 
 
 @click.command()
@@ -32,7 +22,7 @@ def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
     from app.core.context import location
     from app.privacy import erasure
 
-    with installation() as now:
+    with installation():
         if not yes:
             with progress_bars() as report:
                 preview = erasure.preview(email, ",".join(also), report)
@@ -42,7 +32,7 @@ def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
             click.confirm("Erase this person for good?", abort=True, err=True)
         copies = local_copies.pre_upgrade_copies()
         with progress_bars() as report:
-            done = erasure.erase_now(email, report, also=",".join(also), now=now)
+            done = erasure.erase_now(email, report, also=",".join(also))
         if done.failed:
             raise click.ClickException("Nothing was erased: the server has another key than this command.")
         edited = documents_and_bodies(done.documents, done.bodies)

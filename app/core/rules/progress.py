@@ -1,0 +1,6 @@
+"""How long work says how far it is."""
+
+from collections.abc import Callable
+
+# Takes the stage, how much is done, and of how much if that is known.
+Report = Callable[[str, int, int | None], None]

@@ -1,0 +1,27 @@
+"""The senders and apps whose documents each webhook has delivered, which show what it should deliver."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core.store.base import Base, table_of
+from app.core.store.bulk import BulkInsert, ignoring_repeats
+
+
+class Audience(Base):
+    """A sender or an app whose documents a webhook has delivered."""
+
+    __tablename__ = "webhook_audiences"
+
+    webhook_id: Mapped[int] = mapped_column(primary_key=True)
+    audience: Mapped[str] = mapped_column(primary_key=True)
+
+
+note_audiences = BulkInsert(table_of(Audience), ("webhook_id", "audience"), ignoring_repeats)
+
+
+def forget_sender(session: Session, email: str) -> None:
+    session.execute(sa.delete(Audience).where(Audience.audience == f"sender:{email.casefold()}"))
+
+
+def audiences_of(session: Session, webhook_id: int) -> set[str]:
+    return set(session.scalars(sa.select(Audience.audience).where(Audience.webhook_id == webhook_id)))

@@ -1,0 +1,33 @@
+"""What a list of events is narrowed to, on pages, in the API and in exports."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from app.boldsign.event_types import Group, event_type
+from app.boldsign.facts import Environment
+from app.boldsign.json_values import text
+from app.core.rules.validation import from_text, optional_choice
+
+WebhookId = Annotated[int | None, Field(ge=0, le=10**18, description="The number in the address of its settings page")]
+
+
+class EnvironmentFilter(BaseModel):
+    environment: Annotated[Environment | None, optional_choice(Environment, "environment")] = Field(
+        None, description="Live or Test. Both, unless given."
+    )
+
+
+class EventFilter(EnvironmentFilter):
+    type: Annotated[str, from_text(str.strip)] = Field("", description="An event type, such as Signed")
+    group: Annotated[Group | None, optional_choice(Group, "group")] = Field(None, description=", ".join(Group))
+    document_id: Annotated[str, from_text(text)] = ""
+    webhook: WebhookId = None
+
+    def matches(self, webhook_id: int, environment: Environment, type_name: str) -> bool:
+        return (
+            self.webhook in (None, webhook_id)
+            and self.environment in (None, environment)
+            and self.group in (None, event_type(type_name).group)
+            and self.type.casefold() in ("", type_name.casefold())
+        )

@@ -1,0 +1,165 @@
+"""Each destination's queue, which is its share of the outbox."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.orm import QueryableAttribute, Session
+
+from app.core.store import outbox
+from app.core.store.base import BigInteger, Conditions, all_equal
+from app.core.store.outbox import GIVEN_UP, Parcel
+from app.events.store.events import Delivery, Event
+from app.forwarding.store.destinations import Destination, has_destinations
+from app.redaction.store.edited_bodies import is_replayable
+
+CARRIER = "forward"
+
+
+_TOPIC = "event "
+
+
+# Null for a notification.
+PARCEL_EVENT_ID = sa.cast(Parcel.payload["event_id"].as_string(), BigInteger)
+
+Deliveries = Sequence[sa.Row[int, int, int, str]]
+
+
+class Selection(NamedTuple):
+    """Narrows the deliveries that a destination takes, for a replay."""
+
+    event_id: int | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def topic_of(event_id: int) -> str:
+    return f"{_TOPIC}{event_id}"
+
+
+def parcels_for(session: Session, event_ids: Collection[int]) -> list[Parcel]:
+    """In every destination's queue."""
+    query = sa.select(Parcel).where(Parcel.topic.in_([topic_of(one) for one in event_ids]))
+    return list(session.scalars(query.execution_options(populate_existing=True)))
+
+
+def is_owed(session: Session, event_id: QueryableAttribute[int]) -> sa.ColumnElement[bool]:
+    """It waits in a queue, or has yet to be considered for one."""
+    if not has_destinations(session):
+        return sa.false()
+    considered = sa.select(sa.func.min(Destination.queued_up_to)).scalar_subquery()
+    is_unseen = sa.exists().where(Delivery.event_id == event_id, Delivery.id + 0 > considered)
+    topic = sa.literal(_TOPIC) + sa.cast(event_id, sa.Text)
+    is_queued = sa.exists().where(Parcel.topic == topic, Parcel.finished_at.is_(None))
+    return is_unseen.correlate_except(Delivery) | is_queued.correlate_except(Parcel)
+
+
+def owed_among(session: Session, event_ids: Collection[int]) -> set[int]:
+    return set(session.scalars(sa.select(Event.id).where(Event.id.in_(event_ids), is_owed(session, Event.id))))
+
+
+def deliveries_for(
+    session: Session, destination: Destination, after: int, up_to: int, replay: Selection | None = None, *, limit: int
+) -> Deliveries:
+    """Those that it takes, in this span of ids."""
+    query = sa.select(Delivery.id, Delivery.event_id, Delivery.webhook_id, Delivery.secret_fingerprint)
+    query = query.where(Delivery.id > after, Delivery.id <= up_to, *_taken_by(destination, replay))
+    return session.execute(query.order_by(Delivery.id).limit(limit)).all()
+
+
+def enqueue(session: Session, destination_id: int, deliveries: Deliveries, *, again: bool, now: datetime) -> None:
+    """An event is in a queue at most once. With `again`, one that is there already starts afresh."""
+    queue, new = str(destination_id), {}
+    known = {one.topic: one for one in parcels_for(session, {row.event_id for row in deliveries}) if one.queue == queue}
+    if again and known:
+        _update(session, [Parcel.id.in_([one.id for one in known.values()])], **_afresh(now))
+    for _, event_id, webhook_id, fingerprint in deliveries:
+        if (topic := topic_of(event_id)) not in known and topic not in new:
+            payload = {"event_id": event_id, "webhook_id": webhook_id, "fingerprint": fingerprint}
+            new[topic] = {"carrier": CARRIER, "queue": queue, "topic": topic, "payload": payload, **_afresh(now)}
+    if new:
+        session.execute(sa.insert(Parcel), list(new.values()))
+
+
+def count_selected(session: Session, destination: Destination, replay: Selection) -> int:
+    query = sa.select(sa.func.count(Delivery.event_id.distinct()))
+    return session.scalar(query.where(*_taken_by(destination, replay))) or 0
+
+
+def due(
+    session: Session, destination_id: int, *, now: datetime, least_tried_first: bool, limit: int
+) -> Sequence[Parcel]:
+    query = sa.select(Parcel).where(*waiting(destination_id), outbox.is_due(now))
+    query = query.order_by(Parcel.attempts, Parcel.id) if least_tried_first else query.order_by(Parcel.id)
+    return session.scalars(query.limit(limit)).all()
+
+
+def backlog(session: Session, destination_id: int) -> tuple[int, datetime | None]:
+    """How many are waiting, and when the first of them was queued."""
+    first = sa.select(Parcel.created_at).where(*waiting(destination_id)).order_by(Parcel.id).limit(1)
+    return _count(session, waiting(destination_id)), session.scalar(first)
+
+
+def count_failed(session: Session, destination_id: int, *, only_replayable: bool = False) -> int:
+    return _count(session, _failed(destination_id, only_replayable))
+
+
+def requeue_failed(session: Session, destination_id: int, *, now: datetime) -> None:
+    _update(session, _failed(destination_id, True), **_afresh(now))
+
+
+def retry_now(session: Session, destination_id: int) -> None:
+    outbox.hurry(session, CARRIER, str(destination_id))
+
+
+def give_up(session: Session, ids: Collection[int], problem: str, *, now: datetime) -> None:
+    _update(session, [Parcel.id.in_(ids), Parcel.finished_at.is_(None)], finished_at=now, problem=problem)
+
+
+def give_up_backlog(session: Session, destination_id: int, problem: str, *, before: datetime, now: datetime) -> None:
+    _update(session, [*waiting(destination_id), Parcel.created_at < before], finished_at=now, problem=problem)
+
+
+def delete_all(session: Session, destination_id: int) -> None:
+    session.execute(sa.delete(Parcel).where(*_in_queue(destination_id)))
+
+
+def waiting(destination_id: int) -> Conditions:
+    return [*_in_queue(destination_id), Parcel.finished_at.is_(None)]
+
+
+def _in_queue(destination_id: int) -> Conditions:
+    return [Parcel.carrier == CARRIER, Parcel.queue == str(destination_id)]
+
+
+def _failed(destination_id: int, only_replayable: bool) -> Conditions:
+    # GIVEN_UP is spelled as in the partial index, or SQLite would not use it.
+    failed = [*_in_queue(destination_id), sa.and_(sa.text(GIVEN_UP))]
+    return [*failed, is_replayable(PARCEL_EVENT_ID)] if only_replayable else failed
+
+
+def _taken_by(destination: Destination, replay: Selection | None) -> Conditions:
+    chosen = (
+        (Delivery.environment, destination.environments),
+        (Delivery.webhook_id, destination.webhook_ids),
+        (Delivery.type, destination.types),
+    )
+    found: Conditions = [column.in_(values) for column, values in chosen if values]
+    if replay and replay.since:
+        found += [is_replayable(Delivery.event_id), Delivery.received_at >= replay.since]
+    if replay and replay.until:
+        found.append(Delivery.received_at < replay.until)
+    return found + all_equal((Delivery.event_id, replay and replay.event_id))
+
+
+def _afresh(now: datetime) -> dict[str, object]:
+    return {"created_at": now, "attempts": 0, "next_attempt_at": None, "finished_at": None, "problem": ""}
+
+
+def _count(session: Session, conditions: Conditions) -> int:
+    return session.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
+
+
+def _update(session: Session, conditions: Conditions, **values: object) -> None:
+    session.connection().execute(sa.update(Parcel).where(*conditions).values(**values))
