@@ -10,7 +10,7 @@ from app.api.routes import register_api
 from app.config import Settings, load_settings
 from app.core import clock
 from app.core.context import disconnect, working_in
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.jobs import Jobs
 from app.operations import key_check
 from app.operations.bootstrap import install
@@ -25,7 +25,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     app = Flask("signwatch", template_folder=paths.TEMPLATES, static_folder=paths.STATIC)
     # The log is not set up yet, so the server writes these there once it has started.
     notices = app.extensions["start_notices"] = []
-    install(app, settings, Access.SERVE, notices.append)
+    install(app, settings, AccessMode.SERVE, notices.append)
     with working_in(app):
         clock.observe(notices.append)
         key_check.record_servers_key()

@@ -16,7 +16,7 @@ from flask import Flask
 from app.alerting import heartbeat, incidents, probe
 from app.alerting.sender import send_due
 from app.alerting.storage_alarm import storage_alarm
-from app.core import liveness, local_copies
+from app.core import backup_files, liveness
 from app.core.context import working_in
 from app.core.leases import LeaseLostError
 from app.documents import projector
@@ -25,24 +25,24 @@ from app.forwarding import sender
 from app.operations import key_check
 from app.privacy import erasure, retention_job, withheld_bodies
 from app.receiving import quarantine, recovery
-from app.receiving.deferred_writes import notebook
-from app.receiving.endpoint_cache import directory
-from app.receiving.request_metrics import tally
+from app.receiving.deferred_writes import deferred_writes
+from app.receiving.endpoint_cache import endpoint_cache
+from app.receiving.request_metrics import request_metrics
 from app.reconciliation import schedule
 
 log = logging.getLogger(__name__)
 
 
 def _keep_current() -> None:
-    liveness.note_jobs_running()
-    directory().refresh()
+    liveness.record_jobs_running()
+    endpoint_cache().refresh()
 
 
 # Name: (seconds between ticks, work).
 JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "timelines": (0.2, projector.tick),
     "webhooks": (1, _keep_current),
-    "notebook": (0.5, lambda: notebook().write_down()),
+    "deferred writes": (0.5, lambda: deferred_writes().flush()),
     "recovery": (1, recovery.recheck),
     "reconciliation": (1, schedule.tick),
     "incidents": (15, incidents.evaluate),
@@ -51,12 +51,12 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "probe": (20, probe.tick),
     "heartbeat": (5, heartbeat.tick),
     "forwarding": (0.25, sender.tick),
-    "erasure": (1, erasure.work_off),
+    "erasure": (1, erasure.run_pending),
     "erased bodies": (1, withheld_bodies.edit_withheld),
     "retention": (60, retention_job.tick),
     "key": (10, key_check.tick),
-    "local copies": (60, local_copies.tidy),
-    "tally": (2, lambda: tally().write_down()),
+    "local copies": (60, backup_files.delete_expired),
+    "request metrics": (2, lambda: request_metrics().flush()),
     "old attempts": (3600, sender.drop_old_attempts),
     "expired rejections": (3600, quarantine.drop_expired),
 }
@@ -104,8 +104,8 @@ class Jobs:
         if self._scheduler and self._scheduler.running:
             self._scheduler.shutdown(wait=False)
             # What these hold is in memory alone.
-            self.run("notebook")
-            self.run("tally")
+            self.run("deferred writes")
+            self.run("request metrics")
 
     def run(self, name: str) -> None:
         try:

@@ -15,8 +15,8 @@ from werkzeug.datastructures import EnvironHeaders
 from app.alerting import probe
 from app.boldsign.addresses import plain_address
 from app.core.concurrency import time_limit
-from app.receiving.intake import Intake, Outcome, intake
-from app.receiving.request import Post
+from app.receiving.intake import Intake, IntakeResult, intake
+from app.receiving.request import WebhookRequest
 from app.receiving.rules.rejections import MAX_BODY, Cause
 
 log = logging.getLogger(__name__)
@@ -28,14 +28,14 @@ _LOG_CUT_SHORT_EVERY = 60
 _LARGE_BODY = 128 * 1024
 _LARGE_BODIES_AT_ONCE = 3
 
-Answer = tuple[str, bytes]
+Reply = tuple[str, bytes]
 
 _UNAUTHORIZED = "401 Unauthorized"
-_ANSWERS: dict[Outcome | Cause, Answer] = {
+_REPLIES: dict[IntakeResult | Cause, Reply] = {
     # A body would cost a second packet.
-    Outcome.ACCEPTED: ("200 OK", b""),
-    Outcome.VERIFICATION: ("200 OK", b""),
-    Outcome.NOT_STORED: ("503 Service Unavailable", b"The event could not be stored. Send it again.\n"),
+    IntakeResult.ACCEPTED: ("200 OK", b""),
+    IntakeResult.VERIFICATION: ("200 OK", b""),
+    IntakeResult.NOT_STORED: ("503 Service Unavailable", b"The event could not be stored. Send it again.\n"),
     Cause.NO_SECRET: ("500 Internal Server Error", b"This webhook has no secret in signwatch yet.\n"),
     Cause.MISSING_SIGNATURE: (_UNAUTHORIZED, b"The X-BoldSign-Signature header is missing.\n"),
     Cause.MALFORMED_SIGNATURE: (_UNAUTHORIZED, b"The X-BoldSign-Signature header is malformed.\n"),
@@ -79,7 +79,7 @@ class Receiver:
         start_response(status, [*headers, ("Allow", "POST")] if text is _POST_ONLY[1] else headers)
         return [text] if text and environ["REQUEST_METHOD"] != "HEAD" else []
 
-    def _answer(self, path: str, environ: WSGIEnvironment) -> Answer:
+    def _answer(self, path: str, environ: WSGIEnvironment) -> Reply:
         if environ["REQUEST_METHOD"] != "POST":
             with self._app.app_context():
                 proof = probe.answer_to(environ.get("QUERY_STRING", ""))
@@ -92,7 +92,7 @@ class Receiver:
         except OSError:
             self._log_cut_short()
             return _CUT_SHORT
-        post = Post(
+        request = WebhookRequest(
             path,
             body if len(body) <= MAX_BODY else b"",
             size or len(body),
@@ -104,7 +104,7 @@ class Receiver:
             started,
             lambda: list(EnvironHeaders(environ)),
         )
-        return _ANSWERS[self._intake.receive(post)]
+        return _REPLIES[self._intake.receive(request)]
 
     def _log_cut_short(self) -> None:
         if time.monotonic() - self._cut_short_logged_at >= _LOG_CUT_SHORT_EVERY:

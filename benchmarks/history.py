@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 
-from app.boldsign.signature import Match
+from app.boldsign.signature import SignatureMatch
 from app.core.store.transactions import write_transaction
 from app.documents import projector
-from app.events.store.ingest import store_arrivals
-from app.receiving.request import Post, arrival_of
+from app.events.store.ingest import store_deliveries
+from app.receiving.request import WebhookRequest, verified_delivery
 from app.simulator.bulk import event_stream
 from app.simulator.clock import DAY
 from app.simulator.payloads import body_of
@@ -32,7 +32,7 @@ def fill(site, events, *, seed, ending_days_ago=0):
     with site.app.app_context():
         while arrivals := batches.get(timeout=300):
             with write_transaction() as session:
-                store_arrivals(session, arrivals, [1] * len(arrivals))
+                store_deliveries(session, arrivals, [1] * len(arrivals))
             projector.catch_up()
     simulator.join()
 
@@ -41,8 +41,10 @@ def _simulate(batches, events, seed, start):
     def arrival(event):
         body, header = body_of(event), f"t={event.time}, s0={secrets.token_hex(32)}"
         received_at = datetime.fromtimestamp(min(event.time, time.time()), UTC)
-        return arrival_of(
-            Post("", body, len(body), event.type, header, "", "192.0.2.1", received_at), 1, Match("s0", "0" * 8)
+        return verified_delivery(
+            WebhookRequest("", body, len(body), event.type, header, "", "192.0.2.1", received_at),
+            1,
+            SignatureMatch("s0", "0" * 8),
         )
 
     arrivals = map(arrival, islice(event_stream(seed=seed, start=start, per_day=_DOCUMENTS_A_DAY), events))

@@ -9,7 +9,7 @@ from app.boldsign.addresses import BOLDSIGN_ADDRESSES
 from app.core.store.transactions import write_transaction
 from app.receiving import quarantine
 from app.receiving.endpoint_cache import load_endpoints
-from app.receiving.request import Post
+from app.receiving.request import WebhookRequest
 from app.receiving.rules.rejections import Cause
 from app.simulator.bulk import event_bodies
 from benchmarks.load import percentile
@@ -95,7 +95,10 @@ def _during_an_outage(name, site, seed, refused=50_000):
         endpoint = load_endpoints()[WEBHOOK]
         while batch := list(islice(bodies, 500)):
             at, header = now() - timedelta(minutes=6), f"t=1, s0={'0' * 64}"
-            posts = (Post(WEBHOOK, body, len(body), "Sent", header, "", min(BOLDSIGN_ADDRESSES), at) for body in batch)
+            posts = (
+                WebhookRequest(WEBHOOK, body, len(body), "Sent", header, "", min(BOLDSIGN_ADDRESSES), at)
+                for body in batch
+            )
             with write_transaction() as session:
                 quarantine.hold(
                     session, [quarantine.refusal_of(post, endpoint, Cause.WRONG_SECRET, []) for post in posts]

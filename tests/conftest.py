@@ -34,8 +34,8 @@ def patient_product(monkeypatch):
     for limit in (
         "app.receiving.intake.WRITE_TIMEOUT",
         "app.reconciliation.clients.documents_api.TIMEOUT",
-        "app.alerting.clients.notifier.TIMEOUT",
-        "app.alerting.clients.pings.TIMEOUT",
+        "app.alerting.clients.apprise_client.TIMEOUT",
+        "app.alerting.clients.http_get.TIMEOUT",
         "apprise.URLBase.socket_connect_timeout",
         "apprise.URLBase.socket_read_timeout",
     ):

@@ -1,9 +1,9 @@
 import click
 
-from app.alerting.rules.incidents import Kind
+from app.alerting.rules.incidents import IncidentKind
 from app.cli.main import cli
 from app.config import Settings
-from app.receiving.rules.rejections import Cause, Fault
+from app.receiving.rules.rejections import Cause, FaultCause
 from tests.support.marks import on
 from tests.support.server import ROOT
 
@@ -25,5 +25,5 @@ def test_every_command_is_documented():
 
 @on("sqlite")
 def test_the_runbook_has_a_section_for_every_kind_and_cause(site):
-    for code in (*Kind, *Cause, *Fault):
+    for code in (*IncidentKind, *Cause, *FaultCause):
         assert site.admin.texts("/alerts/runbook", f"#{code} p"), code

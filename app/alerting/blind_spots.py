@@ -34,14 +34,14 @@ _MEANINGS = {
 
 
 def undismissed() -> list[BlindSpot]:
-    mended = {
+    fixed = {
         BlindSpot.NO_CHANNEL: bool(channels.list_channels()),
         BlindSpot.NO_API_KEY: schedule.status().enabled,
         BlindSpot.NO_PUBLIC_URL: bool(settings().signwatch_public_url),
         BlindSpot.NO_HEARTBEAT: heartbeat.status().is_set,
     }
     dismissed = counters.read_family(reader(), Key.BLIND_SPOT_DISMISSED)
-    return [spot for spot in BlindSpot if not mended[spot] and spot not in dismissed]
+    return [spot for spot in BlindSpot if not fixed[spot] and spot not in dismissed]
 
 
 def dismiss(name: str) -> None:

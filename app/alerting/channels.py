@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from app.alerting.clients import notifier
+from app.alerting.clients import apprise_client
 from app.alerting.rules.incidents import Severity
-from app.alerting.rules.messages import Notice
+from app.alerting.rules.messages import Notification
 from app.alerting.store.channels import SavedChannel, saved_channels
 from app.boldsign.facts import Environment
 from app.config import unquoted
@@ -37,10 +37,10 @@ class Channel:
 
     @property
     def service(self) -> str | None:
-        return notifier.service_of(self.url) if self.url else None
+        return apprise_client.service_of(self.url) if self.url else None
 
     @property
-    def mistake(self) -> str:
+    def config_error(self) -> str:
         if not self.url:
             return "Its URL was encrypted with another key. Remove the channel and add it again."
         where = "Mend it in SIGNWATCH_NOTIFY_URLS and restart." if self.from_environment else "Add it again."
@@ -49,15 +49,15 @@ class Channel:
     def wants(self, severity: Severity, environment: Environment | None) -> bool:
         return severity.reaches(self.minimum) and (self.wants_test or environment is not Environment.TEST)
 
-    def send(self, notice: Notice) -> None:
-        notifier.send(self.url, notice, memory=settings().signwatch_data_dir / "apprise")
+    def send(self, notification: Notification) -> None:
+        apprise_client.send(self.url, notification, memory=settings().signwatch_data_dir / "apprise")
 
 
 def from_environment() -> list[Channel]:
     """Needs no database."""
     urls = dict.fromkeys(filter(None, map(unquoted, _BETWEEN_URLS.split(settings().signwatch_notify_urls))))
     return [
-        Channel(_key_of(url), f"{notifier.service_of(url) or 'Unusable URL'} (environment, {number})", url, True)
+        Channel(_key_of(url), f"{apprise_client.service_of(url) or 'Unusable URL'} (environment, {number})", url, True)
         for number, url in enumerate(urls, 1)
     ]
 
@@ -83,8 +83,8 @@ def add(name: str, pasted: str, minimum: str, *, wants_test: bool) -> Channel:
     url = unquoted(pasted)
     if not url or len(url) > MAX_URL or len(url.split()) > 1 or not url.isprintable():
         raise InputError("Paste one URL, with nothing else around it. Write a space inside it as %20.")
-    notifier.check(url)
-    key, name = _key_of(url), clean_name(name.strip() or notifier.service_of(url) or "", "channel")
+    apprise_client.check(url)
+    key, name = _key_of(url), clean_name(name.strip() or apprise_client.service_of(url) or "", "channel")
     for other in list_channels():
         if other.key == key:
             raise InputError(f"That URL is already the channel “{other.name}”.")

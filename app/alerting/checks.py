@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from app.alerting import probe, uptime, webhook_health
 from app.alerting.rules import checks
-from app.alerting.rules.incidents import MINUTE, Concern, Kind, Trouble
-from app.alerting.rules.webhook_health import Health, State
+from app.alerting.rules.incidents import MINUTE, Condition, IncidentKey, IncidentKind
+from app.alerting.rules.webhook_health import Health, HealthState
 from app.alerting.store import traffic
 from app.alerting.store.failures import misses_since
 from app.alerting.store.incidents import last_ended
@@ -22,77 +22,77 @@ from app.reconciliation import schedule
 _SETTLING = 5 * MINUTE
 
 
-class Survey:
-    """One look at everything. `standing` holds the troubles of the incidents that are open."""
+class CheckRun:
+    """One look at everything. `previous` holds the troubles of the incidents that are open."""
 
-    def __init__(self, standing: Mapping[Concern, Trouble], *, now: datetime) -> None:
-        self._standing = standing
+    def __init__(self, previous: Mapping[IncidentKey, Condition], *, now: datetime) -> None:
+        self._previous = previous
         self._now = now
         self._ended = last_ended(reader())
         self._uses = [
-            (use.webhook_id, use.environment, checks.Use(use.slot, use.first_at)) for use in secret_uses(reader())
+            (use.webhook_id, use.environment, checks.SlotUse(use.slot, use.first_at)) for use in secret_uses(reader())
         ]
 
-    def troubles(self) -> dict[Concern, Trouble]:
+    def conditions(self) -> dict[IncidentKey, Condition]:
         status = schedule.status()
         found = dict(self._of_signwatch(status))
-        is_blind = not status.enabled or found[Concern(Kind.RECONCILIATION_FAILING)] is not None
+        is_blind = not status.enabled or found[IncidentKey(IncidentKind.RECONCILIATION_FAILING)] is not None
         for one in webhook_health.of_webhooks():
             if not one.webhook.retired_at:
                 for environment, state in one.by_environment().items():
                     found |= self._of_webhook(one.webhook.id, environment, state, is_blind=is_blind)
         for environment in Environment:
-            concern = Concern(Kind.DELIVERY_FAILING, None, environment)
-            state = webhook_health.of_unknown_url(environment, since=self._ended.get(concern), now=self._now)
-            found[concern] = checks.delivery_failing(state, self._standing.get(concern), newest_event_at=None)
-        return {concern: trouble for concern, trouble in found.items() if trouble}
+            key = IncidentKey(IncidentKind.DELIVERY_FAILING, None, environment)
+            state = webhook_health.of_unknown_url(environment, since=self._ended.get(key), now=self._now)
+            found[key] = checks.delivery_failing(state, self._previous.get(key), newest_event_at=None)
+        return {key: condition for key, condition in found.items() if condition}
 
-    def _of_signwatch(self, status: schedule.Status) -> Iterator[tuple[Concern, Trouble | None]]:
-        now, standing = self._now, self._standing.get
-        concern = Concern(Kind.UNREACHABLE)
-        yield concern, checks.unreachable(probe.record(), standing(concern), now=now)
+    def _of_signwatch(self, status: schedule.ReconciliationStatus) -> Iterator[tuple[IncidentKey, Condition | None]]:
+        now, previous = self._now, self._previous.get
+        key = IncidentKey(IncidentKind.UNREACHABLE)
+        yield key, checks.unreachable(probe.record(), previous(key), now=now)
         for one in all_destinations(reader()):
-            concern = Concern(Kind.FORWARDING_FAILING, destination_id=one.id)
-            yield concern, checks.forwarding_failing(one.name, one.failing_since, now=now)
-        concern = Concern(Kind.DISK_LOW)
-        yield concern, checks.disk_low(disk.free_bytes(), standing(concern), now=now)
-        concern = Concern(Kind.RECONCILIATION_FAILING)
+            key = IncidentKey(IncidentKind.FORWARDING_FAILING, destination_id=one.id)
+            yield key, checks.forwarding_failing(one.name, one.failing_since, now=now)
+        key = IncidentKey(IncidentKind.DISK_LOW)
+        yield key, checks.disk_low(disk.free_bytes(), previous(key), now=now)
+        key = IncidentKey(IncidentKind.RECONCILIATION_FAILING)
         is_settling = not status.problem and any(now - one.ended_at < _SETTLING for one in uptime.downtimes(limit=1))
-        trouble = checks.reconciliation_failing(
-            standing(concern),
+        condition = checks.reconciliation_failing(
+            previous(key),
             key_refused=status.key_refused,
             problem=status.problem,
             progress_at=None if is_settling else status.last_progress_at or status.first_run_at,
             success_at=status.last_success_at,
             now=now,
         )
-        yield concern, trouble if status.enabled or status.key_refused else None
+        yield key, condition if status.enabled or status.key_refused else None
 
     def _of_webhook(
         self, webhook_id: int, environment: Environment, state: Health, *, is_blind: bool
-    ) -> Iterator[tuple[Concern, Trouble | None]]:
-        now, standing = self._now, self._standing.get
-        failing = Concern(Kind.DELIVERY_FAILING, webhook_id, environment)
-        events = traffic.latest_events(reader(), webhook_id, environment, limit=100) if standing(failing) else []
+    ) -> Iterator[tuple[IncidentKey, Condition | None]]:
+        now, previous = self._now, self._previous.get
+        failing = IncidentKey(IncidentKind.DELIVERY_FAILING, webhook_id, environment)
+        events = traffic.latest_events(reader(), webhook_id, environment, limit=100) if previous(failing) else []
         newest_event_at = max((event.created_at for event in events), default=None)
-        failure = checks.delivery_failing(state, standing(failing), newest_event_at=newest_event_at)
+        failure = checks.delivery_failing(state, previous(failing), newest_event_at=newest_event_at)
         yield failing, failure
 
         uses = [use for owner, where, use in self._uses if (owner, where) == (webhook_id, environment)]
-        yield failing._replace(kind=Kind.SECRET_ROLLED), checks.secret_rolled(uses)
+        yield failing._replace(kind=IncidentKind.SECRET_ROLLED), checks.secret_rolled(uses)
 
-        concern = failing._replace(kind=Kind.MISSED_EVENTS)
+        key = failing._replace(kind=IncidentKind.MISSED_EVENTS)
         # What was missed during an outage belongs to that outage's incident.
         since = max(now - checks.GAPS_LOOKED_AT, self._ended.get(failing, now - checks.GAPS_LOOKED_AT))
         misses = misses_since(reader(), webhook_id, environment, since)
-        is_failing = bool(failure or standing(failing))
-        yield concern, checks.missed_events(misses, standing(concern), failing=is_failing, now=now)
+        is_failing = bool(failure or previous(failing))
+        yield key, checks.missed_events(misses, previous(key), failing=is_failing, now=now)
 
         if environment is Environment.LIVE:
-            concern = failing._replace(kind=Kind.UNUSUALLY_QUIET)
-            last_at = state.last_verified_at if is_blind and not failure and state.state is State.QUIET else None
+            key = failing._replace(kind=IncidentKind.UNUSUALLY_QUIET)
+            last_at = state.last_verified_at if is_blind and not failure and state.state is HealthState.QUIET else None
             allowed = _usual_silence(webhook_id, last_at) if last_at else None
-            yield concern, checks.unusually_quiet(state, standing(concern), allowed=allowed, now=now)
+            yield key, checks.unusually_quiet(state, previous(key), allowed=allowed, now=now)
 
 
 @per_app

@@ -3,18 +3,18 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from app.alerting import notifications, periodic_checks, uptime
-from app.alerting.clients import pings
+from app.alerting import notifications, self_checks, uptime
+from app.alerting.clients import http_get
 from app.config import unquoted
 from app.core import restore_pause, saved_settings
 from app.errors import InputError, SendError
 from app.urls import parse_url
 
 _OPTION = "signwatch_heartbeat_url"
-_MISTAKE = "The heartbeat URL must be one http or https address, such as https://hc-ping.com/your-check."
+_BAD_URL = "The heartbeat URL must be one http or https address, such as https://hc-ping.com/your-check."
 
 
-class Status(NamedTuple):
+class HeartbeatStatus(NamedTuple):
     is_set: bool
     from_environment: bool
     problem: str
@@ -25,20 +25,22 @@ def tick() -> None:
     """Claiming the round is a write, so a database that refuses writes stops the heartbeat too."""
     url = saved_settings.value(_OPTION)
     if parse_url(url) and uptime.is_watching() and not _cannot_notify() and not restore_pause.is_paused():
-        periodic_checks.make(url, lambda: _fetch(url))
+        self_checks.run_if_due(url, lambda: _fetch(url))
 
 
-def status() -> Status:
+def status() -> HeartbeatStatus:
     url = saved_settings.value(_OPTION)
-    check = periodic_checks.outcome(url)
+    check = self_checks.outcome(url)
     problem = check.problem if check else ""
     if url and not parse_url(url):
-        problem = _MISTAKE
+        problem = _BAD_URL
     elif url and restore_pause.is_paused():
         problem = "It is paused, because this is a restored copy."
     elif url and _cannot_notify():
         problem = "It is held back, because no channel works."
-    return Status(bool(url), saved_settings.is_from_environment(_OPTION), problem, check.worked_at if check else None)
+    return HeartbeatStatus(
+        bool(url), saved_settings.is_from_environment(_OPTION), problem, check.worked_at if check else None
+    )
 
 
 def save(pasted: str) -> None:
@@ -47,7 +49,7 @@ def save(pasted: str) -> None:
     if saved_settings.is_from_environment(_OPTION):
         raise InputError("The heartbeat URL is set in SIGNWATCH_HEARTBEAT_URL. Change it there, and restart.")
     if url and not parse_url(url):
-        raise InputError(_MISTAKE)
+        raise InputError(_BAD_URL)
     saved_settings.save({_OPTION: url})
 
 
@@ -58,6 +60,6 @@ def _cannot_notify() -> bool:
 
 
 def _fetch(url: str) -> None:
-    status = pings.get(url, follow_redirects=True).status
+    status = http_get.get(url, follow_redirects=True).status
     if status >= 300:
         raise SendError(f"It answered with status {status}.")

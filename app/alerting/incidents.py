@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from sqlalchemy.orm import Session
 
 from app.alerting import channels, notifications, uptime
-from app.alerting.checks import Survey
+from app.alerting.checks import CheckRun
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Concern, Kind, Severity, Trouble, next_step
-from app.alerting.rules.messages import Notice
+from app.alerting.rules.incidents import Condition, IncidentKey, IncidentKind, Severity, next_escalation
+from app.alerting.rules.messages import Notification
 from app.alerting.store.incidents import Incident, last_ended, new_incident, open_incidents
 from app.core import audit
 from app.core.context import actor
@@ -32,27 +32,27 @@ def evaluate() -> None:
     with claimed("incidents", seconds=20) as claim:
         if claim is None:
             return
-        uptime.note_running()
-        before = {concern: incident.trouble for concern, incident in open_incidents(reader()).items()}
-        found = Survey(before, now=now).troubles()
+        uptime.record_running()
+        before = {key: incident.condition for key, incident in open_incidents(reader()).items()}
+        found = CheckRun(before, now=now).conditions()
         if not (before or found):
             return
-        herald = _Herald(now)
+        notifier = _Notifier(now)
         with write_transaction() as session:
             claim.renew(session)
             still_open, closed = open_incidents(session), last_ended(session, by_admin=True)
-            for concern in before.keys() & still_open.keys() - found.keys():
-                is_retired = concern.webhook_id in herald.retired
-                herald.resolve(
+            for key in before.keys() & still_open.keys() - found.keys():
+                is_retired = key.webhook_id in notifier.retired
+                notifier.resolve(
                     session,
-                    still_open[concern],
-                    messages.RETIRED if is_retired else messages.resolution_of(concern.kind),
+                    still_open[key],
+                    messages.RETIRED if is_retired else messages.resolution_of(key.kind),
                 )
-            for concern, trouble in found.items():
-                if incident := still_open.get(concern):
-                    _advance(session, herald, incident, trouble)
-                elif concern not in closed or trouble.latest_at > closed[concern]:
-                    _advance(session, herald, new_incident(concern, trouble, now=now), trouble)
+            for key, condition in found.items():
+                if incident := still_open.get(key):
+                    _advance(session, notifier, incident, condition)
+                elif key not in closed or condition.latest_at > closed[key]:
+                    _advance(session, notifier, new_incident(key, condition, now=now), condition)
 
 
 def refresh_after_recovery() -> None:
@@ -60,12 +60,12 @@ def refresh_after_recovery() -> None:
 
     It opens, resolves and sends nothing, because a command may lack the server's channels and API key.
     """
-    now, before = datetime.now(UTC), {key: incident.trouble for key, incident in open_incidents(reader()).items()}
-    found = Survey(before, now=now).troubles()
+    now, before = datetime.now(UTC), {key: incident.condition for key, incident in open_incidents(reader()).items()}
+    found = CheckRun(before, now=now).conditions()
     with write_transaction() as session:
-        for concern, incident in open_incidents(session).items():
-            if concern.kind is Kind.DELIVERY_FAILING and concern in found:
-                incident.trouble = found[concern]
+        for key, incident in open_incidents(session).items():
+            if key.kind is IncidentKind.DELIVERY_FAILING and key in found:
+                incident.condition = found[key]
 
 
 def acknowledge(incident_id: int) -> None:
@@ -80,13 +80,13 @@ def close(incident_id: int, reason: str) -> None:
     reason = " ".join(reason.split())
     if not reason or len(reason) > MAX_REASON or not reason.isprintable():
         raise InputError(f"Say why you are closing it, in ordinary text of at most {MAX_REASON} characters.")
-    herald = _Herald(datetime.now(UTC))
+    notifier = _Notifier(datetime.now(UTC))
     with write_transaction() as session:
         incident = _still_open(session, incident_id)
         if incident.environment is None:
             raise InputError("This incident resolves by itself once its cause is mended. Acknowledge it instead.")
         # The reason is free text that could name a signer, so it stays on the page.
-        herald.resolve(session, incident, messages.CLOSED)
+        notifier.resolve(session, incident, messages.CLOSED)
         incident.resolution, incident.closed_by = reason, actor()
         audit.record(session, Action.INCIDENT, f"Closed incident {incident_id}")
 
@@ -97,8 +97,8 @@ def get(session: Session, incident_id: int) -> Incident:
     raise NotFoundError("There is no such incident.")
 
 
-def webhook_name(concern: Concern, names: dict[int, str]) -> str | None:
-    return names.get(concern.webhook_id or 0, UNKNOWN_URL) if concern.environment else None
+def webhook_name(key: IncidentKey, names: dict[int, str]) -> str | None:
+    return names.get(key.webhook_id or 0, UNKNOWN_URL) if key.environment else None
 
 
 def _still_open(session: Session, incident_id: int) -> Incident:
@@ -108,46 +108,48 @@ def _still_open(session: Session, incident_id: int) -> Incident:
     return incident
 
 
-def _advance(session: Session, herald: "_Herald", incident: Incident, trouble: Trouble) -> None:
+def _advance(session: Session, notifier: "_Notifier", incident: Incident, condition: Condition) -> None:
     is_acknowledged = incident.acknowledged_at is not None
-    step = next_step(incident.kind, trouble, reached=incident.reached, acknowledged=is_acknowledged, now=herald.now)
-    incident.trouble = trouble
+    step = next_escalation(
+        incident.kind, condition, reached=incident.reached, acknowledged=is_acknowledged, now=notifier.now
+    )
+    incident.condition = condition
     if step:
         incident.stage_seconds, incident.severity = int(step.stage.after.total_seconds()), step.stage.severity
         session.add(incident)
         session.flush()
-    if step and step.tell:
-        herald.tell(session, incident, only_newcomers=False)
+    if step and step.notify:
+        notifier.notify(session, incident, only_newcomers=False)
     elif incident.reached is not None and not is_acknowledged:
         # A channel that was added since should not have to wait a day to hear of it.
-        herald.tell(session, incident, only_newcomers=True)
+        notifier.notify(session, incident, only_newcomers=True)
 
 
-class _Herald:
+class _Notifier:
     """Words the notices and picks their channels. Made before the write, as loading channels can be slow."""
 
     def __init__(self, now: datetime) -> None:
         self.now = now
-        self._channels = [channel for channel in channels.list_channels() if not channel.mistake]
+        self._channels = [channel for channel in channels.list_channels() if not channel.config_error]
         webhooks = all_webhooks(reader())
         self._names = {webhook.id: webhook.name for webhook in webhooks}
         self.retired = {webhook.id for webhook in webhooks if webhook.retired_at}
 
-    def tell(self, session: Session, incident: Incident, *, only_newcomers: bool) -> None:
-        told = self._told(session, incident) if only_newcomers else set()
+    def notify(self, session: Session, incident: Incident, *, only_newcomers: bool) -> None:
+        notified = self._notified(session, incident) if only_newcomers else set()
         wanted = (incident.severity, incident.environment)
-        recipients = [channel for channel in self._channels if channel.wants(*wanted) and channel.key not in told]
+        recipients = [channel for channel in self._channels if channel.wants(*wanted) and channel.key not in notified]
         title = f"{incident.severity.capitalize()}: {self._headline(incident, self.now)}"
-        body = messages.alert_text(incident.kind, incident.trouble, link=self._link(incident), now=self.now)
+        body = messages.alert_text(incident.kind, incident.condition, link=self._link(incident), now=self.now)
         if not only_newcomers:
             log.warning("%s (incident %d)", title, incident.id)
         self._enqueue(session, recipients, incident, title, body, incident.severity)
 
     def resolve(self, session: Session, incident: Incident, how: str) -> None:
         incident.resolved_at, incident.resolution = self.now, how
-        told, title = self._told(session, incident), f"Resolved: {self._headline(incident, None)}"
+        notified, title = self._notified(session, incident), f"Resolved: {self._headline(incident, None)}"
         log.info("%s (incident %d)", title, incident.id)
-        recipients = [channel for channel in self._channels if channel.key in told]
+        recipients = [channel for channel in self._channels if channel.key in notified]
         self._enqueue(session, recipients, incident, title, f"{how}\n{self._link(incident)}", None)
 
     def _enqueue(
@@ -159,17 +161,15 @@ class _Herald:
         body: str,
         severity: Severity | None,
     ) -> None:
-        notice = Notice(title, body, severity, notifications.incident_key(incident.id))
-        notifications.enqueue(session, to, incident.id, notice, now=self.now)
+        notification = Notification(title, body, severity, notifications.dedup_key(incident.id))
+        notifications.enqueue(session, to, incident.id, notification, now=self.now)
 
     def _headline(self, incident: Incident, now: datetime | None) -> str:
-        return messages.headline(
-            incident.concern, incident.trouble, webhook_name(incident.concern, self._names), now=now
-        )
+        return messages.headline(incident.key, incident.condition, webhook_name(incident.key, self._names), now=now)
 
     @staticmethod
-    def _told(session: Session, incident: Incident) -> set[str]:
-        return {parcel.queue for parcel in notifications.of_incident(session, incident.id)}
+    def _notified(session: Session, incident: Incident) -> set[str]:
+        return {message.queue for message in notifications.of_incident(session, incident.id)}
 
     @staticmethod
     def _link(incident: Incident) -> str:

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 
 from app.alerting import channels
 from app.alerting.channels import Channel
-from app.alerting.clients import notifier
+from app.alerting.clients import apprise_client
 from app.alerting.rules.incidents import Severity
-from app.alerting.rules.messages import Notice
+from app.alerting.rules.messages import Notification
 from app.core.context import settings, vault
 from app.core.store.base import reader
-from app.core.store.outbox import Parcel, about, count_waiting, heads, hurry, last_tried
+from app.core.store.outbox import OutboxMessage, by_topic, count_waiting, last_tried, queue_heads, retry_now
 from app.core.store.transactions import write_transaction
 from app.errors import InputError
 
@@ -28,7 +28,7 @@ class ChannelState(NamedTuple):
     sent_at: datetime | None
 
 
-def incident_key(name: str | int) -> str:
+def dedup_key(name: str | int) -> str:
     """Two installations may page the same service."""
     return f"signwatch-{vault().derive('incident keys')[:4].hex()}-{name}"
 
@@ -39,14 +39,14 @@ def link_to(path: str) -> str:
 
 
 def enqueue(
-    session: Session, recipients: Iterable[Channel], incident_id: int, notice: Notice, *, now: datetime
+    session: Session, recipients: Iterable[Channel], incident_id: int, notification: Notification, *, now: datetime
 ) -> None:
     """In the caller's transaction, so that an incident never changes without its messages being owed."""
-    session.add_all(_parcel(channel, f"incident {incident_id}", notice, now) for channel in recipients)
+    session.add_all(_message(channel, f"incident {incident_id}", notification, now) for channel in recipients)
 
 
-def of_incident(session: Session, incident_id: int) -> list[Parcel]:
-    return list(about(session, f"incident {incident_id}"))
+def of_incident(session: Session, incident_id: int) -> list[OutboxMessage]:
+    return list(by_topic(session, f"incident {incident_id}"))
 
 
 def backlog() -> int:
@@ -57,16 +57,18 @@ def send_test(key: str) -> Channel:
     """At once and not through the queue, so that the admin sees the answer. Raises SendError."""
     now = datetime.now(UTC)
     channel = channels.get(key)
-    if channel.mistake:
-        raise InputError(channel.mistake)
+    if channel.config_error:
+        raise InputError(channel.config_error)
     body = f"This channel will get signwatch's alerts. Nothing is wrong.\n{link_to('/alerts')}"
-    notice = Notice("Test from signwatch", body, Severity.WARNING, incident_key(f"test-{secrets.token_hex(4)}"))
-    channel.send(notice)
-    if notifier.resolves_pages(channel.url):
-        channel.send(notice._replace(severity=None))
+    notification = Notification(
+        "Test from signwatch", body, Severity.WARNING, dedup_key(f"test-{secrets.token_hex(4)}")
+    )
+    channel.send(notification)
+    if apprise_client.resolves_pages(channel.url):
+        channel.send(notification._replace(severity=None))
     with write_transaction() as session:
-        hurry(session, CARRIER, key)
-        record = _parcel(channel, "test", notice, now)
+        retry_now(session, CARRIER, key)
+        record = _message(channel, "test", notification, now)
         record.attempts, record.finished_at = 1, now
         session.add(record)
     return channel
@@ -78,16 +80,16 @@ def states() -> list[ChannelState]:
         return []
     tried = last_tried(reader(), CARRIER)
     # A test that worked is newer than a message that is still stuck, but must not hide it.
-    tried |= {head.queue: head for head in heads(reader(), CARRIER) if head.problem}
+    tried |= {head.queue: head for head in queue_heads(reader(), CARRIER) if head.problem}
 
     def state(channel: Channel) -> ChannelState:
         last = tried.get(channel.key)
-        problem = channel.mistake or (last.problem if last else "")
+        problem = channel.config_error or (last.problem if last else "")
         return ChannelState(channel, problem, last.finished_at if last and not problem else None)
 
     return list(map(state, known))
 
 
-def _parcel(channel: Channel, topic: str, notice: Notice, now: datetime) -> Parcel:
-    payload = {"notice": notice._asdict(), "channel": channel.name}
-    return Parcel(carrier=CARRIER, queue=channel.key, topic=topic, payload=payload, created_at=now)
+def _message(channel: Channel, topic: str, notification: Notification, now: datetime) -> OutboxMessage:
+    payload = {"notice": notification._asdict(), "channel": channel.name}
+    return OutboxMessage(carrier=CARRIER, queue=channel.key, topic=topic, payload=payload, created_at=now)

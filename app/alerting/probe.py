@@ -7,8 +7,8 @@ import re
 import secrets
 from datetime import datetime
 
-from app.alerting import periodic_checks
-from app.alerting.clients import pings
+from app.alerting import self_checks
+from app.alerting.clients import http_get
 from app.alerting.rules.checks import ProbeRecord
 from app.core.context import settings, vault
 from app.errors import SendError
@@ -26,7 +26,7 @@ def answer_to(query: str) -> bytes | None:
 def try_now() -> datetime | None:
     """Raises SendError, or returns when the certificate ends."""
     query = f"probe={secrets.token_hex(16)}"
-    reply = pings.get(f"{settings().signwatch_public_url}{RECEIVER_PATH}?{query}")
+    reply = http_get.get(f"{settings().signwatch_public_url}{RECEIVER_PATH}?{query}")
     if 300 <= reply.status < 400:
         raise SendError(f"It answered with a redirect ({reply.status}), where BoldSign needs a 200.")
     if reply.status != 200:
@@ -38,9 +38,9 @@ def try_now() -> datetime | None:
 
 def tick() -> None:
     if url := settings().signwatch_public_url:
-        periodic_checks.make(url, try_now)
+        self_checks.run_if_due(url, try_now)
 
 
 def record() -> ProbeRecord | None:
-    check = periodic_checks.outcome(settings().signwatch_public_url)
+    check = self_checks.outcome(settings().signwatch_public_url)
     return ProbeRecord(check.worked_at, check.failures, check.problem, check.certificate_ends_at) if check else None

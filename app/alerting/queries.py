@@ -8,18 +8,18 @@ from typing import NamedTuple
 from app.alerting import incidents, notifications, webhook_health
 from app.alerting.rules import messages
 from app.alerting.rules.checks import STALLED_AFTER
-from app.alerting.rules.incidents import DAY, Concern, Kind, Severity
-from app.alerting.rules.webhook_health import Health, Miss, State
+from app.alerting.rules.incidents import DAY, IncidentKey, IncidentKind, Severity
+from app.alerting.rules.webhook_health import Health, HealthState, Miss
 from app.alerting.store import traffic
-from app.alerting.store.failures import attempts_since, lapses_since, misses_since, refused_between
+from app.alerting.store.failures import attempts_since, faults_since, misses_since, refused_between
 from app.alerting.store.incidents import Incident, last_ended, newest_incidents, open_incidents
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
 from app.core.store.base import reader
-from app.core.store.outbox import Parcel
+from app.core.store.outbox import OutboxMessage
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks, webhook_names
-from app.receiving.rules.rejections import Fault
+from app.receiving.rules.rejections import FaultCause
 from app.receiving.rules.remedies import Explanation
 from app.receiving.store.rejections import Rejection
 from app.reconciliation import schedule
@@ -35,17 +35,17 @@ class IncidentLine(NamedTuple):
     why: Explanation
 
 
-class Report(NamedTuple):
+class IncidentDetail(NamedTuple):
     line: IncidentLine
     refused: Sequence[Rejection]
     refused_count: int
     refused_more: bool
     missed: list[Miss]
     missed_count: int
-    told: list[Parcel]
+    notified: list[OutboxMessage]
 
 
-class Vitals(NamedTuple):
+class WebhookStats(NamedTuple):
     """Over the span of the webhook's latest events."""
 
     webhook: Webhook
@@ -66,7 +66,7 @@ def current() -> list[IncidentLine]:
 
     def urgency(one: Incident) -> tuple[bool, ...]:
         is_test = one.environment is Environment.TEST
-        return is_test, one.severity is Severity.WARNING, one.kind is not Kind.DELIVERY_FAILING
+        return is_test, one.severity is Severity.WARNING, one.kind is not IncidentKind.DELIVERY_FAILING
 
     found = sorted(open_incidents(reader()).values(), key=urgency)
     names = webhook_names(reader()) if found else {}
@@ -79,13 +79,13 @@ def not_yet_alerted() -> list[Webhook]:
     known, verified = open_incidents(reader()), last_verified(reader())
 
     def is_news(webhook: Webhook) -> bool:
-        concern = Concern(Kind.DELIVERY_FAILING, webhook.id, Environment.LIVE)
-        if concern in known:
+        key = IncidentKey(IncidentKind.DELIVERY_FAILING, webhook.id, Environment.LIVE)
+        if key in known:
             return False
         state = webhook_health.of_webhook(webhook, Environment.LIVE, verified, now=now)
-        if state.state is not State.FAILING or state.telling_failure.recovered:
+        if state.state is not HealthState.FAILING or state.primary_failure.recovered:
             return False
-        closed_at = last_ended(reader(), by_admin=True).get(concern)
+        closed_at = last_ended(reader(), by_admin=True).get(key)
         return closed_at is None or any(failure.last_at > closed_at for failure in state.failures)
 
     return list(filter(is_news, all_webhooks(reader())))
@@ -100,56 +100,66 @@ def list_incidents(
     return page.map(lambda incident: _line(incident, names, now))
 
 
-def report(incident_id: int) -> Report:
+def detail(incident_id: int) -> IncidentDetail:
     now = datetime.now(UTC)
     incident = incidents.get(reader(), incident_id)
-    _, webhook_id, environment, _ = incident.concern
+    _, webhook_id, environment, _ = incident.key
     start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
     refused: tuple[Sequence[Rejection], int, bool] = ([], 0, False)
     missed = []
-    if environment and incident.kind is Kind.DELIVERY_FAILING:
+    if environment and incident.kind is IncidentKind.DELIVERY_FAILING:
         refused = refused_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
-    if environment and webhook_id and not refused[1] and incident.kind in (Kind.DELIVERY_FAILING, Kind.MISSED_EVENTS):
+    if (
+        environment
+        and webhook_id
+        and not refused[1]
+        and incident.kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
+    ):
         missed = [
             miss for miss in misses_since(reader(), webhook_id, environment, start - DAY) if start <= miss.at <= end
         ]
-    told = notifications.of_incident(reader(), incident.id)
-    return Report(
-        _line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), told[::-1]
+    notified = notifications.of_incident(reader(), incident.id)
+    return IncidentDetail(
+        _line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), notified[::-1]
     )
 
 
-def vitals() -> list[Vitals]:
+def webhook_stats() -> list[WebhookStats]:
     """Live for every webhook in use, and Test where there is any."""
     status = schedule.status()
     is_current = status.last_success_at and datetime.now(UTC) - status.last_success_at < STALLED_AFTER
-    reconciled = status.access.environment if status.access and is_current else None
+    reconciled = status.api.environment if status.api and is_current else None
     return [
-        _vitals(one.webhook, environment, state, is_reconciled=environment is reconciled)
+        _stats(one.webhook, environment, state, is_reconciled=environment is reconciled)
         for one in webhook_health.of_webhooks()
         for environment, state in one.by_environment().items()
         if not one.webhook.retired_at
-        and (state.state is not State.UNKNOWN or (environment is Environment.LIVE and one.test.state is State.UNKNOWN))
+        and (
+            state.state is not HealthState.UNKNOWN
+            or (environment is Environment.LIVE and one.test.state is HealthState.UNKNOWN)
+        )
     ]
 
 
-def _vitals(webhook: Webhook, environment: Environment, state: Health, *, is_reconciled: bool) -> Vitals:
+def _stats(webhook: Webhook, environment: Environment, state: Health, *, is_reconciled: bool) -> WebhookStats:
     answers = traffic.latest_answers(reader(), webhook.id, environment, limit=_MEASURED_EVENTS)
     since = min(at for at, _ in answers) if len(answers) >= _MEASURED_EVENTS else webhook.created_at
     failed = attempts_since(reader(), webhook.id, environment, since)
-    lapses = lapses_since(reader(), webhook.id, environment, since)
+    faults = faults_since(reader(), webhook.id, environment, since)
     # A slow answer is already among the answers.
-    attempts = len(answers) + failed + sum(lapse.attempts for lapse in lapses if lapse.cause is Fault.NOT_STORED)
-    failed += sum(lapse.attempts for lapse in lapses)
+    attempts = len(answers) + failed + sum(fault.attempts for fault in faults if fault.cause is FaultCause.NOT_STORED)
+    failed += sum(fault.attempts for fault in faults)
     times = [milliseconds for _, milliseconds in answers]
     usual = median_high(times) if times else None
     checked = is_reconciled and not misses_since(reader(), webhook.id, environment, state.last_verified_at)
-    return Vitals(webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None), checked)
+    return WebhookStats(
+        webhook, environment, state, max(attempts, failed), failed, usual, max(times, default=None), checked
+    )
 
 
 def _line(incident: Incident, names: dict[int, str], now: datetime) -> IncidentLine:
-    webhook, trouble = incidents.webhook_name(incident.concern, names), incident.trouble
+    webhook, condition = incidents.webhook_name(incident.key, names), incident.condition
     if incident.resolved_at:
-        trouble = trouble._replace(fixed=False)
-    headline = messages.headline(incident.concern, trouble, webhook, now=None if incident.resolved_at else now)
-    return IncidentLine(incident, webhook, headline, messages.account_of(incident.kind, trouble))
+        condition = condition._replace(fixed=False)
+    headline = messages.headline(incident.key, condition, webhook, now=None if incident.resolved_at else now)
+    return IncidentLine(incident, webhook, headline, messages.explanation_for(incident.kind, condition))

@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from app.alerting import channels
-from app.alerting.clients import notifier
+from app.alerting.clients import apprise_client
 from app.alerting.notifications import CARRIER
-from app.alerting.rules.messages import Notice
+from app.alerting.rules.messages import Notification
 from app.core import clock, outbox, restore_pause
 from app.core.leases import Claim
 from app.core.store.base import reader
-from app.core.store.outbox import Parcel, heads
+from app.core.store.outbox import OutboxMessage, queue_heads
 from app.core.store.transactions import write_transaction
 from app.errors import NotFoundError, SignwatchError
 
@@ -26,33 +26,35 @@ _MAX_AGE = timedelta(days=3)
 def send_due() -> list[threading.Thread]:
     """Returns the threads that it started, without waiting for them."""
     started = []
-    for head in [] if restore_pause.is_paused() else heads(reader(), CARRIER, due_at=datetime.now(UTC)):
-        started += outbox.in_own_thread(CARRIER, head.queue, partial(_drain, head.queue), seconds=2 * notifier.TIMEOUT)
+    for head in [] if restore_pause.is_paused() else queue_heads(reader(), CARRIER, due_at=datetime.now(UTC)):
+        started += outbox.drain_in_thread(
+            CARRIER, head.queue, partial(_drain, head.queue), seconds=2 * apprise_client.TIMEOUT
+        )
     return started
 
 
 def _drain(queue: str, claim: Claim) -> None:
-    while due := heads(reader(), CARRIER, queue, due_at=datetime.now(UTC)):
+    while due := queue_heads(reader(), CARRIER, queue, due_at=datetime.now(UTC)):
         _attempt(due[0], claim)
 
 
-def _attempt(parcel: Parcel, claim: Claim) -> None:
+def _attempt(message: OutboxMessage, claim: Claim) -> None:
     problem, is_final = "", True
     try:
-        channels.get(parcel.queue).send(Notice(**parcel.payload["notice"]))
+        channels.get(message.queue).send(Notification(**message.payload["notice"]))
     except SignwatchError as error:
         # No retry can reach a channel that has been removed.
         problem, is_final = str(error), isinstance(error, NotFoundError)
     except Exception as error:
         # The exception's own text could hold the channel's URL.
         problem, is_final = f"Sending failed unexpectedly ({type(error).__name__}).", False
-    if problem and problem != parcel.problem:
-        log.warning("Could not send notification %d, about %s. %s", parcel.id, parcel.topic, problem)
+    if problem and problem != message.problem:
+        log.warning("Could not send notification %d, about %s. %s", message.id, message.topic, problem)
     too_old = clock.give_up_before(_MAX_AGE) if problem else None
     now = datetime.now(UTC)
     with write_transaction() as session:
         claim.renew(session)
-        row = session.get_one(Parcel, parcel.id)
+        row = session.get_one(OutboxMessage, message.id)
         row.problem, row.next_attempt_at = problem, now + _BACK_OFF[min(row.attempts, len(_BACK_OFF) - 1)]
         row.attempts += 1
         # Counting attempts too gives a message that waited behind others its own tries.

@@ -10,8 +10,8 @@ from flask import Flask
 from app.alerting import channels, notifications
 from app.alerting.channels import Channel
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Concern, Kind, Severity, Trouble
-from app.alerting.rules.messages import Notice
+from app.alerting.rules.incidents import Condition, IncidentKey, IncidentKind, Severity
+from app.alerting.rules.messages import Notification
 from app.alerting.store.incidents import last_ended, new_incident
 from app.core import liveness, restore_pause
 from app.core.concurrency import time_limit
@@ -21,7 +21,7 @@ from app.errors import SignwatchError, StorageError
 
 log = logging.getLogger(__name__)
 
-_CONCERN = Concern(Kind.STORAGE_FAILING)
+_KEY = IncidentKey(IncidentKind.STORAGE_FAILING)
 # One slow moment, such as a backup's lock, is not worth a page.
 _FAILURES = 2
 
@@ -43,34 +43,34 @@ class StorageAlarm:
             self._channels = [] if restore_pause.is_paused() else channels.list_channels()
         if liveness.can_write():
             self._record(now)
-            return self._send(list(self._alarmed.values()), None, messages.resolution_of(_CONCERN.kind))
+            return self._send(list(self._alarmed.values()), None, messages.resolution_of(_KEY.kind))
         self._failures += 1
         self._since = self._since or now
         if self._failures < _FAILURES:
             return []
         if self._failures == _FAILURES:
             log.error("The database refuses writes. Telling every channel.")
-        text = messages.alert_text(_CONCERN.kind, Trouble(now, now), link=notifications.link_to("/alerts"), now=now)
-        untold = [one for one in self._channels if one.key not in self._alarmed and not one.mistake]
-        return self._send(untold, Severity.CRITICAL, text)
+        text = messages.alert_text(_KEY.kind, Condition(now, now), link=notifications.link_to("/alerts"), now=now)
+        unnotified = [one for one in self._channels if one.key not in self._alarmed and not one.config_error]
+        return self._send(unnotified, Severity.CRITICAL, text)
 
     def _record(self, now: datetime) -> None:
         if self._since and self._failures >= _FAILURES:
             with write_transaction() as session:
                 # Every worker saw the same outage.
-                if last_ended(session).get(_CONCERN, self._since) <= self._since:
-                    incident = new_incident(_CONCERN, Trouble(self._since, now), now=self._since)
+                if last_ended(session).get(_KEY, self._since) <= self._since:
+                    incident = new_incident(_KEY, Condition(self._since, now), now=self._since)
                     incident.severity = Severity.CRITICAL
-                    incident.resolved_at, incident.resolution = now, messages.resolution_of(_CONCERN.kind)
+                    incident.resolved_at, incident.resolution = now, messages.resolution_of(_KEY.kind)
                     session.add(incident)
         self._failures, self._since = 0, None
 
     def _send(self, recipients: list[Channel], severity: Severity | None, body: str) -> list[threading.Thread]:
-        title = f"{(severity or 'resolved').capitalize()}: {messages.KINDS[_CONCERN.kind].title}"
-        notice = Notice(title, body, severity, notifications.incident_key("storage"))
+        title = f"{(severity or 'resolved').capitalize()}: {messages.KINDS[_KEY.kind].title}"
+        notification = Notification(title, body, severity, notifications.dedup_key("storage"))
         self._sending = {key: thread for key, thread in self._sending.items() if thread.is_alive()}
         started = {
-            channel.key: threading.Thread(target=self._send_one, args=(channel, notice), daemon=True)
+            channel.key: threading.Thread(target=self._send_one, args=(channel, notification), daemon=True)
             for channel in recipients
             if channel.key not in self._sending
         }
@@ -79,14 +79,14 @@ class StorageAlarm:
             thread.start()
         return list(started.values())
 
-    def _send_one(self, channel: Channel, notice: Notice) -> None:
+    def _send_one(self, channel: Channel, notification: Notification) -> None:
         try:
             with self._app.app_context():
-                channel.send(notice)
+                channel.send(notification)
         except SignwatchError as error:
             log.warning("Could not tell %s about the database. %s", channel.name, error)
             return
-        if notice.severity:
+        if notification.severity:
             self._alarmed[channel.key] = channel
         else:
             self._alarmed.pop(channel.key, None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from app.alerting.store.periodic_checks import SelfCheck, find_check
+from app.alerting.store.self_checks import SelfCheck, find_check
 from app.core import clock
 from app.core.store.base import reader
 from app.core.store.downtimes import Downtime, latest_downtimes
@@ -12,7 +12,7 @@ from app.core.store.transactions import write_transaction
 _NAME = "running"
 
 
-def note_running() -> None:
+def record_running() -> None:
     clock.observe()
     with write_transaction() as session:
         session.merge(SelfCheck(name=_NAME, tried_at=datetime.now(UTC)))

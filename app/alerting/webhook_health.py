@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from app.alerting.rules.webhook_health import Failure, Health, State, never_arrived, webhook_health
-from app.alerting.store.failures import first_attempts, lapses_since, may_be_failing, misses_since, possible_failures
+from app.alerting.rules.webhook_health import Failure, Health, HealthState, never_arrived, webhook_health
+from app.alerting.store.failures import faults_since, first_attempts, may_be_failing, misses_since, possible_failures
 from app.boldsign.facts import Environment
 from app.core.store.base import reader
 from app.events.store.events import last_verified
@@ -39,17 +39,17 @@ def of_webhooks() -> list[WebhookHealth]:
 
 
 def is_failing(environment: Environment) -> bool:
-    return any(one.by_environment()[environment].state is State.FAILING for one in of_webhooks())
+    return any(one.by_environment()[environment].state is HealthState.FAILING for one in of_webhooks())
 
 
 def of_webhook(webhook: Webhook, environment: Environment, verified: Verified, *, now: datetime) -> Health:
     last_at = verified.get((webhook.id, environment))
     if webhook.retired_at or not may_be_failing(reader(), webhook.id, environment, last_at):
         return webhook_health(last_at, [], now=now)
-    lapses = lapses_since(reader(), webhook.id, environment, last_at)
+    faults = faults_since(reader(), webhook.id, environment, last_at)
     failures = [
         *_refused(webhook.id, environment, last_at, verified),
-        *(Failure(lapse.first_at, lapse.last_at, lapse.cause) for lapse in lapses),
+        *(Failure(fault.first_at, fault.last_at, fault.cause) for fault in faults),
         *never_arrived(misses_since(reader(), webhook.id, environment, last_at)),
     ]
     return webhook_health(last_at, failures, now=now)

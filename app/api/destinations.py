@@ -75,7 +75,7 @@ def _saved(given: NewDestination, destination_id: int | None) -> Destination:
     return _described(status.of(destinations.get(saved_id)))
 
 
-def _described(report: status.Report) -> Destination:
+def _described(report: status.DestinationStatus) -> Destination:
     one = report.destination
     return Destination(
         id=one.id, name=one.name, url=one.shown_url, state=report.state, backlog=report.backlog, failed=report.failed

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from app.alerting import webhook_health
 from app.api import schemas
 from app.api.base import route
-from app.core.rules.periods import moment_of
+from app.core.rules.periods import from_unix_time
 from app.core.rules.roles import Role
 from app.documents import queries
 from app.documents.rules.sentences import sentence_for
@@ -31,8 +31,8 @@ def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
 def show_document(document_id: str) -> schemas.DocumentDetail:
     """One document with its signers, and its timeline oldest first."""
     document = queries.detail(document_id, webhook_health.is_failing)
-    schedule.note_opened(document.id)
-    state, timeline, signers = document.story
+    schedule.record_opened(document.id)
+    state, timeline, signers = document.record
     return schemas.DocumentDetail(
         id=document.id,
         title=state.snapshot.title,
@@ -46,8 +46,8 @@ def show_document(document_id: str) -> schemas.DocumentDetail:
                 email=progress.signer.person.email,
                 status=progress.signer.status,
                 order=progress.signer.person.order,
-                viewed_at=moment_of(progress.viewed_at),
-                finished_at=moment_of(progress.finished_at),
+                viewed_at=from_unix_time(progress.viewed_at),
+                finished_at=from_unix_time(progress.finished_at),
             )
             for progress in signers
         ],

@@ -12,15 +12,15 @@ from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamil
 from prometheus_client.registry import Collector
 
 from app.alerting import notifications, queries, webhook_health
-from app.alerting.rules.incidents import DISABLE, Kind, Severity
-from app.alerting.rules.webhook_health import State
+from app.alerting.rules.incidents import DISABLE, IncidentKind, Severity
+from app.alerting.rules.webhook_health import HealthState
 from app.api.base import requires_token
 from app.core import restore_pause
 from app.core.rules.roles import Role
 from app.documents import projector
 from app.forwarding import status
 from app.receiving import request_metrics
-from app.receiving.intake import Outcome
+from app.receiving.intake import IntakeResult
 from app.receiving.rules.rejections import Cause
 from app.reconciliation import schedule
 
@@ -44,7 +44,7 @@ def _deliveries() -> Iterator[Metric]:
     totals = request_metrics.totals()
     deliveries = CounterMetricFamily("signwatch_deliveries", "Posts to the receiver.", labels=["outcome"])
     # Each starts at zero, or `increase` would miss the first of its kind.
-    for outcome, count in (dict.fromkeys((*Outcome, *Cause), 0) | totals.outcomes).items():
+    for outcome, count in (dict.fromkeys((*IntakeResult, *Cause), 0) | totals.outcomes).items():
         deliveries.add_metric([outcome], count)
     yield deliveries
     buckets = list(zip([*map(str, request_metrics.BUCKETS), "+Inf"], accumulate(totals.answers), strict=True))
@@ -59,7 +59,7 @@ def _health() -> Iterator[Metric]:
         if not one.webhook.retired_at
     }
     by = ("webhook", "environment")
-    failing = ((key, state.state is State.FAILING) for key, state in states.items())
+    failing = ((key, state.state is HealthState.FAILING) for key, state in states.items())
     yield _gauge("webhook_failing", "1 while deliveries fail.", by, failing)
     verified = ((key, at.timestamp()) for key, state in states.items() if (at := state.last_verified_at))
     yield _gauge("last_verified_timestamp_seconds", "When a delivery last verified.", by, verified)
@@ -72,7 +72,7 @@ def _health() -> Iterator[Metric]:
     left = ((key, (at - datetime.now(UTC)).total_seconds()) for key, at in deadlines.items())
     yield _gauge("seconds_until_disable", "Until BoldSign disables a failing webhook, at the earliest.", by, left)
     counts = Counter((line.incident.kind, line.incident.severity) for line in lines)
-    every = (((kind, severity), counts[kind, severity]) for kind in Kind for severity in Severity)
+    every = (((kind, severity), counts[kind, severity]) for kind in IncidentKind for severity in Severity)
     yield _gauge("open_incidents", "Incidents that are not resolved.", ("kind", "severity"), every)
     yield GaugeMetricFamily("signwatch_paused", "1 while a restored copy sends nothing.", restore_pause.is_paused())
 
@@ -88,10 +88,10 @@ def _backlogs() -> Iterator[Metric]:
 
 def _reconciliation() -> Iterator[Metric]:
     status = schedule.status()
-    if status.access:
-        yield GaugeMetricFamily("signwatch_api_budget", "API calls allowed an hour.", status.access.budget)
+    if status.api:
+        yield GaugeMetricFamily("signwatch_api_budget", "API calls allowed an hour.", status.api.budget)
         yield GaugeMetricFamily("signwatch_api_budget_used", "API calls made in the last hour.", status.calls_used)
-        waiting = schedule.histories_waiting(status.access)
+        waiting = schedule.histories_waiting(status.api)
         yield GaugeMetricFamily("signwatch_history_backlog", "Histories not yet fetched.", waiting)
     if at := status.last_success_at:
         yield GaugeMetricFamily("signwatch_last_reconciled_timestamp_seconds", "The last sweep.", at.timestamp())

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from app.alerting.rules.incidents import IncidentState, Kind, Severity
-from app.alerting.rules.webhook_health import State
+from app.alerting.rules.incidents import IncidentKind, IncidentState, Severity
+from app.alerting.rules.webhook_health import HealthState
 from app.boldsign.facts import Environment, Source
-from app.documents.exports import Format
+from app.documents.exports import ExportFormat
 from app.documents.rules.filters import DocumentFilter
 from app.events.rules.filters import EnvironmentFilter, EventFilter
 from app.receiving.rules.filters import RejectionFilter
@@ -24,7 +24,7 @@ class ListQuery(EnvironmentFilter):
 
 
 class _ExportQuery(EnvironmentFilter):
-    format: Format = Format.CSV
+    format: ExportFormat = ExportFormat.CSV
 
 
 class EventQuery(ListQuery, EventFilter):
@@ -105,14 +105,14 @@ class Rejection(BaseModel):
 
 class Webhook(BaseModel):
     name: str
-    state: State = Field(description="Of Live, unless `environment=Test` is given")
+    state: HealthState = Field(description="Of Live, unless `environment=Test` is given")
     last_verified_at: datetime | None
     retired: bool
 
 
 class Incident(BaseModel):
     id: int
-    kind: Kind
+    kind: IncidentKind
     webhook: str | None = Field(description="Null for an incident of signwatch itself")
     environment: Environment | None
     severity: Severity

@@ -8,7 +8,7 @@ VERIFICATION = "Verification"
 UNREADABLE = "Unreadable"
 
 
-class Group(StrEnum):
+class EventGroup(StrEnum):
     SIGNING = "signing"
     PROBLEMS = "problems"
     IDENTITY = "identity"
@@ -18,12 +18,12 @@ class Group(StrEnum):
 
 
 GROUP_LABELS = {
-    Group.SIGNING: "Signing",
-    Group.PROBLEMS: "Problems",
-    Group.IDENTITY: "Identity checks",
-    Group.TEMPLATES: "Templates",
-    Group.SENDERS: "Sender identities",
-    Group.OTHER: "Other",
+    EventGroup.SIGNING: "Signing",
+    EventGroup.PROBLEMS: "Problems",
+    EventGroup.IDENTITY: "Identity checks",
+    EventGroup.TEMPLATES: "Templates",
+    EventGroup.SENDERS: "Sender identities",
+    EventGroup.OTHER: "Other",
 }
 
 
@@ -43,20 +43,20 @@ class By(StrEnum):
 
 class EventType(NamedTuple):
     label: str
-    group: Group
+    group: EventGroup
     tone: Tone
     by: By
     # `who` is the actor, `whom` the people acted on, `title` the template's name or the identity's address.
     sentence: str
 
 
-def _table(group: Group, **rows: tuple[str, Tone, By, str]) -> dict[str, EventType]:
+def _table(group: EventGroup, **rows: tuple[str, Tone, By, str]) -> dict[str, EventType]:
     return {name: EventType(label, group, tone, by, text) for name, (label, tone, by, text) in rows.items()}
 
 
 # fmt: off
 EVENT_TYPES = _table(
-    Group.SIGNING,
+    EventGroup.SIGNING,
     DraftCreated=("Draft created", Tone.NEUTRAL, By.SENDER, "{who} created a draft"),
     Sent=("Sent", Tone.ACTIVE, By.SENDER, "{who} sent it to {whom}"),
     Edited=("Edited", Tone.NEUTRAL, By.SENDER, "{who} edited it"),
@@ -70,13 +70,13 @@ EVENT_TYPES = _table(
     Revoked=("Revoked", Tone.WARNING, By.SENDER, "{who} revoked it"),
     Expired=("Expired", Tone.WARNING, By.NOBODY, "It expired before everyone had signed"),
 ) | _table(
-    Group.PROBLEMS,
+    EventGroup.PROBLEMS,
     SendFailed=("Send failed", Tone.BAD, By.NOBODY, "It could not be sent"),
     EditFailed=("Edit failed", Tone.BAD, By.NOBODY, "An edit was refused"),
     DeliveryFailed=("Bounced", Tone.BAD, By.SIGNER, "The {channel} to {who} bounced"),
     AuthenticationFailed=("Authentication failed", Tone.BAD, By.SIGNER, "{who} failed authentication"),
 ) | _table(
-    Group.IDENTITY,
+    EventGroup.IDENTITY,
     IdentityVerificationInitiated=("ID check started", Tone.NEUTRAL, By.SIGNER, "{who} started an ID check"),
     IdentityVerificationSucceeded=("ID check passed", Tone.GOOD, By.SIGNER, "{who} passed the ID check"),
     IdentityVerificationFailed=("ID check failed", Tone.BAD, By.SIGNER, "{who} failed the ID check"),
@@ -84,14 +84,14 @@ EVENT_TYPES = _table(
     KBASucceeded=("Questions passed", Tone.GOOD, By.SIGNER, "{who} passed the identity questions"),
     KBAFailed=("Questions failed", Tone.BAD, By.SIGNER, "{who} failed the identity questions"),
 ) | _table(
-    Group.TEMPLATES,
+    EventGroup.TEMPLATES,
     TemplateDraftCreated=("Template drafted", Tone.NEUTRAL, By.SENDER, "{who} drafted a template"),
     TemplateCreated=("Template created", Tone.NEUTRAL, By.SENDER, "{who} created a template"),
     TemplateEdited=("Template edited", Tone.NEUTRAL, By.SENDER, "{who} edited a template"),
     TemplateCreateFailed=("Template failed", Tone.BAD, By.NOBODY, "A template could not be created"),
     TemplateSendFailed=("Template send failed", Tone.BAD, By.NOBODY, "Sending from a template failed"),
 ) | _table(
-    Group.SENDERS,
+    EventGroup.SENDERS,
     SenderIdentityCreated=("Sender added", Tone.NEUTRAL, By.NOBODY, "{title} was added as a sender"),
     SenderIdentityUpdated=("Sender updated", Tone.NEUTRAL, By.NOBODY, "The sender {title} was updated"),
     SenderIdentityVerified=("Sender verified", Tone.GOOD, By.NOBODY, "{title} agreed to be a sender"),
@@ -117,6 +117,6 @@ def lifecycle_rank(name: str) -> int:
 
 def event_type(name: str) -> EventType:
     if name == UNREADABLE:
-        return EventType(name, Group.OTHER, Tone.WARNING, By.NOBODY, "A verified delivery could not be read")
-    unknown = EventType(name, Group.OTHER, Tone.NEUTRAL, By.NOBODY, "BoldSign reported “{type}”")
+        return EventType(name, EventGroup.OTHER, Tone.WARNING, By.NOBODY, "A verified delivery could not be read")
+    unknown = EventType(name, EventGroup.OTHER, Tone.NEUTRAL, By.NOBODY, "BoldSign reported “{type}”")
     return EVENT_TYPES.get(name, unknown)

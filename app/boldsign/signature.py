@@ -23,7 +23,7 @@ class Signature(NamedTuple):
     digests: dict[str, bytes]
 
 
-class Match(NamedTuple):
+class SignatureMatch(NamedTuple):
     slot: str
     fingerprint: str
 
@@ -42,12 +42,12 @@ def digest_of(timestamp: str, body: bytes, secret: Secret) -> bytes:
     return hmac.digest(secret.value, b"%s.%s" % (timestamp.encode(), body), "sha256")
 
 
-def verify(signature: Signature, body: bytes, secrets: Sequence[Secret]) -> Match | None:
+def verify(signature: Signature, body: bytes, secrets: Sequence[Secret]) -> SignatureMatch | None:
     """Prefers `s0`: a match by `s1` alone means that we hold only the secret which is about to expire."""
     # Anyone can sign with the empty key.
     ours = [(secret, digest_of(signature.timestamp, body, secret)) for secret in secrets if secret.value]
     for slot, theirs in signature.digests.items():
         for secret, digest in ours:
             if hmac.compare_digest(digest, theirs):
-                return Match(slot, secret.fingerprint)
+                return SignatureMatch(slot, secret.fingerprint)
     return None

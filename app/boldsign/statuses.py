@@ -18,7 +18,7 @@ FINAL = frozenset({COMPLETED, DECLINED, REVOKED})
 UNSENT = frozenset({DRAFT, SCHEDULED})
 CLOSED = FINAL | {EXPIRED, SEND_FAILED}
 
-STATUS_LOOKS = {
+STATUS_STYLES = {
     IN_PROGRESS: ("In progress", Tone.ACTIVE),
     NEEDS_ATTENTION: ("Needs attention", Tone.WARNING),
     COMPLETED: ("Completed", Tone.GOOD),
@@ -31,5 +31,5 @@ STATUS_LOOKS = {
 }
 
 
-def status_look(status: str) -> tuple[str, Tone]:
-    return STATUS_LOOKS.get(status, (status, Tone.NEUTRAL))
+def status_style(status: str) -> tuple[str, Tone]:
+    return STATUS_STYLES.get(status, (status, Tone.NEUTRAL))

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.core.rules.wording import plural
 
 
@@ -29,7 +29,7 @@ def backup(file: Path) -> None:
 
     # So that the draft is removed on the way out.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
-    with installation(Access.READ):
+    with installation(AccessMode.READ):
         events = backups.back_up(file)
         say(
             f"Backed up {plural(events, 'event')} from {location()} to {file}, and checked the copy. "
@@ -48,7 +48,7 @@ def restore(file: Path) -> None:
 
     # Both are checked first, so that a mistake leaves no empty installation behind.
     backups.restore_target(load_settings())
-    with backups.checked(file) as source, installation(Access.CREATE):
+    with backups.checked(file) as source, installation(AccessMode.CREATE):
         backups.restore(source, say)
         say(f"Restored {file} into {location()}. {restore_pause.NOTICE} {restore_pause.REMEDY}")
         if problem := key_check.problem():

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import click
 
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 
 
 @contextmanager
-def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterator[None]:
+def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -> Iterator[None]:
     """Opens the installation that the settings name."""
     from flask import Flask
 
@@ -21,8 +21,8 @@ def installation(access: Access = Access.WRITE, *, warns: bool = True) -> Iterat
 
     app, settings = Flask("signwatch"), load_settings()
     # First, because a misspelt setting may be why the installation is not found.
-    for mistake in overlooked():
-        say(f"Warning: {mistake}")
+    for warning in overlooked():
+        say(f"Warning: {warning}")
     install(app, settings, access, say)
     with working_in(app):
         set_actor("command line")

@@ -16,7 +16,7 @@ import click
 
 from app.cli.context import installation, say
 from app.cli.serve import bind_option
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 
 if TYPE_CHECKING:
     from app.simulator.demo import Demo
@@ -57,7 +57,7 @@ def demo(bind: str) -> None:
             BOLDSIGN_API_URL=simulator.url,
             no_proxy="127.0.0.1,localhost",
         )
-        with installation(Access.CREATE):
+        with installation(AccessMode.CREATE):
             token = admin_token()
             webhooks.add_secret(webhooks.default().id, secret)
             channels.add("Demo chat", chat_url.replace("http", "json", 1), "warning", wants_test=False)

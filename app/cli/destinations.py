@@ -4,7 +4,7 @@ import click
 
 from app.cli.context import installation, read_hidden, say
 from app.cli.model_options import ModelCommand, given
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 
 _FLAGS = {
     **{f"{flag}s": flag for flag in ("webhook", "environment", "type")},
@@ -36,7 +36,7 @@ def add(secret_stdin: bool, headers: tuple[str, ...], **options: object) -> None
 
     secret = webhooks.clean_secret(read_hidden("secret", from_stdin=True)) if secret_stdin else ""
     settings = validated(DestinationSettings, given(options) | {"secret": secret, "headers": read_headers(headers)})
-    with installation(Access.CREATE):
+    with installation(AccessMode.CREATE):
         key_check.require_servers_key()
         saved = destinations.save(settings)
     say(f"Forwarding {' and '.join(saved.environments)} events to {saved.name}.")
@@ -47,6 +47,6 @@ def list_destinations() -> None:
     """Print each destination's name, host, state, backlog and failed events."""
     from app.forwarding import status
 
-    with installation(Access.READ):
+    with installation(AccessMode.READ):
         for one in status.of_all():
             click.echo(f"{one.destination.name}\t{one.destination.shown_url}\t{one.state}\t{one.backlog}\t{one.failed}")

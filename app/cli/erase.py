@@ -9,7 +9,10 @@ from app.cli.context import installation, progress_bars, say
 from app.core.rules.wording import documents_and_bodies
 
 if TYPE_CHECKING:
-    from app.privacy.erasure import Preview
+    pass
+
+if TYPE_CHECKING:
+    from app.privacy.erasure import ErasurePreview
 
 
 @click.command()
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--yes", is_flag=True, help="Do not preview and ask first.")
 def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
     """Remove one person's name, email, phone and messages from all that is stored. It cannot be undone."""
-    from app.core import local_copies
+    from app.core import backup_files
     from app.core.context import location
     from app.privacy import erasure
 
@@ -30,7 +33,7 @@ def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
             if not sys.stdin.isatty():
                 raise click.ClickException("Nothing was erased: give --yes to go ahead.")
             click.confirm("Erase this person for good?", abort=True, err=True)
-        copies = local_copies.pre_upgrade_copies()
+        copies = backup_files.pre_upgrade_copies()
         with progress_bars() as report:
             done = erasure.erase_now(email, report, also=",".join(also))
         if done.failed:
@@ -50,12 +53,12 @@ def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
             say(note)
 
 
-def _show(preview: "Preview") -> None:
+def _show(preview: "ErasurePreview") -> None:
     who = ", ".join([preview.email, *preview.details, *preview.also])
     say(f"This removes {_printable(who)} from {documents_and_bodies(preview.documents, preview.bodies)}.")
     for old, new in preview.changed.items():
         say(f"- {_printable(old)}\n+ {_printable(new)}")
-    for text in sorted(preview.doubtful):
+    for text in sorted(preview.kept):
         say(f"A word of the name stays as an ordinary word, unless you give it with --also: {_printable(text)}")
     for note in preview.notes:
         say(note)

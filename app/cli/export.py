@@ -6,7 +6,7 @@ import click
 
 from app.cli.context import installation
 from app.cli.model_options import ModelCommand, given
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 
 format_option = click.option(
     "--format", "form", type=click.Choice(["csv", "jsonl"], case_sensitive=False), default="csv"
@@ -28,9 +28,9 @@ def export_documents(form: str, **options: str | None) -> None:
     from app.documents import exports
     from app.documents.rules.filters import DocumentFilter
 
-    wanted = validated(DocumentFilter, given(options))
-    with installation(Access.READ):
-        sys.stdout.buffer.writelines(exports.of_documents(wanted, exports.Format(form)))
+    filters = validated(DocumentFilter, given(options))
+    with installation(AccessMode.READ):
+        sys.stdout.buffer.writelines(exports.of_documents(filters, exports.ExportFormat(form)))
 
 
 @export.command(
@@ -43,6 +43,6 @@ def export_events(form: str, **options: str | None) -> None:
     from app.documents import exports
     from app.events.rules.filters import EventFilter
 
-    wanted = validated(EventFilter, given(options))
-    with installation(Access.READ):
-        sys.stdout.buffer.writelines(exports.of_events(wanted, exports.Format(form)))
+    filters = validated(EventFilter, given(options))
+    with installation(AccessMode.READ):
+        sys.stdout.buffer.writelines(exports.of_events(filters, exports.ExportFormat(form)))

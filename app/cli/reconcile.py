@@ -1,7 +1,7 @@
 import click
 
 from app.cli.context import installation, progress_bars, say
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.core.rules.wording import plural
 
 
@@ -11,7 +11,7 @@ def reconcile(full: bool) -> None:
     """Compare with BoldSign's documents API now, and fill any gaps."""
     from app.reconciliation import missed_events, schedule
 
-    with installation(Access.CREATE), progress_bars() as report:
+    with installation(AccessMode.CREATE), progress_bars() as report:
         run = schedule.run_now(report, full=full)
         _, missed = missed_events.listing(cursor=None, limit=1)
     click.echo(

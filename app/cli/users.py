@@ -3,7 +3,7 @@
 import click
 
 from app.cli.context import installation, read_hidden, say
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.core.rules.roles import Role
 
 role_option = click.option("--role", required=True, type=click.Choice(Role, case_sensitive=False))
@@ -23,7 +23,7 @@ def add_user(email: str, role: Role, password_stdin: bool) -> None:
     from app.users import management
 
     password = read_hidden("password", from_stdin=password_stdin)
-    with installation(Access.CREATE):
+    with installation(AccessMode.CREATE):
         say(f"Added {management.add(email, role, password).email} as {role}.")
 
 
@@ -32,7 +32,7 @@ def list_users() -> None:
     """Print each user's email, role and state."""
     from app.users import management
 
-    with installation(Access.READ):
+    with installation(AccessMode.READ):
         for one in management.list_users():
             click.echo(f"{one.email}\t{one.role}\t{'disabled' if one.disabled_at else 'enabled'}")
 
@@ -61,7 +61,7 @@ def add_token(name: str, role: Role) -> None:
     """Print a new API token. It cannot be shown again."""
     from app.users import tokens
 
-    with installation(Access.CREATE):
+    with installation(AccessMode.CREATE):
         click.echo(tokens.add(name, role))
 
 
@@ -70,7 +70,7 @@ def list_tokens() -> None:
     """Print each token's name and role."""
     from app.users import tokens
 
-    with installation(Access.READ):
+    with installation(AccessMode.READ):
         for one in tokens.list_tokens():
             click.echo(f"{one.name}\t{one.role}")
 

@@ -3,7 +3,7 @@
 import click
 
 from app.cli.context import installation, read_hidden, say
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.core.rules.wording import plural
 
 
@@ -18,7 +18,7 @@ def add(name: str) -> None:
     """Add a webhook and print its URL path."""
     from app.receiving import webhooks
 
-    with installation(Access.CREATE):
+    with installation(AccessMode.CREATE):
         click.echo(webhooks.add(name).path)
 
 
@@ -27,7 +27,7 @@ def list_webhooks() -> None:
     """Print each webhook's name, URL path and state in Live."""
     from app.alerting import webhook_health
 
-    with installation(Access.READ):
+    with installation(AccessMode.READ):
         for one, live, _ in webhook_health.of_webhooks():
             click.echo(f"{one.name}\t{one.path}\t{'retired' if one.retired_at else live.state}")
 
@@ -41,7 +41,7 @@ def set_secret(name: str, secret_stdin: bool) -> None:
     from app.operations import key_check
     from app.receiving import webhooks
 
-    with installation(Access.CREATE):
+    with installation(AccessMode.CREATE):
         key_check.require_servers_key()
         found = webhooks.find(name)
         recovered = webhooks.add_secret(found.id, read_hidden("secret", from_stdin=secret_stdin))

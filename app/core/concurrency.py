@@ -18,7 +18,7 @@ def on_gevent() -> bool:
     return monkey.is_module_patched("threading")
 
 
-def off_the_loop(call: Callable[[], T]) -> T:
+def run_in_threadpool(call: Callable[[], T]) -> T:
     """Runs a call that blocks in C, such as a password hash, while other requests go on."""
     if not on_gevent():
         return call()
@@ -41,7 +41,7 @@ def time_limit(seconds: float) -> AbstractContextManager[object]:
     return gevent.Timeout(seconds, TimeoutError("timed out")) if on_gevent() else nullcontext()
 
 
-def give_way() -> None:
+def yield_to_loop() -> None:
     """Lets waiting requests run between two steps of long work. A zero sleep would not poll the sockets."""
     time.sleep(0.001)
 

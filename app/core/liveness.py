@@ -21,23 +21,23 @@ class _UndoError(Exception):
 
 
 @dataclass
-class _Signs:
+class _State:
     jobs_ran_at: float = float("-inf")
     probed_at: float = float("-inf")
     can_write: bool = True
 
 
 @per_app
-def _signs() -> _Signs:
-    return _Signs()
+def _state() -> _State:
+    return _State()
 
 
-def note_jobs_running() -> None:
-    _signs().jobs_ran_at = time.monotonic()
+def record_jobs_running() -> None:
+    _state().jobs_ran_at = time.monotonic()
 
 
-def is_well() -> bool:
-    return time.monotonic() - _signs().jobs_ran_at < _JOBS_STALLED_AFTER and can_write()
+def is_healthy() -> bool:
+    return time.monotonic() - _state().jobs_ran_at < _JOBS_STALLED_AFTER and can_write()
 
 
 def try_writing() -> None:
@@ -48,14 +48,14 @@ def try_writing() -> None:
 
 
 def can_write() -> bool:
-    signs = _signs()
-    if time.monotonic() - signs.probed_at >= _PROBE_EVERY:
-        signs.probed_at = time.monotonic()
+    state = _state()
+    if time.monotonic() - state.probed_at >= _PROBE_EVERY:
+        state.probed_at = time.monotonic()
         try:
             with write_transaction(Lane.DELIVERIES, timeout=3) as session:
                 # SQLite skips a write that changes nothing.
                 counters.write(session, Key.WRITE_PROBE, secrets.randbits(31))
-            signs.can_write = True
+            state.can_write = True
         except StorageError:
-            signs.can_write = False
-    return signs.can_write
+            state.can_write = False
+    return state.can_write

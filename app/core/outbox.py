@@ -21,7 +21,9 @@ def _threads() -> dict[tuple[str, str], threading.Thread]:
     return {}
 
 
-def in_own_thread(carrier: str, queue: str, work: Callable[[Claim], None], *, seconds: float) -> list[threading.Thread]:
+def drain_in_thread(
+    carrier: str, queue: str, work: Callable[[Claim], None], *, seconds: float
+) -> list[threading.Thread]:
     """Does a queue's work under its lease. Returns the new thread, or nothing if this process is at it already."""
 
     def run(app: Flask) -> None:

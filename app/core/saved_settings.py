@@ -11,7 +11,7 @@ from app.core import audit
 from app.core.context import settings, vault
 from app.core.rules.audit import Action
 from app.core.store.base import reader
-from app.core.store.saved_settings import Option
+from app.core.store.saved_settings import SavedSetting
 from app.core.store.transactions import write_transaction
 
 
@@ -23,7 +23,7 @@ def value(name: str) -> str:
     """Empty when it is not set, or was encrypted with another key."""
     if is_from_environment(name):
         return str(getattr(settings(), name))
-    saved = reader().get(Option, name, populate_existing=True)
+    saved = reader().get(SavedSetting, name, populate_existing=True)
     return (saved and vault().decrypt(saved.ciphertext)) or ""
 
 
@@ -36,7 +36,7 @@ def save(new: Mapping[str, str]) -> None:
     with write_transaction() as session:
         for name in old:
             text = new[name]
-            session.merge(Option(name=name, ciphertext=text and vault().encrypt(text)))
+            session.merge(SavedSetting(name=name, ciphertext=text and vault().encrypt(text)))
             if text == old[name]:
                 continue
             # Settings that are kept out of logs are kept out of this one too.

@@ -30,8 +30,8 @@ def now() -> datetime:
 def problem() -> str:
     try:
         _zone(saved_settings.value(OPTION))
-    except InputError as mistake:
-        return f"{mistake} Days follow UTC until SIGNWATCH_TIME_ZONE is mended."
+    except InputError as error:
+        return f"{error} Days follow UTC until SIGNWATCH_TIME_ZONE is mended."
     return ""
 
 

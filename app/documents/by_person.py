@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from app.core.rules.paging import Page, id_in, page_of
+from app.core.rules.paging import Page, cursor_id, page_of
 from app.core.rules.validation import clean_email
 from app.core.store.base import reader
-from app.documents.rules.record import Story, story_of
+from app.documents.rules.record import DocumentRecord, build_record
 from app.documents.rules.search import whole_address
-from app.documents.rules.signer_progress import Progress
+from app.documents.rules.signer_progress import SignerProgress
 from app.documents.store.documents import Document, documents_by_id
 from app.documents.store.search import matching_documents
 from app.errors import InputError
@@ -20,7 +20,7 @@ _OPEN_LOOKED_AT = 50
 class Involvement(NamedTuple):
     document: Document
     # None where they are not one of its signers.
-    progress: Progress | None
+    progress: SignerProgress | None
     role: str
 
 
@@ -33,14 +33,14 @@ class PersonDetail(NamedTuple):
 
 def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     email = clean_email(typed)
-    words, below = whole_address(email), id_in(cursor)
+    words, below = whole_address(email), cursor_id(cursor)
     latest = [row_id for row_id, _ in matching_documents(reader(), words, below=below, limit=_PAGE_SIZE + 1)]
     # Usually one page holds them all, and a second search would find nothing more.
     has_more = cursor or len(latest) > _PAGE_SIZE
     still_open = matching_documents(reader(), words, only_open=True, limit=_OPEN_LOOKED_AT) if has_more else []
     rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
     facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
-    involved = {row.id: _involvement(email, row, story_of(facts[row.boldsign_id])) for row in rows}
+    involved = {row.id: _involvement(email, row, build_record(facts[row.boldsign_id])) for row in rows}
     people = [one.progress.signer.person for one in involved.values() if one.progress]
     return PersonDetail(
         email,
@@ -50,9 +50,9 @@ def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     )
 
 
-def _involvement(email: str, row: Document, story: Story) -> Involvement:
-    snapshot = story.state.snapshot
-    own = [p for p in story.signers if any(one.person.email.lower() == email for one in (p.signer, *p.signer.members))]
+def _involvement(email: str, row: Document, record: DocumentRecord) -> Involvement:
+    snapshot = record.state.snapshot
+    own = [p for p in record.signers if any(one.person.email.lower() == email for one in (p.signer, *p.signer.members))]
     if own:
         return Involvement(row, max(own, key=lambda progress: progress.is_due), "Signer")
     if email in (snapshot.sender.email.lower(), snapshot.on_behalf_of.lower()):

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from app.core import audit
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.rules.audit import Action
-from app.core.rules.paging import all_items
+from app.core.rules.paging import iter_pages
 from app.documents import feed, queries
 from app.documents.rules.filters import DocumentFilter
 from app.events.rules.filters import EventFilter
@@ -25,17 +25,17 @@ _DOCUMENT_COLUMNS = (
 _EVENT_COLUMNS = "id type environment created_at received_at document_id title sentence webhook".split()
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     CSV = "csv"
     JSON_LINES = "jsonl"
 
     @property
     def mimetype(self) -> str:
-        return "text/csv" if self is Format.CSV else "application/jsonl"
+        return "text/csv" if self is ExportFormat.CSV else "application/jsonl"
 
 
-def of_documents(wanted: DocumentFilter, form: Format) -> Iterator[bytes]:
-    pages = all_items(lambda cursor: queries.list_documents(wanted, cursor=cursor, limit=_PAGE_SIZE).page)
+def of_documents(filters: DocumentFilter, form: ExportFormat) -> Iterator[bytes]:
+    pages = iter_pages(lambda cursor: queries.list_documents(filters, cursor=cursor, limit=_PAGE_SIZE).page)
     rows = (
         [[row.boldsign_id, *(getattr(row, name) for name in _DOCUMENT_COLUMNS[1:])] for row in page] for page in pages
     )
@@ -43,8 +43,8 @@ def of_documents(wanted: DocumentFilter, form: Format) -> Iterator[bytes]:
     return _written(_DOCUMENT_COLUMNS, rows, form)
 
 
-def of_events(wanted: EventFilter, form: Format) -> Iterator[bytes]:
-    pages = all_items(lambda cursor: feed.list_events(wanted, cursor=cursor, limit=_PAGE_SIZE))
+def of_events(filters: EventFilter, form: ExportFormat) -> Iterator[bytes]:
+    pages = iter_pages(lambda cursor: feed.list_events(filters, cursor=cursor, limit=_PAGE_SIZE))
     rows = (
         [
             [e.boldsign_id, e.type, e.environment, e.created_at, e.received_at, e.document_id, title, sentence, webhook]
@@ -56,16 +56,16 @@ def of_events(wanted: EventFilter, form: Format) -> Iterator[bytes]:
     return _written(_EVENT_COLUMNS, rows, form)
 
 
-def _written(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: Format) -> Iterator[bytes]:
-    if form is Format.CSV:
+def _written(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: ExportFormat) -> Iterator[bytes]:
+    if form is ExportFormat.CSV:
         # Excel reads UTF-8 only after a byte order mark.
         yield b"\xef\xbb\xbf" + _csv([[f"{name}_utc" if name.endswith("_at") else name for name in columns]])
     for rows in pages:
-        if form is Format.CSV:
+        if form is ExportFormat.CSV:
             yield _csv(rows)
         else:
             yield msgspec.json.Encoder().encode_lines([dict(zip(columns, row, strict=True)) for row in rows])
-        give_way()
+        yield_to_loop()
 
 
 def _csv(rows: list[list[Any]]) -> bytes:

@@ -15,18 +15,18 @@ from app.core.store.base import reader
 from app.core.store.counters import Key
 from app.documents.rules.sentences import sentence_for
 from app.documents.rules.state import fold
-from app.documents.rules.timeline import Entry, entry_for, webhook_entries
+from app.documents.rules.timeline import TimelineEntry, entry_for, webhook_entries
 from app.documents.store.documents import titles_of
 from app.errors import NotFoundError
 from app.events.rules.filters import EventFilter
 from app.events.rules.subjects import claimed_owners
 from app.events.store import events
-from app.events.store.compression import unpack
+from app.events.store.compression import decompress
 from app.events.store.events import Delivery, Event
 from app.events.store.facts import facts_of_documents, facts_of_events
 from app.events.store.webhooks import webhook_names
 from app.redaction.store.edited_bodies import EditedBody
-from app.redaction.store.suppression import traces_of
+from app.redaction.store.suppression_lists import suppressions_of
 
 _DELIVERIES_SHOWN = 100
 
@@ -72,8 +72,8 @@ def feed_position() -> int:
     return counters.read(reader(), Key.FOLDED_UP_TO)
 
 
-def list_events(wanted: EventFilter, *, cursor: str | None, limit: int, above: int = 0) -> Page[Event]:
-    return events.newest_events(reader(), wanted, cursor=cursor, above=above, limit=limit)
+def list_events(filters: EventFilter, *, cursor: str | None, limit: int, above: int = 0) -> Page[Event]:
+    return events.newest_events(reader(), filters, cursor=cursor, above=above, limit=limit)
 
 
 def delivery_counts(rows: Sequence[Event]) -> dict[int, int]:
@@ -113,7 +113,7 @@ def body_state(event: Event) -> BodyState:
     if not event.packed_body:
         return BodyState.DROPPED
     # In this order, so that a body which is edited meanwhile is not taken for one that needs no edit.
-    if event.id > feed_position() and traces_of(reader(), claimed_owners(unpack(event.packed_body))):
+    if event.id > feed_position() and suppressions_of(reader(), claimed_owners(decompress(event.packed_body))):
         return BodyState.WITHHELD
     if edit := reader().get(EditedBody, event.id, populate_existing=True):
         return BodyState.EDITED if edit.edited_at else BodyState.WITHHELD
@@ -126,7 +126,7 @@ def _body_of(event: Event) -> tuple[bytes, BodyState]:
         return b"", state
     # Read again, in case an erasure has just edited it.
     reader().refresh(event, ["packed_body"])
-    return event.packed_body and unpack(event.packed_body), state
+    return event.packed_body and decompress(event.packed_body), state
 
 
 def download_body(event_id: str) -> tuple[bytes, BodyState]:
@@ -155,5 +155,5 @@ def _bare_fact(event: Event) -> Fact:
     return Fact(event.boldsign_id, event.type, int(event.created_at.timestamp()), event.environment)
 
 
-def _is_unclear(entry: Entry) -> bool:
+def _is_unclear(entry: TimelineEntry) -> bool:
     return entry.type in ("Reassigned", "Edited") or (entry.actor is None and event_type(entry.type).by is By.SIGNER)

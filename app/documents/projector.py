@@ -9,16 +9,16 @@ from sqlalchemy.orm import Session
 from app.boldsign.facts import Fact
 from app.boldsign.payload import read_fact
 from app.core import leases
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.store import counters
 from app.core.store.base import reader
 from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents import subjects
 from app.documents.rows import refold
-from app.documents.store.webhook_scopes import note_audiences
-from app.events.rules.subjects import audience_of
-from app.events.store.compression import unpack
+from app.documents.store.webhook_scopes import save_scopes
+from app.events.rules.subjects import scope_of
+from app.events.store.compression import decompress
 from app.events.store.events import last_event_id, received_from
 from app.events.store.facts import RawEvent, events_after, owners_between, save_facts
 from app.redaction import edits
@@ -44,7 +44,7 @@ def tick() -> None:
     if not (behind := backlog()) or _is_burst():
         return
     if behind <= _FEW:
-        _take_in_few()
+        _project_few()
         return
     # Both stages are safe to repeat. Their leases only let two workers share a long backlog, a stage each.
     for name, step in (("reading", _read_some), ("folding", _fold_some)):
@@ -57,13 +57,13 @@ def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:
     """Returns once every event that is stored by now is on its timeline. It repeats work rather than wait for it."""
     target = last_event_id(reader())
     if 0 < backlog() <= _FEW:
-        _take_in_few()
+        _project_few()
     for counter, step in ((Key.FACTS_UP_TO, _read_some), (Key.FOLDED_UP_TO, _fold_some)):
         while counters.read(reader(), counter) < target and step():
             between_batches()
 
 
-def _take_in_few() -> None:
+def _project_few() -> None:
     """The usual case, in one transaction: an event then shows everywhere at once."""
     after = counters.read(reader(), Key.FOLDED_UP_TO)
     events = events_after(reader(), after, limit=_FEW)
@@ -83,12 +83,12 @@ def _read_some() -> bool:
     if not (events := events_after(reader(), after, limit=_BATCH)):
         return False
     facts = read_facts(events)
-    give_way()
+    yield_to_loop()
     with write_transaction() as session:
         if counters.read(session, Key.FACTS_UP_TO) == after:
             save(session, events, facts)
             counters.write(session, Key.FACTS_UP_TO, events[-1].id)
-    give_way()
+    yield_to_loop()
     return True
 
 
@@ -104,7 +104,7 @@ def _fold_some() -> bool:
             if start + _DOCUMENTS_AT_ONCE >= len(document_ids):
                 subjects.refold(session, keys)
                 mark_done(session, up_to)
-        give_way()
+        yield_to_loop()
     return True
 
 
@@ -126,9 +126,9 @@ def mark_done(session: Session, event_id: int) -> None:
 
 
 def save(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
-    edits.keep_out_of_events(session, events, facts)
+    edits.redact_new_events(session, events, facts)
     save_facts(session, events, facts)
-    note_audiences(session, list({(one.webhook_id, audience_of(facts[one.id])) for one in events if one.document_id}))
+    save_scopes(session, list({(one.webhook_id, scope_of(facts[one.id])) for one in events if one.document_id}))
 
 
 def read_facts(events: Sequence[RawEvent]) -> dict[int, Fact]:
@@ -136,7 +136,7 @@ def read_facts(events: Sequence[RawEvent]) -> dict[int, Fact]:
     for row_id, event_id, event_type, environment, created_at, _, _, packed_body in events:
         at = int(created_at.timestamp())
         try:
-            body = unpack(packed_body)
+            body = decompress(packed_body)
             facts[row_id] = read_fact(body, event_id=event_id, event_type=event_type, at=at, environment=environment)
         except Exception:
             log.exception("Event %s could not be read, and is shown without its details", event_id)

@@ -12,19 +12,19 @@ from app.documents import search
 from app.documents.rules.comparison import implies_missing_entries
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import is_open
-from app.documents.rules.record import Story, story_of
+from app.documents.rules.record import DocumentRecord, build_record
 from app.documents.rules.search import search_words
 from app.documents.rules.summary import summarise
 from app.documents.store import documents
 from app.documents.store.lists import newest_documents
 from app.errors import NotFoundError
 from app.events.store.facts import facts_of_documents
-from app.events.store.tombstones import purged_among
+from app.events.store.tombstones import tombstones_of
 
 
 class DocumentDetail(NamedTuple):
     id: str
-    story: Story
+    record: DocumentRecord
     summary: str
 
 
@@ -32,17 +32,17 @@ def environments_with_documents() -> set[Environment]:
     return {environment for environment in Environment if documents.has_documents(reader(), environment)}
 
 
-def list_documents(wanted: DocumentFilter, *, cursor: str | None, limit: int) -> search.Results:
-    wanted = wanted.at(time_zone.now())
-    if search_words(wanted.q):
-        return search.find(wanted.q, wanted, cursor=cursor, limit=limit)
-    return search.Results(newest_documents(reader(), wanted, cursor=cursor, limit=limit))
+def list_documents(filters: DocumentFilter, *, cursor: str | None, limit: int) -> search.SearchResults:
+    filters = filters.at(time_zone.now())
+    if search_words(filters.q):
+        return search.find(filters.q, filters, cursor=cursor, limit=limit)
+    return search.SearchResults(newest_documents(reader(), filters, cursor=cursor, limit=limit))
 
 
-def record_of(document_id: str) -> Story:
+def record_of(document_id: str) -> DocumentRecord:
     if facts := facts_of_documents(reader(), [document_id]).get(document_id):
-        return story_of(facts)
-    if purged_among(reader(), [document_id]):
+        return build_record(facts)
+    if tombstones_of(reader(), [document_id]):
         raise NotFoundError(
             "This document finished long ago, and retention has dropped it. BoldSign may still have it."
         )
@@ -51,10 +51,10 @@ def record_of(document_id: str) -> Story:
 
 def detail(document_id: str, is_failing: Callable[[Environment], bool]) -> DocumentDetail:
     """`is_failing` says whether deliveries are failing in an environment, which the summary then admits."""
-    story = record_of(document_id := identifier(document_id))
-    summary, state = summarise(*story, now=time_zone.now()), story.state
+    record = record_of(document_id := identifier(document_id))
+    summary, state = summarise(*record, now=time_zone.now()), record.state
     if is_open(state) and is_failing(state.environment):
         summary += " Our record may be incomplete: deliveries from BoldSign are failing."
-    elif state.status not in (SEND_FAILED, UNKNOWN) and implies_missing_entries(state.snapshot, story):
+    elif state.status not in (SEND_FAILED, UNKNOWN) and implies_missing_entries(state.snapshot, record):
         summary += " Our record may be incomplete: some of its events have not reached us."
-    return DocumentDetail(document_id, story, summary)
+    return DocumentDetail(document_id, record, summary)

@@ -1,9 +1,9 @@
 """Reads every body and folds every document again, in place, so that pages stay whole meanwhile."""
 
 from app.boldsign.facts import Environment
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.store.base import reader
-from app.core.store.transactions import one_of_many, write_transaction
+from app.core.store.transactions import throttled_transaction, write_transaction
 from app.documents import projector, rows, subjects
 from app.documents.store import rollups
 from app.documents.store.documents import documents_after, highest_id, lowest_id
@@ -15,14 +15,14 @@ _EVENTS_AT_ONCE = 200
 _DOCUMENTS_AT_ONCE = 25
 
 
-def rebuild_all(report: Report) -> int:
+def rebuild_all(report: ProgressCallback) -> int:
     """Returns how many documents there are."""
     last_read = _read_events(report)
     folded = _fold_documents(report)
     _remove_strays()
     keys = subject_keys(reader())
     for start in range(0, len(keys), _DOCUMENTS_AT_ONCE):
-        with one_of_many() as session:
+        with throttled_transaction() as session:
             subjects.refold(session, keys[start : start + _DOCUMENTS_AT_ONCE])
     _recount()
     with write_transaction() as session:
@@ -30,21 +30,21 @@ def rebuild_all(report: Report) -> int:
     return folded
 
 
-def _read_events(report: Report) -> int:
+def _read_events(report: ProgressCallback) -> int:
     position = 0
     while events := events_after(reader(), position, limit=_EVENTS_AT_ONCE):
         facts, position = projector.read_facts([event for event in events if event.packed_body]), events[-1].id
-        with one_of_many() as session:
+        with throttled_transaction() as session:
             # An event whose body has been dropped keeps its fact, and one that has just been purged gets none.
             projector.save(session, with_bodies(session, events), facts)
         report("Reading events", position, last_event_id(reader()))
     return position
 
 
-def _fold_documents(report: Report) -> int:
+def _fold_documents(report: ProgressCallback) -> int:
     last_id, folded = "", 0
     while document_ids := document_ids_after(reader(), last_id, limit=_DOCUMENTS_AT_ONCE):
-        with one_of_many() as session:
+        with throttled_transaction() as session:
             rows.refold(session, document_ids, reindex=True)
         last_id, folded = document_ids[-1], folded + len(document_ids)
         report("Folding documents", folded, highest_id(reader()) - lowest_id(reader()))
@@ -56,7 +56,7 @@ def _remove_strays() -> None:
     while batch := documents_after(reader(), last_id, limit=1000):
         last_id = batch[-1][0]
         if strays := {document_id for document_id, has_facts in batch if not has_facts}:
-            with one_of_many() as session:
+            with throttled_transaction() as session:
                 rows.remove(session, strays - facts_of_documents(session, strays).keys())
 
 
@@ -65,5 +65,5 @@ def _recount() -> None:
         for environment in Environment:
             slot: int | None = 0
             while slot is not None:
-                with one_of_many() as session:
+                with throttled_transaction() as session:
                     slot = rollups.recount_from(session, environment, measure, slot)

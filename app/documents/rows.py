@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.boldsign import statuses
-from app.core.concurrency import give_way
-from app.core.rules.periods import moment_of
+from app.core.concurrency import yield_to_loop
+from app.core.rules.periods import from_unix_time
 from app.core.rules.wording import listed
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
@@ -30,7 +30,7 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
     stored = documents.stored_rows(session, document_ids)
     next_id, stride = (documents.lowest_id(session) - 1, -1) if as_oldest else (documents.highest_id(session) + 1, 1)
     new_rows, changes, texts = [], [], {}
-    counts: Counter[rollups.Key] = Counter()
+    counts: Counter[rollups.RollupKey] = Counter()
     for document_id in document_ids:
         if document_id not in facts:
             continue
@@ -61,31 +61,31 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
 
 def remove(session: Session, document_ids: Collection[str]) -> None:
     rows = documents.stored_rows(session, document_ids).values()
-    counts: Counter[rollups.Key] = Counter()
+    counts: Counter[rollups.RollupKey] = Counter()
     counts.subtract(key for row in rows for key in rollups.counted_in(row))
     rollups.apply_changes(session, counts)
     row_ids = [row["id"] for row in rows]
-    search.doubt_words_of(session, row_ids)
+    search.mark_words_stale(session, row_ids)
     search.unindex_documents(session, row_ids)
     documents.delete_rows(session, row_ids)
 
 
-def doubt_words(session: Session, document_ids: Collection[str]) -> None:
-    """Call before these documents lose any text, and `forget_unused_words` afterwards."""
-    search.doubt_words_of(session, [row["id"] for row in documents.stored_rows(session, document_ids).values()])
+def mark_words_stale(session: Session, document_ids: Collection[str]) -> None:
+    """Call before these documents lose any text, and `delete_unused_words` afterwards."""
+    search.mark_words_stale(session, [row["id"] for row in documents.stored_rows(session, document_ids).values()])
 
 
-def forget_unused_words(keep_going: Callable[[], None]) -> None:
+def delete_unused_words(keep_going: Callable[[], None]) -> None:
     """Or a search for a near spelling would bring a name back."""
-    while words := search.doubtful_words(reader(), limit=200):
+    while words := search.stale_words(reader(), limit=200):
         unused = [word for word in words if not _is_used(word)]
         with write_transaction() as session:
-            search.settle_doubts(session, words, unused=unused)
+            search.delete_unused_words(session, words, unused=unused)
         keep_going()
 
 
 def _is_used(word: str) -> bool:
-    give_way()
+    yield_to_loop()
     matches = search.matching_documents(reader(), [word], limit=50)
     return any(word in vocabulary(text) for _, text in matches)
 
@@ -104,8 +104,8 @@ def _columns(state: DocumentState, text: str) -> dict[str, Any]:
         "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
         "created_at": datetime.fromtimestamp(state.created_at, UTC),
         "activity_at": datetime.fromtimestamp(state.activity_at, UTC),
-        **{f"{name}_at": moment_of(at) for name, at in milestones.milestone_times(state).items()},
-        "expires_at": moment_of(snapshot.expires_at),
+        **{f"{name}_at": from_unix_time(at) for name, at in milestones.milestone_times(state).items()},
+        "expires_at": from_unix_time(snapshot.expires_at),
         "was_viewed": milestones.was_viewed(state),
         "is_open": milestones.is_open(state),
         "problem": milestones.problem_of(state),

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
-from app.core.rules.paging import NO_BOUND, Page, read_cursor
+from app.core.rules.paging import NO_BOUND, Page, parse_cursor
 from app.core.store.base import reader
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import (
     MAX_QUERY,
-    essence,
+    extract_search_term,
     near_spellings,
     relevance,
     search_words,
@@ -26,27 +26,27 @@ _CORRECTIONS_TRIED = 6
 _MOST_TYPOS = 3
 
 
-class Results(NamedTuple):
+class SearchResults(NamedTuple):
     page: Page[Document]
     # What was searched for instead, when the query itself found nothing.
     corrected: str | None = None
 
 
-def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Results:
+def find(query: str, filters: DocumentFilter, *, cursor: str | None, limit: int) -> SearchResults:
     if len(query) > MAX_QUERY:
         raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
-    below, skip = read_cursor(cursor, parts=2) if cursor else (NO_BOUND, 0)
+    below, skip = parse_cursor(cursor, parts=2) if cursor else (NO_BOUND, 0)
     # A bare `mailto:` has no essence.
-    query = essence(query) if search_words(essence(query)) else query
+    query = extract_search_term(query) if search_words(extract_search_term(query)) else query
     words, corrected = search_words(query), None
-    by_event = documents_of_events(reader(), query, wanted) if len(words) == 1 and _may_be_an_id(query) else []
+    by_event = documents_of_events(reader(), query, filters) if len(words) == 1 and _may_be_an_id(query) else []
 
     def matches(these: list[str]) -> list[tuple[int, str]]:
-        return matching_documents(reader(), these, wanted, below=below, limit=max(RANKED_TOGETHER, limit))
+        return matching_documents(reader(), these, filters, below=below, limit=max(RANKED_TOGETHER, limit))
 
     found = matches(words)
     # A later page can be empty though the first was not, and is then no reason to correct anything.
-    if not (found or by_event or (cursor and matching_documents(reader(), words, wanted, limit=1))):
+    if not (found or by_event or (cursor and matching_documents(reader(), words, filters, limit=1))):
         for better in _corrections(words):
             if found := matches(better):
                 words, corrected = better, " ".join(word.strip() for word in better)
@@ -60,7 +60,7 @@ def find(query: str, wanted: DocumentFilter, *, cursor: str | None, limit: int) 
         next_cursor = f"{below}_{skip + limit}"
     elif len(found) == max(RANKED_TOGETHER, limit):
         next_cursor = f"{found[-1][0]}_0"
-    return Results(Page(documents_by_id(reader(), ranked[skip : skip + limit]), next_cursor), corrected)
+    return SearchResults(Page(documents_by_id(reader(), ranked[skip : skip + limit]), next_cursor), corrected)
 
 
 def _may_be_an_id(query: str) -> bool:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy.orm import Session
 
-from app.boldsign.event_types import Group, Tone, event_type
+from app.boldsign.event_types import EventGroup, Tone, event_type
 from app.boldsign.facts import Environment
 from app.boldsign.json_values import text
 from app.core.store.base import reader, upsert
@@ -39,8 +39,8 @@ def refold(session: Session, keys: Collection[str]) -> None:
     upsert(session, Subject, ["key"], rows)
 
 
-def by_group(environment: Environment | None) -> dict[Group, list[Subject]]:
-    def listed(group: Group) -> list[Subject]:
+def by_group(environment: Environment | None) -> dict[EventGroup, list[Subject]]:
+    def listed(group: EventGroup) -> list[Subject]:
         environments = [environment] if environment else list(Environment)
         rows = [row for one in environments for row in failures_first(reader(), group, one, limit=SHOWN)]
         return sorted(rows, key=lambda row: (row.has_failed, row.changed_at), reverse=True)[:SHOWN]

@@ -32,7 +32,7 @@ from app.receiving.endpoint_cache import load_endpoints
 from app.urls import origin_of, parse_url
 
 
-class Sealed(NamedTuple):
+class Credentials(NamedTuple):
     url: str
     headers: dict[str, str]
     secret: str
@@ -44,14 +44,14 @@ def get(destination_id: int) -> Destination:
     raise NotFoundError("There is no such destination.")
 
 
-def unseal(destination: Destination) -> Sealed | None:
+def credentials_of(destination: Destination) -> Credentials | None:
     text = vault().decrypt(destination.sealed)
-    return Sealed(*json.loads(text)) if text else None
+    return Credentials(*json.loads(text)) if text else None
 
 
 def save(given: DestinationSettings, *, destination_id: int | None = None) -> Destination:
     """A new destination gets what arrives from now on. Earlier events can be replayed to it."""
-    old = (unseal(get(destination_id)) if destination_id else None) or Sealed("", {}, "")
+    old = (credentials_of(get(destination_id)) if destination_id else None) or Credentials("", {}, "")
     tokens = [one.token for one in webhooks.list_webhooks() if one.token]
     url = checked_url(given.url.strip() or old.url, own_origins=_own_origins(), own_tokens=tokens)
     headers = _kept_headers(old, url) if given.headers is None else given.headers
@@ -59,7 +59,7 @@ def save(given: DestinationSettings, *, destination_id: int | None = None) -> De
     parts, known_types = urlsplit(url), feed.known_types()
     values = given.model_dump(include=DestinationSettings.model_fields.keys() & vars(Destination).keys()) | {
         "shown_url": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",
-        "sealed": vault().encrypt(json.dumps(Sealed(url, headers, secret))),
+        "sealed": vault().encrypt(json.dumps(Credentials(url, headers, secret))),
         "webhook_ids": [webhooks.find(name).id for name in given.webhooks],
         "types": [choice(known_types, name, "An event type") for name in given.types],
     }
@@ -101,7 +101,7 @@ def remove(destination_id: int) -> None:
 
 def send_test(destination_id: int) -> str:
     destination = get(destination_id)
-    if not (sealed := unseal(destination)):
+    if not (sealed := credentials_of(destination)):
         raise InputError("Its URL was encrypted with another key. Enter the URL again.")
     endpoints = [
         one for one in load_endpoints().values() if not destination.webhook_ids or one.id in destination.webhook_ids
@@ -116,15 +116,15 @@ def send_test(destination_id: int) -> str:
         "environment": "Test",
     }
     with forwarder(sealed.url, sealed.headers, destination.timeout_seconds) as client:
-        outcome = client.send(
+        result = client.send(
             json.dumps({"event": event}).encode(), VERIFICATION, secrets[0] if secrets else Secret("", b"")
         )
-    if not outcome.accepted:
-        raise SignwatchError(f"It answered {outcome.status}. {outcome.reply}" if outcome.status else outcome.reply)
-    return f"{destination.name} answered {outcome.status} in {outcome.duration_ms} ms."
+    if not result.accepted:
+        raise SignwatchError(f"It answered {result.status}. {result.reply}" if result.status else result.reply)
+    return f"{destination.name} answered {result.status} in {result.duration_ms} ms."
 
 
-def note_listening_port(port: int) -> None:
+def record_listening_port(port: int) -> None:
     """So that a command, too, can tell signwatch's own receiver from a destination."""
     if counters.read(reader(), Key.SERVER_PORT) != port:
         with write_transaction() as session:
@@ -145,7 +145,7 @@ def _own_origins() -> set[tuple[str, int]]:
     }
 
 
-def _kept_headers(old: Sealed, url: str) -> dict[str, str]:
+def _kept_headers(old: Credentials, url: str) -> dict[str, str]:
     """Headers are never shown again, so sending them elsewhere would be a way to read them."""
     if old.headers and origin_of(urlsplit(url)) != origin_of(urlsplit(old.url)):
         raise InputError(

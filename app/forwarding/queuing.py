@@ -7,9 +7,9 @@ So no crash can come between storing and queuing, and the answer to BoldSign doe
 from datetime import UTC, datetime
 
 from app.core import audit, time_zone
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.rules.audit import Action
-from app.core.rules.periods import read_bound
+from app.core.rules.periods import parse_date_bound
 from app.core.rules.wording import plural
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
@@ -38,7 +38,7 @@ def queue_new(destination_id: int) -> None:
             new = queue.deliveries_for(session, destination, destination.queued_up_to, up_to, limit=_BATCH)
             queue.enqueue(session, destination_id, new, again=False, now=datetime.now(UTC))
             destination.queued_up_to, is_behind = up_to, up_to < latest
-        give_way()
+        yield_to_loop()
 
 
 def count(destination_id: int, what: Replay) -> int:
@@ -61,7 +61,7 @@ def replay(destination_id: int, what: Replay) -> int:
         with write_transaction() as session:
             queue.enqueue(session, destination_id, batch, again=True, now=now)
         after = batch[-1].id
-        give_way()
+        yield_to_loop()
     return total
 
 
@@ -72,7 +72,7 @@ def _selection(what: Replay) -> queue.Selection:
             raise InputError("Its body has been dropped, or names an erased person, so it cannot be replayed.")
         return queue.Selection(event.id)
     zone = time_zone.current()
-    since, until = read_bound(what.since, zone, is_end=False), read_bound(what.until, zone, is_end=True)
+    since, until = parse_date_bound(what.since, zone, is_end=False), parse_date_bound(what.until, zone, is_end=True)
     if since is None or (until and until <= since):
         raise InputError("A range needs a start, and an end that is later or left blank.")
     return queue.Selection(since=since, until=until)

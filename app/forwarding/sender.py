@@ -11,16 +11,16 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.signature import Secret
 from app.core import clock, outbox, restore_pause
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.context import vault
 from app.core.leases import Claim
 from app.core.store.base import reader
-from app.core.store.outbox import Parcel
+from app.core.store.outbox import OutboxMessage
 from app.core.store.transactions import write_transaction
-from app.events.store.compression import unpack
+from app.events.store.compression import decompress
 from app.events.store.events import bodies_of, last_delivery_id
 from app.forwarding import destinations, queuing
-from app.forwarding.clients.destination import Forwarder, Outcome, forwarder
+from app.forwarding.clients.destination import Forwarder, SendResult, forwarder
 from app.forwarding.rules.destinations import DOWN_AFTER, LONGEST_PROBE_GAP, probe_gap, retry_delay
 from app.forwarding.store import queue
 from app.forwarding.store.destinations import (
@@ -55,7 +55,9 @@ def tick() -> list[threading.Thread]:
             queuing.queue_new(destination.id)
         if _due(destination, limit=1) and not restore_pause.is_paused():
             term = 2 * (destination.timeout_seconds + _BATCH_SECONDS + 1)
-            started += outbox.in_own_thread(CARRIER, str(destination.id), partial(_drain, destination.id), seconds=term)
+            started += outbox.drain_in_thread(
+                CARRIER, str(destination.id), partial(_drain, destination.id), seconds=term
+            )
     return started
 
 
@@ -64,10 +66,10 @@ def drop_old_attempts() -> None:
     while dropped and has_destinations(reader()) and (now := clock.trusted_now()):
         with write_transaction() as session:
             dropped = delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
-        give_way()
+        yield_to_loop()
 
 
-def _due(destination: Destination, *, limit: int) -> Sequence[Parcel]:
+def _due(destination: Destination, *, limit: int) -> Sequence[OutboxMessage]:
     now = datetime.now(UTC)
     if destination.paused or (destination.not_before and now < destination.not_before):
         return []
@@ -81,7 +83,7 @@ def _due(destination: Destination, *, limit: int) -> Sequence[Parcel]:
 
 def _drain(destination_id: int, claim: Claim) -> None:
     first = destinations.get(destination_id)
-    if not (sealed := destinations.unseal(first)):
+    if not (sealed := destinations.credentials_of(first)):
         with write_transaction() as session:
             row, now = session.get_one(Destination, destination_id), datetime.now(UTC)
             row.failing_since, row.not_before = row.failing_since or now, now + LONGEST_PROBE_GAP
@@ -89,115 +91,117 @@ def _drain(destination_id: int, claim: Claim) -> None:
     size = 1
     with forwarder(sealed.url, sealed.headers, first.timeout_seconds) as client:
         while (destination := destinations.get(destination_id)).sealed == first.sealed and (
-            parcels := _due(destination, limit=size)
+            messages := _due(destination, limit=size)
         ):
-            if not (bodies := _genuine_bodies(parcels)):
+            if not (bodies := _genuine_bodies(messages)):
                 continue
-            outcomes = _send_batch(client, destination, parcels, bodies, sealed.secret, claim)
-            size = min(2 * len(outcomes), _LARGEST_BATCH) if outcomes[-1].accepted else 1
+            results = _send_batch(client, destination, messages, bodies, sealed.secret, claim)
+            size = min(2 * len(results), _LARGEST_BATCH) if results[-1].accepted else 1
 
 
-def _genuine_bodies(parcels: Sequence[Parcel]) -> Bodies | None:
+def _genuine_bodies(messages: Sequence[OutboxMessage]) -> Bodies | None:
     """None if one is no longer as BoldSign sent it. That parcel is given up, since a signature would vouch for it."""
-    event_ids = [parcel.payload["event_id"] for parcel in parcels]
+    event_ids = [message.payload["event_id"] for message in messages]
     # In this order, so that an erasure between the two is seen.
     bodies, edited = bodies_of(reader(), event_ids), edited_among(reader(), event_ids)
-    spoilt = [
-        one.id for one, event_id in zip(parcels, event_ids, strict=True) if event_id in edited or event_id not in bodies
+    unsendable = [
+        one.id
+        for one, event_id in zip(messages, event_ids, strict=True)
+        if event_id in edited or event_id not in bodies
     ]
-    if not spoilt:
+    if not unsendable:
         return bodies
     with write_transaction() as session:
-        queue.give_up(session, spoilt, _NOT_GENUINE, now=datetime.now(UTC))
+        queue.give_up(session, unsendable, _NOT_GENUINE, now=datetime.now(UTC))
     return None
 
 
 def _send_batch(
     client: Forwarder,
     destination: Destination,
-    parcels: Sequence[Parcel],
+    messages: Sequence[OutboxMessage],
     bodies: Bodies,
     own_secret: str,
     claim: Claim,
-) -> list[Outcome]:
+) -> list[SendResult]:
     secrets = {
         one.id: (vault().secret(own_secret),) if own_secret else one.secrets for one in load_endpoints().values()
     }
     # Written first, so that an attempt is on record even if this process dies during it.
     attempts = [
         Attempt(destination_id=destination.id, event_id=one.payload["event_id"], at=datetime.now(UTC))
-        for one in parcels
+        for one in messages
     ]
     with write_transaction() as session:
         claim.renew(session)
         session.add_all(attempts)
-    outcomes, began = list[Outcome](), time.monotonic()
-    for parcel in parcels:
-        event_type, packed = bodies[parcel.payload["event_id"]]
-        secret = _secret_for(parcel, secrets[parcel.payload["webhook_id"]])
-        no_secret = Outcome(None, "Not sent: its webhook has no secret left to sign with.")
-        outcomes.append(client.send(unpack(packed), event_type, secret) if secret else no_secret)
+    results, began = list[SendResult](), time.monotonic()
+    for message in messages:
+        event_type, packed = bodies[message.payload["event_id"]]
+        secret = _secret_for(message, secrets[message.payload["webhook_id"]])
+        no_secret = SendResult(None, "Not sent: its webhook has no secret left to sign with.")
+        results.append(client.send(decompress(packed), event_type, secret) if secret else no_secret)
         if destination.per_second:
             time.sleep(1 / destination.per_second)
-        if not outcomes[-1].accepted or time.monotonic() - began > _BATCH_SECONDS:
+        if not results[-1].accepted or time.monotonic() - began > _BATCH_SECONDS:
             break
-    too_old = None if outcomes[-1].accepted else clock.give_up_before(timedelta(days=destination.retry_days))
+    too_old = None if results[-1].accepted else clock.give_up_before(timedelta(days=destination.retry_days))
     with write_transaction() as session:
         claim.renew(session)
         if row := session.get(Destination, destination.id):
-            _record(session, row, parcels, attempts, outcomes)
-            edits.keep_out_of_attempts(session, attempts[: len(outcomes)])
+            _record(session, row, messages, attempts, results)
+            edits.redact_attempts(session, attempts[: len(results)])
             if too_old:
-                _give_up(session, row, parcels[len(outcomes) - 1], queued_before=too_old)
-    return outcomes
+                _give_up(session, row, messages[len(results) - 1], queued_before=too_old)
+    return results
 
 
-def _secret_for(parcel: Parcel, secrets: Sequence[Secret]) -> Secret | None:
+def _secret_for(message: OutboxMessage, secrets: Sequence[Secret]) -> Secret | None:
     """The one that verified it or, once that is retired, the webhook's newest."""
-    return max(secrets, key=lambda secret: secret.fingerprint == parcel.payload["fingerprint"], default=None)
+    return max(secrets, key=lambda secret: secret.fingerprint == message.payload["fingerprint"], default=None)
 
 
 def _record(
     session: Session,
     destination: Destination,
-    parcels: Sequence[Parcel],
+    messages: Sequence[OutboxMessage],
     attempts: list[Attempt],
-    outcomes: list[Outcome],
+    results: list[SendResult],
 ) -> None:
     now = datetime.now(UTC)
-    session.add_all([*attempts, *parcels])
-    for unsent in attempts[len(outcomes) :]:
+    session.add_all([*attempts, *messages])
+    for unsent in attempts[len(results) :]:
         session.delete(unsent)
-    for parcel, attempt, outcome in zip(parcels, attempts, outcomes, strict=False):
-        attempt.status, attempt.duration_ms, attempt.reply = outcome.status, outcome.duration_ms, outcome.reply
-        parcel.attempts += 1
-        if outcome.accepted:
-            parcel.finished_at, parcel.problem = now, ""
+    for message, attempt, result in zip(messages, attempts, results, strict=False):
+        attempt.status, attempt.duration_ms, attempt.reply = result.status, result.duration_ms, result.reply
+        message.attempts += 1
+        if result.accepted:
+            message.finished_at, message.problem = now, ""
             if destination.failures >= DOWN_AFTER:
                 queue.retry_now(session, destination.id)
             destination.failures, destination.failing_since, destination.not_before = 0, None, None
         else:
-            _note_failure(destination, parcel, outcome, now)
+            _record_failure(destination, message, result, now)
 
 
-def _note_failure(destination: Destination, parcel: Parcel, outcome: Outcome, now: datetime) -> None:
-    asked = timedelta(seconds=outcome.retry_after)
-    parcel.problem = f"It answered {outcome.status}." if outcome.status else outcome.reply
-    parcel.next_attempt_at = now + retry_delay(parcel.attempts, jitter=random.random(), asked=asked)
-    destination.failing_since, destination.unreachable = destination.failing_since or now, outcome.unreachable
+def _record_failure(destination: Destination, message: OutboxMessage, result: SendResult, now: datetime) -> None:
+    asked = timedelta(seconds=result.retry_after)
+    message.problem = f"It answered {result.status}." if result.status else result.reply
+    message.next_attempt_at = now + retry_delay(message.attempts, jitter=random.random(), asked=asked)
+    destination.failing_since, destination.unreachable = destination.failing_since or now, result.unreachable
     # One event that keeps failing says nothing of the destination.
-    if parcel.attempts == 1 or outcome.unreachable or destination.failures >= DOWN_AFTER:
-        destination.failures = max(destination.failures + 1, DOWN_AFTER if outcome.unreachable else 0)
+    if message.attempts == 1 or result.unreachable or destination.failures >= DOWN_AFTER:
+        destination.failures = max(destination.failures + 1, DOWN_AFTER if result.unreachable else 0)
     if destination.failures >= DOWN_AFTER:
         destination.not_before = now + max(probe_gap(destination.failures), asked)
-        if outcome.unreachable:
+        if result.unreachable:
             # The next probe takes the same event, so that the order holds when the destination is back.
-            parcel.next_attempt_at = None
-    elif outcome.status == 429 or asked:
+            message.next_attempt_at = None
+    elif result.status == 429 or asked:
         destination.not_before = now + asked
 
 
-def _give_up(session: Session, destination: Destination, failed: Parcel, *, queued_before: datetime) -> None:
+def _give_up(session: Session, destination: Destination, failed: OutboxMessage, *, queued_before: datetime) -> None:
     session.flush()
     # A backlog that the outage has outlasted fails with it. A healthy destination still gets to try the others.
     if destination.failures >= DOWN_AFTER:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.core.rules.paging import Page
 from app.core.store.base import reader
-from app.core.store.outbox import Parcel
+from app.core.store.outbox import OutboxMessage
 from app.events.store.events import Event, events_by_id
 from app.forwarding import destinations
 from app.forwarding.store import queue
@@ -20,7 +20,7 @@ from app.forwarding.store.destinations import (
 RECENT_ATTEMPTS = 200
 
 
-class Report(NamedTuple):
+class DestinationStatus(NamedTuple):
     destination: Destination
     state: str
     backlog: int
@@ -31,14 +31,14 @@ class Report(NamedTuple):
     median_ms: int | None
 
 
-def of_all() -> list[Report]:
+def of_all() -> list[DestinationStatus]:
     return [of(destination) for destination in all_destinations(reader())]
 
 
-def of(destination: Destination) -> Report:
+def of(destination: Destination) -> DestinationStatus:
     latest = latest_attempts(reader(), destination.id, limit=RECENT_ATTEMPTS).items
     recent = [one for one in latest if one.duration_ms is not None]
-    return Report(
+    return DestinationStatus(
         destination,
         "paused" if destination.paused else "failing" if destination.failing_since else "forwarding",
         *queue.backlog(reader(), destination.id),
@@ -54,6 +54,6 @@ def attempts(destination_id: int, *, cursor: str | None, limit: int) -> Page[tup
     return page.map(lambda row: (row, events[row.event_id]))
 
 
-def of_event(event: Event) -> list[tuple[Destination, Parcel]]:
-    parcels = {parcel.queue: parcel for parcel in queue.parcels_for(reader(), [event.id])}
-    return [(one, parcels[str(one.id)]) for one in all_destinations(reader()) if str(one.id) in parcels]
+def of_event(event: Event) -> list[tuple[Destination, OutboxMessage]]:
+    messages = {message.queue: message for message in queue.messages_for(reader(), [event.id])}
+    return [(one, messages[str(one.id)]) for one in all_destinations(reader()) if str(one.id) in messages]

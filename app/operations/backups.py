@@ -8,19 +8,19 @@ from pathlib import Path
 from flask import Flask
 
 from app.config import Settings, database_url_from, unquoted
-from app.core import audit, local_copies
+from app.core import audit, backup_files
 from app.core.context import disconnect, location, settings, this_app, working_in
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.core.rules.audit import Action
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.rules.wording import listed
 from app.core.store import copies
 from app.core.store.base import reader
 from app.core.store.schema import older_format
-from app.core.store.transactions import sole_writer, write_transaction
+from app.core.store.transactions import sqlite_write_lock, write_transaction
 from app.errors import InputError, StorageError
 from app.events.store.events import last_delivery_id
-from app.operations.bootstrap import Tell, install, prepare_database
+from app.operations.bootstrap import Warn, install, prepare_database
 
 
 def back_up(path: Path) -> int:
@@ -28,7 +28,7 @@ def back_up(path: Path) -> int:
     database = _sqlite_file("Back PostgreSQL up with: pg_dump --format=custom --file=FILE URL")
     try:
         earlier = _earlier_backup(path, database)
-        with local_copies.drafting(path.resolve()) as draft:
+        with backup_files.replacing_atomically(path.resolve()) as draft:
             with copies.snapshot(database) as source:
                 _check_may_replace(path, earlier, copies.summary_of(source))
                 copies.write_backup(source, draft)
@@ -58,15 +58,15 @@ def restore_target(config: Settings) -> Path:
     return _sqlite_file("Restore PostgreSQL with: pg_restore --no-owner --dbname=URL FILE", config)
 
 
-def restore(source: sqlite3.Connection, tell: Tell) -> None:
+def restore(source: sqlite3.Connection, warn: Warn) -> None:
     database = restore_target(settings())
     # Held throughout, or a running server could acknowledge an event that is then overwritten.
-    with sole_writer():
+    with sqlite_write_lock():
         _check_empty(copies.contents(reader()), "SIGNWATCH_DATA_DIR to a new folder")
         disconnect()
         copies.overwrite(database, source)
     # The backup itself is the way back.
-    prepare_database(tell, keep_copy=False)
+    prepare_database(warn, keep_copy=False)
 
 
 def damage() -> str:
@@ -75,7 +75,7 @@ def damage() -> str:
         return copies.damage_in(source)
 
 
-def copy_to(url: str, report: Report) -> dict[str, int]:
+def copy_to(url: str, report: ProgressCallback) -> dict[str, int]:
     """Returns the number of rows in each table."""
     database, target = _sqlite_file("This installation is on PostgreSQL already."), Flask("signwatch")
     try:
@@ -84,7 +84,9 @@ def copy_to(url: str, report: Report) -> dict[str, int]:
         url = ""
     if not url.startswith("postgresql"):
         raise InputError("Give the new database as postgresql://user:password@host/database.")
-    install(target, settings().model_copy(update={"signwatch_database_url": url}), Access.CREATE, lambda notice: None)
+    install(
+        target, settings().model_copy(update={"signwatch_database_url": url}), AccessMode.CREATE, lambda notice: None
+    )
     audit.record_alone(Action.BACKUP, "Began a copy to PostgreSQL")
     original, last_delivery = this_app(), last_delivery_id(reader())
     with copies.snapshot(database) as source, working_in(target):
@@ -113,7 +115,7 @@ def _check_empty(contents: list[str], change: str) -> None:
         )
 
 
-def _earlier_backup(path: Path, database: Path) -> copies.Summary | None:
+def _earlier_backup(path: Path, database: Path) -> copies.BackupSummary | None:
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return None
     if path.samefile(database) or not copies.is_backup(path):
@@ -122,7 +124,7 @@ def _earlier_backup(path: Path, database: Path) -> copies.Summary | None:
         return copies.summary_of(earlier)
 
 
-def _check_may_replace(path: Path, earlier: copies.Summary | None, new: copies.Summary) -> None:
+def _check_may_replace(path: Path, earlier: copies.BackupSummary | None, new: copies.BackupSummary) -> None:
     if earlier is None or not (earlier.last_delivery_id or earlier.users):
         return
     if earlier.installed_at != new.installed_at:

@@ -8,9 +8,9 @@ from pathlib import Path
 from flask import Flask
 
 from app.config import Settings
-from app.core import local_copies, restore_pause
+from app.core import backup_files, restore_pause
 from app.core.context import disconnect, location, settings, vault, working_in
-from app.core.rules.access import Access
+from app.core.rules.access import AccessMode
 from app.core.rules.wording import duration
 from app.core.store import schema
 from app.core.store.base import reader
@@ -20,54 +20,54 @@ from app.core.vault import KEY_FILE, Vault, create_key, read_key
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, webhook_names
 
-Tell = Callable[[str], None]
+Warn = Callable[[str], None]
 
 # Another process may be upgrading.
 _TIMEOUT = 120
 
 
-def install(app: Flask, config: Settings, access: Access, tell: Tell) -> None:
+def install(app: Flask, config: Settings, access: AccessMode, warn: Warn) -> None:
     """Safe when several processes start together: they take turns, and the later ones find nothing to do."""
     app.extensions["settings"] = config
     with app.app_context():
         try:
             is_missing = bool(config.sqlite_file and not config.sqlite_file.exists())
-            if is_missing and access < Access.CREATE:
+            if is_missing and access < AccessMode.CREATE:
                 raise _no_installation()
-            app.extensions["vault"] = Vault(_key(config, access, tell, is_new=is_missing))
+            app.extensions["vault"] = Vault(_key(config, access, warn, is_new=is_missing))
             init_database(app, config.database_url)
         except OSError as error:
             raise InputError(f"Cannot use {error.filename}: {error.strerror}. Check SIGNWATCH_DATA_DIR.") from error
     with working_in(app):
         try:
             app.secret_key = vault().derive("cookies")
-            if access < Access.CREATE:
+            if access < AccessMode.CREATE:
                 _check_exists()
-            if access > Access.READ:
-                prepare_database(tell)
+            if access > AccessMode.READ:
+                prepare_database(warn)
         finally:
             disconnect()
 
 
-def prepare_database(tell: Tell, *, keep_copy: bool = True) -> None:
+def prepare_database(warn: Warn, *, keep_copy: bool = True) -> None:
     upgraded: dict[str, Path | None] = {}
 
     def keep_a_way_back(revision: str) -> None:
         upgraded[revision] = (
-            local_copies.keep_before_upgrade(revision) if keep_copy and settings().sqlite_file else None
+            backup_files.keep_before_upgrade(revision) if keep_copy and settings().sqlite_file else None
         )
 
     schema.upgrade(before=keep_a_way_back)
     for revision, copy in upgraded.items():
-        kept = f" The way back is {copy}, for {duration(local_copies.PRE_UPGRADE_KEPT)} or until an erasure."
-        tell(f"Upgraded the database in {location()} from format {revision} to {schema.head()}.{kept if copy else ''}")
+        kept = f" The way back is {copy}, for {duration(backup_files.PRE_UPGRADE_KEPT)} or until an erasure."
+        warn(f"Upgraded the database in {location()} from format {revision} to {schema.head()}.{kept if copy else ''}")
     now = datetime.now(UTC)
     with write_transaction(timeout=_TIMEOUT) as session:
         if is_new := not webhook_names(session):
             session.add(Webhook(name=DEFAULT_WEBHOOK, created_at=now))
         restore_pause.notice_restore(session, now=now)
     if is_new:
-        tell(f"Created a new installation in {location()}.")
+        warn(f"Created a new installation in {location()}.")
 
 
 def _check_exists() -> None:
@@ -83,20 +83,20 @@ def _no_installation() -> NotFoundError:
     )
 
 
-def _key(config: Settings, access: Access, tell: Tell, *, is_new: bool) -> str:
+def _key(config: Settings, access: AccessMode, warn: Warn, *, is_new: bool) -> str:
     if config.signwatch_secret_key:
         return config.signwatch_secret_key.get_secret_value()
     path = config.signwatch_data_dir / KEY_FILE
     if not path.exists():
-        if not is_new and access is Access.READ:
+        if not is_new and access is AccessMode.READ:
             # Nothing is encrypted with it, so it need not last.
             return secrets.token_hex(32)
-        if not is_new and access is not Access.SERVE:
+        if not is_new and access is not AccessMode.SERVE:
             raise InputError(
                 f"The key file {path} is missing. Put it back, or set SIGNWATCH_SECRET_KEY as the server has it. "
                 "If it is lost, restart the server, which makes a new key and asks for the secrets again."
             )
         create_key(path)
         if not is_new:
-            tell(f"The key file {path} was missing, so a new key was made. Put the old file back if you have it.")
+            warn(f"The key file {path} was missing, so a new key was made. Put the old file back if you have it.")
     return read_key(path)

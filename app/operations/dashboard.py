@@ -10,11 +10,11 @@ from typing import NamedTuple
 from app.alerting.store.failures import failures_since
 from app.boldsign.facts import Environment
 from app.core import time_zone
-from app.core.rules.periods import Period, edges, start_of
+from app.core.rules.periods import Period, bucket_edges, start_of
 from app.core.store.base import reader
 from app.core.store.downtimes import downtime_since
 from app.documents.rules.milestones import COUNTED, Attention, Milestone
-from app.documents.store.lists import count_needing, seconds_to_complete
+from app.documents.store.lists import count_needing_attention, seconds_to_complete
 from app.documents.store.rollups import SLOT, totals
 
 MEDIAN_OF_LATEST = 1000
@@ -60,7 +60,7 @@ def today(environment: Environment) -> list[Figure]:
 
 def activity(environment: Environment, period: Period) -> Activity:
     now = time_zone.now()
-    bounds = edges(period, now)
+    bounds = bucket_edges(period, now)
     ranges = list(pairwise(bounds))
     failed = _touched(bounds, failures_since(reader(), environment, bounds[0]))
     down = _touched(bounds, downtime_since(reader(), bounds[0]))
@@ -77,7 +77,8 @@ def activity(environment: Environment, period: Period) -> Activity:
 def attention(environment: Environment) -> dict[Attention, int]:
     now = datetime.now(UTC)
     return {
-        reason: count_needing(reader(), environment, reason, now, up_to=ATTENTION_COUNTED + 1) for reason in Attention
+        reason: count_needing_attention(reader(), environment, reason, now, up_to=ATTENTION_COUNTED + 1)
+        for reason in Attention
     }
 
 

@@ -4,8 +4,8 @@ import secrets
 from datetime import UTC, datetime
 
 from app.alerting import incidents
-from app.alerting.checks import Survey
-from app.alerting.rules.incidents import MINUTE, Kind
+from app.alerting.checks import CheckRun
+from app.alerting.rules.incidents import MINUTE, IncidentKind
 from app.alerting.store.incidents import new_incident, open_incidents
 from app.core.context import settings
 from app.core.rules.roles import Role
@@ -19,19 +19,19 @@ def admin_token() -> str:
     return logins.start(management.add("demo@example.com", Role.ADMIN, secrets.token_hex(16))).token
 
 
-def visitor_for(token: str) -> logins.Visitor:
-    if settings().signwatch_demo_panel and (visitor := logins.find(token)):
-        return logins.start(management.get(visitor.user_id))
+def session_for(token: str) -> logins.SessionUser:
+    if settings().signwatch_demo_panel and (session_user := logins.find(token)):
+        return logins.start(management.get(session_user.user_id))
     raise NotFoundError("This link is not valid. The demo prints a new one each time it starts.")
 
 
 def skip_the_wait() -> None:
     """Dates a failure that has just begun 21 minutes back, so that its incident is there to be seen at once."""
     now = datetime.now(UTC)
-    found = Survey({}, now=now).troubles()
+    found = CheckRun({}, now=now).conditions()
     with write_transaction() as session:
         already_open = open_incidents(session)
-        for subject, trouble in found.items():
-            if subject.kind is Kind.DELIVERY_FAILING and subject not in already_open:
-                session.add(new_incident(subject, trouble._replace(since=now - 21 * MINUTE), now=now))
+        for subject, condition in found.items():
+            if subject.kind is IncidentKind.DELIVERY_FAILING and subject not in already_open:
+                session.add(new_incident(subject, condition._replace(since=now - 21 * MINUTE), now=now))
     incidents.evaluate()

@@ -11,8 +11,8 @@ from app.alerting import heartbeat, notifications, probe, uptime, webhook_health
 from app.alerting.blind_spots import BlindSpot
 from app.alerting.rules import messages
 from app.alerting.rules.checks import CERTIFICATE_MARGIN, DISK_MARGIN
-from app.alerting.rules.incidents import Kind
-from app.alerting.rules.webhook_health import State
+from app.alerting.rules.incidents import IncidentKind
+from app.alerting.rules.webhook_health import HealthState
 from app.alerting.store.traffic import latest_address
 from app.core import clock, disk, liveness, restore_pause
 from app.core.context import OlderFormatError, location, reading_any_format, settings
@@ -34,180 +34,184 @@ class Level(StrEnum):
     PROBLEM = "problem"
 
 
-class Result(NamedTuple):
+class Diagnosis(NamedTuple):
     level: Level
     finding: str
     remedy: str = ""
 
 
-Results = Iterator[Result]
+Diagnoses = Iterator[Diagnosis]
 
 
-def examine() -> Iterator[tuple[str, Result]]:
+def run_checks() -> Iterator[tuple[str, Diagnosis]]:
     now = datetime.now(UTC)
     for name, check in _CHECKS.items():
         try:
             with storage_errors(), reading_any_format():
                 yield from ((name, result) for result in check(now))
         except OlderFormatError:
-            yield name, Result(Level.WARNING, "Not checked, until the database is upgraded.")
+            yield name, Diagnosis(Level.WARNING, "Not checked, until the database is upgraded.")
         except StorageError as error:
-            yield name, Result(Level.PROBLEM, f"Not checked. {error}")
+            yield name, Diagnosis(Level.PROBLEM, f"Not checked. {error}")
 
 
-def _database(now: datetime) -> Results:
+def _database(now: datetime) -> Diagnoses:
     if settings().sqlite_file and (damage := backups.damage()):
         remedy = "Stop the server, keep these files, and restore the latest backup into a new folder."
-        yield Result(Level.PROBLEM, f"The database in {location()} is damaged: {damage}", remedy)
+        yield Diagnosis(Level.PROBLEM, f"The database in {location()} is damaged: {damage}", remedy)
         return
     try:
         liveness.try_writing()
     except StorageError as error:
-        yield Result(Level.PROBLEM, f"It refuses writes. {error}", messages.KINDS[Kind.STORAGE_FAILING].remedy)
+        yield Diagnosis(
+            Level.PROBLEM, f"It refuses writes. {error}", messages.KINDS[IncidentKind.STORAGE_FAILING].remedy
+        )
     else:
         name = f"SQLite in {location()} has no damaged page, and" if settings().sqlite_file else f"T{location()[1:]}"
-        yield Result(Level.OK, f"{name} took a trial write.")
+        yield Diagnosis(Level.OK, f"{name} took a trial write.")
     if revision := older_format():
         remedy = "Back it up, then restart the server or run `signwatch upgrade`."
-        yield Result(Level.WARNING, f"It is in format {revision}, which this version upgrades.", remedy)
+        yield Diagnosis(Level.WARNING, f"It is in format {revision}, which this version upgrades.", remedy)
 
 
-def _clock(now: datetime) -> Results:
+def _clock(now: datetime) -> Diagnoses:
     if problem := clock.problem():
-        yield Result(Level.WARNING, problem, "Check this machine's clock.")
+        yield Diagnosis(Level.WARNING, problem, "Check this machine's clock.")
 
 
-def _settings(now: datetime) -> Results:
-    yield from (Result(Level.PROBLEM, mistake) for mistake in config_warnings.in_settings())
+def _settings(now: datetime) -> Diagnoses:
+    yield from (Diagnosis(Level.PROBLEM, warning) for warning in config_warnings.in_settings())
 
 
-def _restore(now: datetime) -> Results:
+def _restore(now: datetime) -> Diagnoses:
     if restore_pause.is_or_will_be_paused():
-        yield Result(Level.PROBLEM, restore_pause.NOTICE, restore_pause.REMEDY)
+        yield Diagnosis(Level.PROBLEM, restore_pause.NOTICE, restore_pause.REMEDY)
 
 
-def _disk(now: datetime) -> Results:
+def _disk(now: datetime) -> Diagnoses:
     free = disk.free_bytes()
     if free is None:
-        yield Result(Level.OK, "Not checked: signwatch cannot see PostgreSQL's disk.")
+        yield Diagnosis(Level.OK, "Not checked: signwatch cannot see PostgreSQL's disk.")
     elif free < DISK_MARGIN:
-        yield Result(Level.PROBLEM, f"Only {free // 1024**2:,} MiB are free.", messages.KINDS[Kind.DISK_LOW].remedy)
+        yield Diagnosis(
+            Level.PROBLEM, f"Only {free // 1024**2:,} MiB are free.", messages.KINDS[IncidentKind.DISK_LOW].remedy
+        )
     else:
-        yield Result(Level.OK, f"{free / 1024**3:,.1f} GiB are free.")
+        yield Diagnosis(Level.OK, f"{free / 1024**3:,.1f} GiB are free.")
 
 
-def _key(now: datetime) -> Results:
+def _key(now: datetime) -> Diagnoses:
     path = settings().signwatch_data_dir / KEY_FILE
     if problem := key_check.problem():
-        yield Result(Level.PROBLEM, problem)
+        yield Diagnosis(Level.PROBLEM, problem)
     elif not settings().signwatch_secret_key and path.stat().st_mode & 0o077:
-        yield Result(Level.WARNING, "Other users of this machine can read the key.", f"Run: chmod 600 {path}")
+        yield Diagnosis(Level.WARNING, "Other users of this machine can read the key.", f"Run: chmod 600 {path}")
     else:
-        yield Result(Level.OK, "It opens the stored secrets that are in use.")
+        yield Diagnosis(Level.OK, "It opens the stored secrets that are in use.")
 
 
-def _secrets(now: datetime) -> Results:
+def _secrets(now: datetime) -> Diagnoses:
     in_use = [one for one in webhook_health.of_webhooks() if not one.webhook.retired_at]
     with_secret = {one.webhook.id for one in in_use if endpoint_of(one.webhook).secrets}
     for webhook, live, _ in in_use:
         name = f"Webhook “{webhook.name}”"
-        if live.state is State.FAILING and not live.telling_failure.recovered:
-            why = explain(live.telling_failure.cause, live.telling_failure.detail)
-            yield Result(Level.PROBLEM, f"{name} is failing. {why.meaning}", why.remedy)
+        if live.state is HealthState.FAILING and not live.primary_failure.recovered:
+            why = explain(live.primary_failure.cause, live.primary_failure.detail)
+            yield Diagnosis(Level.PROBLEM, f"{name} is failing. {why.meaning}", why.remedy)
         elif webhook.id in with_secret:
             verified = (
                 f"last verified in Live {relative(at, now)}"
                 if (at := live.last_verified_at)
                 else "not yet used in Live"
             )
-            yield Result(Level.OK, f"{name} has a secret, {verified}.")
+            yield Diagnosis(Level.OK, f"{name} has a secret, {verified}.")
         elif not (webhook.is_default and with_secret):
             remedy = f"{REVEAL} Then run: signwatch webhook set-secret {shlex.quote(webhook.name)}"
-            yield Result(Level.PROBLEM, f"{name} has no secret.", remedy)
+            yield Diagnosis(Level.PROBLEM, f"{name} has no secret.", remedy)
 
 
-def _api_key(now: datetime) -> Results:
+def _api_key(now: datetime) -> Diagnoses:
     if not api_settings.is_configured():
-        yield Result(Level.WARNING, BlindSpot.NO_API_KEY.meaning, "Set BOLDSIGN_API_KEY and BOLDSIGN_ENVIRONMENT.")
+        yield Diagnosis(Level.WARNING, BlindSpot.NO_API_KEY.meaning, "Set BOLDSIGN_API_KEY and BOLDSIGN_ENVIRONMENT.")
         return
     try:
-        yield Result(Level.OK, api_settings.test_connection(is_counted=False))
+        yield Diagnosis(Level.OK, api_settings.test_connection(is_counted=False))
     except SignwatchError as error:
-        yield Result(Level.PROBLEM, str(error), "Mend it in the environment, or under Settings > BoldSign API.")
+        yield Diagnosis(Level.PROBLEM, str(error), "Mend it in the environment, or under Settings > BoldSign API.")
 
 
-def _public_url(now: datetime) -> Results:
+def _public_url(now: datetime) -> Diagnoses:
     url = settings().signwatch_public_url
     if not url:
-        yield Result(Level.WARNING, BlindSpot.NO_PUBLIC_URL.meaning, "Set SIGNWATCH_PUBLIC_URL.")
+        yield Diagnosis(Level.WARNING, BlindSpot.NO_PUBLIC_URL.meaning, "Set SIGNWATCH_PUBLIC_URL.")
         return
     try:
         ends_at = probe.try_now()
     except SendError as error:
-        remedy = f"Start the server if it is not running. {messages.KINDS[Kind.UNREACHABLE].remedy}"
-        yield Result(Level.PROBLEM, f"{url} does not lead here. {error}", remedy)
+        remedy = f"Start the server if it is not running. {messages.KINDS[IncidentKind.UNREACHABLE].remedy}"
+        yield Diagnosis(Level.PROBLEM, f"{url} does not lead here. {error}", remedy)
         return
     if ends_at is None:
-        yield Result(Level.WARNING, f"{url} leads here, but BoldSign needs HTTPS.", "Put nginx or Caddy in front.")
+        yield Diagnosis(Level.WARNING, f"{url} leads here, but BoldSign needs HTTPS.", "Put nginx or Caddy in front.")
     elif ends_at - now < CERTIFICATE_MARGIN:
-        yield Result(Level.PROBLEM, f"Its certificate expires on {exact(ends_at)}.", "Renew the certificate.")
+        yield Diagnosis(Level.PROBLEM, f"Its certificate expires on {exact(ends_at)}.", "Renew the certificate.")
     else:
-        yield Result(Level.OK, f"{url} leads here, with a certificate that lasts until {exact(ends_at)}.")
+        yield Diagnosis(Level.OK, f"{url} leads here, with a certificate that lasts until {exact(ends_at)}.")
 
 
-def _proxy(now: datetime) -> Results:
+def _proxy(now: datetime) -> Diagnoses:
     trusted, address = settings().signwatch_trusted_proxies, latest_address(reader())
     remedy = "Set SIGNWATCH_TRUSTED_PROXIES to the number of proxies in front, and have each set X-Forwarded-For."
     if address and not ip_address(address).is_global:
         finding = f"The last delivery seemed to come from {address}, which is probably a proxy and not BoldSign."
-        yield Result(Level.WARNING, finding, remedy)
+        yield Diagnosis(Level.WARNING, finding, remedy)
     elif not trusted and settings().signwatch_public_url.startswith("https:"):
-        yield Result(Level.WARNING, "The public URL is HTTPS, so a proxy is in front, but none is trusted.", remedy)
+        yield Diagnosis(Level.WARNING, "The public URL is HTTPS, so a proxy is in front, but none is trusted.", remedy)
     else:
         seen = f"The last delivery came from {address}." if address else "No delivery has come to check that against."
-        yield Result(Level.OK, f"Trusting {plural(trusted, 'proxy', 'proxies')}. {seen}")
+        yield Diagnosis(Level.OK, f"Trusting {plural(trusted, 'proxy', 'proxies')}. {seen}")
 
 
-def _channels(now: datetime) -> Results:
+def _channels(now: datetime) -> Diagnoses:
     states = notifications.states()
     where = "Settings > Notifications"
     if not states:
-        yield Result(Level.WARNING, BlindSpot.NO_CHANNEL.meaning, f"Set SIGNWATCH_NOTIFY_URLS, or use {where}.")
+        yield Diagnosis(Level.WARNING, BlindSpot.NO_CHANNEL.meaning, f"Set SIGNWATCH_NOTIFY_URLS, or use {where}.")
     for channel, problem, sent_at in states:
         if problem:
-            yield Result(Level.PROBLEM, f"{channel.name}: {problem}", f"Mend it, then send a test under {where}.")
+            yield Diagnosis(Level.PROBLEM, f"{channel.name}: {problem}", f"Mend it, then send a test under {where}.")
         elif sent_at:
-            yield Result(Level.OK, f"{channel.name} last took a message {relative(sent_at, now)}.")
+            yield Diagnosis(Level.OK, f"{channel.name} last took a message {relative(sent_at, now)}.")
         else:
-            yield Result(Level.WARNING, f"{channel.name} has never been tried.", f"Send a test under {where}.")
+            yield Diagnosis(Level.WARNING, f"{channel.name} has never been tried.", f"Send a test under {where}.")
 
 
-def _heartbeat(now: datetime) -> Results:
+def _heartbeat(now: datetime) -> Diagnoses:
     status = heartbeat.status()
     remedy = "Set SIGNWATCH_HEARTBEAT_URL to the address of a check at a service such as Healthchecks."
     if status.problem:
-        yield Result(
+        yield Diagnosis(
             Level.PROBLEM, status.problem, "Check the heartbeat URL and the channels under Settings > Notifications."
         )
     elif not status.is_set:
-        yield Result(Level.WARNING, BlindSpot.NO_HEARTBEAT.meaning, remedy)
+        yield Diagnosis(Level.WARNING, BlindSpot.NO_HEARTBEAT.meaning, remedy)
     else:
-        yield Result(
+        yield Diagnosis(
             Level.OK, f"Last sent {relative(status.sent_at, now)}." if status.sent_at else "Set, not sent yet."
         )
 
 
-def _jobs(now: datetime) -> Results:
+def _jobs(now: datetime) -> Diagnoses:
     remedy = "Run `signwatch serve` with these same settings. If it is running, read its log."
     if uptime.is_watching():
-        yield Result(Level.OK, "A server has evaluated health within the last minute.")
+        yield Diagnosis(Level.OK, "A server has evaluated health within the last minute.")
     elif last_at := uptime.last_seen_at():
-        yield Result(Level.PROBLEM, f"Health was last evaluated {relative(last_at, now)}.", remedy)
+        yield Diagnosis(Level.PROBLEM, f"Health was last evaluated {relative(last_at, now)}.", remedy)
     else:
-        yield Result(Level.WARNING, "No server has run on this database yet.", remedy)
+        yield Diagnosis(Level.WARNING, "No server has run on this database yet.", remedy)
 
 
-_CHECKS: dict[str, Callable[[datetime], Results]] = {
+_CHECKS: dict[str, Callable[[datetime], Diagnoses]] = {
     "Database": _database,
     "Settings": _settings,
     "Restore": _restore,

@@ -37,8 +37,8 @@ def checklist(webhook_id: int) -> Checklist:
     webhook = webhooks.get(webhook_id)
     endpoint = endpoint_of(webhook)
     verified = [at for (owner, _), at in last_verified(reader()).items() if owner == webhook.id]
-    wanted = RejectionFilter(webhook=webhook.id, noise=False)
-    latest = [] if verified else newest_rejections(reader(), wanted, cursor=None, limit=1).items
+    filters = RejectionFilter(webhook=webhook.id, noise=False)
+    latest = [] if verified else newest_rejections(reader(), filters, cursor=None, limit=1).items
     return Checklist(
         webhook,
         endpoint.header_value,

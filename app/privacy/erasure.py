@@ -13,37 +13,37 @@ from sqlalchemy.orm import Session
 
 from app.alerting.store.incidents import Incident
 from app.boldsign.payload import fact_of, read_envelope
-from app.core import audit, leases, local_copies
-from app.core.concurrency import give_way
+from app.core import audit, backup_files, leases
+from app.core.concurrency import yield_to_loop
 from app.core.context import actor, vault
 from app.core.rules.audit import Action
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.rules.validation import clean_email
 from app.core.rules.wording import documents_and_bodies, plural
 from app.core.store.base import reader
-from app.core.store.transactions import flush_log, write_transaction
+from app.core.store.transactions import checkpoint_wal, write_transaction
 from app.documents import rows, subjects
 from app.documents.store import search, webhook_scopes
 from app.errors import InputError
 from app.events.rules.subjects import owner_of
 from app.forwarding.store import destinations
-from app.privacy.person_search import Search
+from app.privacy.person_search import PersonSearch
 from app.privacy.store import erasure
 from app.privacy.store.erasure import Erasure
 from app.receiving.store.rejections import HeldBody, Rejection
 from app.redaction import edits
 from app.redaction.rules.bodies import mentions
-from app.redaction.rules.free_text import TextEraser
+from app.redaction.rules.free_text import TextRedactor
 from app.redaction.rules.spelling import joined
-from app.redaction.rules.suppression import Traces
-from app.redaction.store import edited_bodies, suppression
+from app.redaction.rules.suppression import SuppressionList
+from app.redaction.store import edited_bodies, suppression_lists
 
 _LEASE_SECONDS = 30
 _MOST_ALSO = 20
 
 
 @dataclass
-class Preview:
+class ErasurePreview:
     email: str
     also: list[str]
     # The names and phone numbers that were found for the address.
@@ -55,7 +55,7 @@ class Preview:
     # Each free text that changes, with what it becomes.
     changed: dict[str, str] = field(default_factory=dict)
     # Texts that keep a word of the name, because it is also an ordinary word.
-    doubtful: set[str] = field(default_factory=set)
+    kept: set[str] = field(default_factory=set)
 
     @property
     def notes(self) -> list[str]:
@@ -65,15 +65,15 @@ class Preview:
             *([f"{held} can no longer be recovered afterwards."] if self.unrecoverable else []),
             *(
                 f"It deletes {path}, the copy from before the last upgrade."
-                for path in local_copies.pre_upgrade_copies()
+                for path in backup_files.pre_upgrade_copies()
             ),
             *out_of_reach(),
         ]
 
-    def add(self, *erasers: TextEraser) -> None:
-        for eraser in erasers:
-            self.changed |= eraser.changed
-            self.doubtful |= eraser.doubtful
+    def add(self, *redactors: TextRedactor) -> None:
+        for redactor in redactors:
+            self.changed |= redactor.changed
+            self.kept |= redactor.kept
 
 
 class ErasureLine(NamedTuple):
@@ -89,31 +89,31 @@ def withheld_note(count: int) -> str:
 
 
 def out_of_reach() -> list[str]:
-    left = local_copies.left_by_copy_to()
+    left = backup_files.left_by_copy_to()
     return [f"The SQLite database {left} is no longer in use and is not edited. Delete it."] if left else []
 
 
-def preview(typed: str, also: str, report: Report = lambda *progress: None) -> Preview:
+def preview(typed: str, also: str, report: ProgressCallback = lambda *progress: None) -> ErasurePreview:
     def step(stage: str, done: int, total: int | None) -> None:
         report(stage, done, total)
-        give_way()
+        yield_to_loop()
 
-    found = Search(clean_email(typed), _phrases(also), step).run()
-    result = Preview(found.email, list(found.also), sorted(found.details))
+    found = PersonSearch(clean_email(typed), _phrases(also), step).run()
+    result = ErasurePreview(found.email, list(found.also), sorted(found.details))
     for batch in found.batches():
         planned = found.plan(reader(), batch)
         result.documents += len(planned.changed_owners)
         result.bodies += len(planned.bodies)
         result.withheld += len(planned.withheld)
-        result.add(*planned.erasers.values())
+        result.add(*planned.redactors.values())
         step("Reading documents", result.documents, len(found.events))
     for rejection_id in found.rejection_ids:
         held, row = reader().get(HeldBody, rejection_id), reader().get(Rejection, rejection_id)
         if held and row:
-            body, erasers = found.plan_held(reader(), held.body)
+            body, redactors = found.plan_held(reader(), held.body)
             result.bodies += body != held.body
             result.unrecoverable += bool(body != held.body and row.held_bytes and not (row.recovered_at or held.edited))
-            result.add(*erasers)
+            result.add(*redactors)
         step("Reading rejections", 0, None)
     result.add(found.plan_elsewhere(reader())[2])
     return result
@@ -131,10 +131,10 @@ def request(typed: str, also: str = "") -> int:
     return erasure.id
 
 
-def erase_now(typed: str, report: Report, *, also: str = "") -> Erasure:
+def erase_now(typed: str, report: ProgressCallback, *, also: str = "") -> Erasure:
     erasure_id = request(typed, also)
     while True:
-        work_off(report)
+        run_pending(report)
         if (erasure := reader().get_one(Erasure, erasure_id, populate_existing=True)).finished_at:
             return erasure
         report("Waiting for the server, which is erasing", 0, None)
@@ -147,12 +147,12 @@ def latest() -> list[ErasureLine]:
     return [ErasureLine(row, len(withheld.intersection(row.withheld_event_ids))) for row in rows]
 
 
-def work_off(report: Report = lambda *progress: None) -> None:
+def run_pending(report: ProgressCallback = lambda *progress: None) -> None:
     if not erasure.unfinished(reader()):
         return
     with leases.claimed("erasure", seconds=_LEASE_SECONDS) as claim:
         while claim and (waiting := erasure.unfinished(reader())):
-            _Erasing(waiting[0], claim, report).run()
+            _ErasureRun(waiting[0], claim, report).run()
 
 
 def _phrases(typed: str) -> list[str]:
@@ -168,15 +168,15 @@ def _seal(email: str, also: list[str], details: list[str]) -> str:
     return vault().encrypt(json.dumps([email, also, *details]))
 
 
-class _Erasing:
-    def __init__(self, erasure: Erasure, claim: leases.Claim, report: Report) -> None:
+class _ErasureRun:
+    def __init__(self, erasure: Erasure, claim: leases.Claim, report: ProgressCallback) -> None:
         self._id = erasure.id
         self._claim = claim
         self._report = report
         email, *rest = json.loads(vault().decrypt(erasure.sealed or "") or '[""]')
         # A request of format 1 has no list of phrases.
         also = rest.pop(0) if rest and isinstance(rest[0], list) else []
-        self._found = Search(email, also, self._step, rest)
+        self._found = PersonSearch(email, also, self._step, rest)
 
     def run(self) -> None:
         if (found := self._found).email:
@@ -194,7 +194,7 @@ class _Erasing:
                 "failed: the key changed" if row.failed else f"edited {documents_and_bodies(row.documents, row.bodies)}"
             )
             audit.record(session, Action.ERASURE, f"Erasure {self._id} {outcome}")
-        flush_log()
+        checkpoint_wal()
 
     def _edit_rejections(self) -> None:
         for rejection_id in self._found.rejection_ids:
@@ -208,9 +208,9 @@ class _Erasing:
     def _mark_claimed_owner(self, session: Session, body: bytes) -> None:
         """So that its retries are edited too. By address alone, as a forgery could claim anyone's document."""
         if mentions(body, self._found.email) and (owner := owner_of(read_envelope(body).document_id, fact_of(body))):
-            traces = suppression.traces_of(session, [owner]).get(owner, Traces(owner))
-            traces.add_email(self._found.email)
-            suppression.save_traces(session, [traces])
+            suppression = suppression_lists.suppressions_of(session, [owner]).get(owner, SuppressionList(owner))
+            suppression.add_email(self._found.email)
+            suppression_lists.save_suppressions(session, [suppression])
 
     def _edit_documents(self) -> None:
         done = 0
@@ -221,7 +221,7 @@ class _Erasing:
                 row.bodies += len(planned.bodies)
                 if planned.withheld:
                     row.withheld_event_ids = sorted({*row.withheld_event_ids, *planned.withheld})
-                rows.doubt_words(session, batch)
+                rows.mark_words_stale(session, batch)
                 rows.refold(session, batch)
                 subjects.refold(session, batch)
             done += len(batch)
@@ -239,12 +239,12 @@ class _Erasing:
             self._step("Rewriting the search index", 0, None)
             with write_transaction() as session:
                 is_merging = search.merge_some(session, is_first=False)
-        rows.forget_unused_words(self._claim.keep)
+        rows.delete_unused_words(self._claim.keep)
 
     def _clear_the_disk(self) -> None:
-        if local_copies.delete_all():
+        if backup_files.delete_all():
             audit.record_alone(Action.ERASURE, f"Erasure {self._id} deleted the copy from before the last upgrade")
-        while not flush_log():
+        while not checkpoint_wal():
             self._step("Waiting for a long read of the database, such as a backup", 0, None)
             time.sleep(2)
 
@@ -257,4 +257,4 @@ class _Erasing:
     def _step(self, stage: str, done: int, total: int | None) -> None:
         self._claim.keep()
         self._report(stage, done, total)
-        give_way()
+        yield_to_loop()

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 from app.alerting.store import incidents
 from app.boldsign.facts import decode_fact
 from app.boldsign.payload import fact_of
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.store.base import reader
 from app.events.rules.subjects import claimed_owners, owner_of
 from app.events.store import facts
-from app.events.store.compression import unpack_if_whole
+from app.events.store.compression import try_decompress
 from app.events.store.events import last_event_id
 from app.forwarding.store import destinations
 from app.privacy.store import erasure
@@ -21,18 +21,18 @@ from app.receiving.store import rejections
 from app.redaction import edits
 from app.redaction.rules import bodies
 from app.redaction.rules.facts import details_in_fact
-from app.redaction.rules.free_text import TextEraser
-from app.redaction.rules.suppression import Traces, name_parts
-from app.redaction.store import suppression
+from app.redaction.rules.free_text import TextRedactor
+from app.redaction.rules.suppression import SuppressionList, name_parts
+from app.redaction.store import suppression_lists
 
 _READ_AT_ONCE = 200
 _OWNERS_AT_ONCE = 5
 
 
-class Search:
+class PersonSearch:
     """`also` is what an admin adds, such as a nickname. `details` is what an interrupted erasure had found."""
 
-    def __init__(self, email: str, also: Sequence[str], report: Report, details: Iterable[str] = ()) -> None:
+    def __init__(self, email: str, also: Sequence[str], report: ProgressCallback, details: Iterable[str] = ()) -> None:
         self.email = email
         self.also = also
         # Names and phone numbers. What one document gives is also removed from those that have only the address.
@@ -43,9 +43,9 @@ class Search:
         # The event and the reply of each attempt whose reply has the address.
         self._quoting: dict[int, tuple[int, str]] = {}
         self._report = report
-        self._probe = self.traces(Traces(""))
+        self._probe = self.suppression(SuppressionList(""))
 
-    def run(self) -> "Search":
+    def run(self) -> "PersonSearch":
         position = self._search_events(after=0)
         self._search_api_replies()
         self._search_earlier_erasures()
@@ -61,38 +61,38 @@ class Search:
             yield batch
 
     def plan(self, session: Session, owners: list[str]) -> edits.Edits:
-        known = suppression.traces_of(session, owners)
-        traces = {owner: self.traces(known.get(owner, Traces(owner))) for owner in owners}
+        known = suppression_lists.suppressions_of(session, owners)
+        suppression = {owner: self.suppression(known.get(owner, SuppressionList(owner))) for owner in owners}
         named_in = {event_id: owner for owner in owners for event_id in self.events[owner]}
-        return edits.plan(session, traces, facts.owners_of_events(session, owners) | named_in)
+        return edits.plan(session, suppression, facts.owners_of_events(session, owners) | named_in)
 
-    def plan_held(self, session: Session, body: bytes) -> tuple[bytes, list[TextEraser]]:
+    def plan_held(self, session: Session, body: bytes) -> tuple[bytes, list[TextRedactor]]:
         owner = min(claimed_owners(body) & self.events.keys(), default="")
-        return edits.held_without(session, body, [self.traces(Traces(owner))])
+        return edits.redact_held(session, body, [self.suppression(SuppressionList(owner))])
 
-    def plan_elsewhere(self, session: Session) -> tuple[dict[int, str], dict[int, str], TextEraser]:
+    def plan_elsewhere(self, session: Session) -> tuple[dict[int, str], dict[int, str], TextRedactor]:
         """Replies about other documents that quote the address, and the reasons for which incidents were closed."""
-        eraser = TextEraser(self.traces(Traces("")))
+        redactor = TextRedactor(self.suppression(SuppressionList("")))
         owners = facts.owners_by_event(session, [event_id for event_id, _ in self._quoting.values()])
         replies = {
-            key: eraser.text(reply, lone_words=False)
+            key: redactor.text(reply, lone_words=False)
             for key, (event_id, reply) in self._quoting.items()
             if owners.get(event_id) not in self.events
         }
         reasons = {
             one.id: new
             for one in incidents.closed_by_hand(session)
-            if one.resolution and (new := eraser.text(one.resolution, lone_words=False)) != one.resolution
+            if one.resolution and (new := redactor.text(one.resolution, lone_words=False)) != one.resolution
         }
-        return replies, reasons, eraser
+        return replies, reasons, redactor
 
-    def traces(self, traces: Traces) -> Traces:
-        traces.add_email(self.email)
+    def suppression(self, suppression: SuppressionList) -> SuppressionList:
+        suppression.add_email(self.email)
         for detail in self.details:
-            traces.add_detail(detail)
+            suppression.add_detail(detail)
         for detail in (*self.also, *self._login()):
-            traces.add_detail(detail, is_certain=True)
-        return traces
+            suppression.add_detail(detail, is_certain=True)
+        return suppression
 
     def _login(self) -> list[str]:
         """The part of the address before the @, where it is a form of the name rather than a role."""
@@ -106,7 +106,7 @@ class Search:
         last = last_event_id(reader())
         while rows := erasure.bodies_and_facts_after(reader(), after, limit=_READ_AT_ONCE):
             for event_id, document_id, packed, data in rows:
-                body = unpack_if_whole(packed) if packed else None
+                body = try_decompress(packed) if packed else None
                 if bodies.mentions(body or data or b"", self.email):
                     fact = decode_fact(data) if data else fact_of(body or b"")
                     self.details |= bodies.details_in(body or b"", self._probe)
@@ -133,10 +133,10 @@ class Search:
     def _search_earlier_erasures(self) -> None:
         """Their address is gone from these, but erasing again can take out what the first time left."""
         after = ""
-        while batch := suppression.traces_after(reader(), after, limit=_READ_AT_ONCE):
-            for traces in batch:
-                if traces.has_email(self.email):
-                    self.events.setdefault(traces.owner, set())
+        while batch := suppression_lists.suppressions_after(reader(), after, limit=_READ_AT_ONCE):
+            for suppression in batch:
+                if suppression.has_email(self.email):
+                    self.events.setdefault(suppression.owner, set())
             after = batch[-1].owner
             self._report("Searching earlier erasures", 0, None)
 

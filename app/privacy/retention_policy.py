@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from app.core import audit, saved_settings
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.rules.audit import Action
 from app.core.rules.validation import whole_number
 from app.core.rules.wording import documents_and_bodies
@@ -24,7 +24,7 @@ MAX_DAYS = 36_500
 _UNRECORDED = (Key.DOCUMENTS_DROPPED, Key.BODIES_DROPPED)
 
 
-class Policy(NamedTuple):
+class RetentionPolicy(NamedTuple):
     """In days. None keeps for ever."""
 
     bodies: int | None = None
@@ -34,35 +34,35 @@ class Policy(NamedTuple):
         return retention.Cutoffs(*(now - timedelta(days=days) if days else None for days in self))
 
 
-class Preview(NamedTuple):
-    policy: Policy
+class RetentionPreview(NamedTuple):
+    policy: RetentionPolicy
     bodies: int
     documents: int
 
 
-def current() -> Policy:
+def current() -> RetentionPolicy:
     """A mistaken setting keeps everything, which `problem` then says."""
     with suppress(InputError):
         return _policy({})
-    return Policy()
+    return RetentionPolicy()
 
 
 def problem() -> str:
     try:
         _policy({})
-    except InputError as mistake:
-        return f"{mistake} Nothing is dropped until that is mended."
+    except InputError as error:
+        return f"{error} Nothing is dropped until that is mended."
     return ""
 
 
-def preview(typed: Mapping[str, str]) -> Preview:
+def preview(typed: Mapping[str, str]) -> RetentionPreview:
     policy, bodies, documents = _policy(typed), 0, 0
     cutoffs = policy.cutoffs(datetime.now(UTC))
     for batch in retention.candidates(cutoffs, documents=100, bodies=1000):
         due = retention.due_among(reader(), batch, cutoffs)
         documents, bodies = documents + len(due.document_ids), bodies + len(due.event_ids)
-        give_way()
-    return Preview(policy, bodies, documents)
+        yield_to_loop()
+    return RetentionPreview(policy, bodies, documents)
 
 
 def save(typed: Mapping[str, str]) -> None:
@@ -73,7 +73,7 @@ def save(typed: Mapping[str, str]) -> None:
         counters.write(session, Key.RETENTION_AUDITED_ON, 0)
 
 
-def note_dropped(session: Session, dropped: retention.Due) -> None:
+def count_dropped(session: Session, dropped: retention.Due) -> None:
     for name, ids in zip(_UNRECORDED, dropped, strict=True):
         counters.add(session, name, len(ids))
 
@@ -93,7 +93,7 @@ def _write_entry(session: Session) -> bool:
     return any(totals)
 
 
-def _policy(typed: Mapping[str, str]) -> Policy:
+def _policy(typed: Mapping[str, str]) -> RetentionPolicy:
     def days(name: str, what: str) -> int | None:
         text = (
             saved_settings.value(name) if saved_settings.is_from_environment(name) or not typed else typed.get(name, "")
@@ -102,4 +102,4 @@ def _policy(typed: Mapping[str, str]) -> Policy:
         message = f"Keep {what} for 1 to {MAX_DAYS:,} days, or leave it blank for ever ({name.upper()})."
         return whole_number(text, message, most=MAX_DAYS) if text else None
 
-    return Policy(*map(days, NAMES, ("raw bodies", "documents")))
+    return RetentionPolicy(*map(days, NAMES, ("raw bodies", "documents")))

@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 from app.core import clock
 from app.core.store.base import reader
-from app.core.store.transactions import flush_log, one_of_many, write_transaction
+from app.core.store.transactions import checkpoint_wal, throttled_transaction, write_transaction
 from app.forwarding.store import destinations, queue
 from app.privacy.store import erasure
 from app.redaction.edits import apply, plan
-from app.redaction.store import edited_bodies, suppression
+from app.redaction.store import edited_bodies, suppression_lists
 
 _GIVEN_UP = "Not sent within the retry period, and then edited by an erasure."
 
@@ -19,11 +19,11 @@ def edit_withheld() -> None:
     _give_up_overdue()
     has_edited = False
     while due := erasure.no_longer_owed(reader(), limit=20):
-        with one_of_many() as session:
-            apply(session, plan(session, suppression.traces_of(session, due.values()), due))
+        with throttled_transaction() as session:
+            apply(session, plan(session, suppression_lists.suppressions_of(session, due.values()), due))
         has_edited = True
     if has_edited:
-        flush_log()
+        checkpoint_wal()
 
 
 def _give_up_overdue() -> None:

@@ -49,7 +49,7 @@ def load_endpoints() -> dict[str, Endpoint]:
         return {webhook.path: endpoint_of(webhook) for webhook in all_webhooks(reader())}
 
 
-class Directory:
+class EndpointCache:
     """The last good copy stays in use while the database is away."""
 
     def __init__(self, app: Flask) -> None:
@@ -74,5 +74,5 @@ class Directory:
 
 
 @per_app
-def directory() -> Directory:
-    return Directory(this_app())
+def endpoint_cache() -> EndpointCache:
+    return EndpointCache(this_app())

@@ -17,9 +17,9 @@ from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
 from app.documents.store.documents import titles_of
 from app.events.store.events import last_verified
-from app.events.store.tombstones import is_dropped, purged_among
+from app.events.store.tombstones import is_dropped, tombstones_of
 from app.receiving.endpoint_cache import Endpoint
-from app.receiving.request import MAX_HEADER, Post
+from app.receiving.request import MAX_HEADER, WebhookRequest
 from app.receiving.rules.rejections import PAIRED_WITHIN, SECRET_HEADER, Cause, Evidence, grade, headers_to_keep
 from app.receiving.store import rejections
 from app.receiving.store.rejections import HeldBody, Rejection
@@ -37,8 +37,8 @@ _ROW_BYTES = 2048
 _MAX_PARSED = 1024 * 1024
 
 
-class Refusal(NamedTuple):
-    post: Post
+class RejectedRequest(NamedTuple):
+    request: WebhookRequest
     webhook_id: int | None
     cause: Cause
     envelope: Envelope
@@ -47,66 +47,68 @@ class Refusal(NamedTuple):
     has_secret_header: bool
 
 
-def refusal_of(post: Post, endpoint: Endpoint | None, cause: Cause, everyone: Iterable[Endpoint]) -> Refusal:
+def rejected_request(
+    request: WebhookRequest, endpoint: Endpoint | None, cause: Cause, everyone: Iterable[Endpoint]
+) -> RejectedRequest:
     """Any webhook's secret header shows that BoldSign is the sender, also at a mistyped or swapped URL."""
-    headers = post.all_headers()
+    headers = request.all_headers()
     offered = next((value for name, value in headers if name.lower() == SECRET_HEADER.lower()), "")
-    identity = hashlib.sha256(repr((post.path, post.signature_header, post.size)).encode())
-    identity.update(post.body)
-    return Refusal(
-        post,
+    identity = hashlib.sha256(repr((request.path, request.signature_header, request.size)).encode())
+    identity.update(request.body)
+    return RejectedRequest(
+        request,
         endpoint.id if endpoint else None,
         cause,
-        read_envelope(post.body if len(post.body) <= _MAX_PARSED else b""),
+        read_envelope(request.body if len(request.body) <= _MAX_PARSED else b""),
         identity.digest(),
         headers_to_keep(headers),
         any(hmac.compare_digest(offered.strip().encode(), one.header_value.encode()) for one in everyone),
     )
 
 
-def hold(session: Session, refusals: list[Refusal]) -> None:
-    document_ids = {refusal.envelope.document_id for refusal in refusals}
-    known_documents, dropped = titles_of(session, document_ids), purged_among(session, document_ids)
+def hold(session: Session, batch: list[RejectedRequest]) -> None:
+    document_ids = {rejected.envelope.document_id for rejected in batch}
+    known_documents, dropped = titles_of(session, document_ids), tombstones_of(session, document_ids)
     verified = last_verified(session)
     earlier = rejections.earlier_attempts(
-        session, {refusal.fingerprint for refusal in refusals}, {refusal.envelope.id for refusal in refusals}
+        session, {rejected.fingerprint for rejected in batch}, {rejected.envelope.id for rejected in batch}
     )
     by_fingerprint = {row.fingerprint: row for row in earlier}
     by_event = {(row.webhook_id, row.event_id): row for row in sorted(earlier, key=lambda row: row.last_at)}
-    added: list[tuple[Rejection, Post]] = []
+    added: list[tuple[Rejection, WebhookRequest]] = []
     noise = 0
-    for refusal in refusals:
-        post, envelope = refusal.post, refusal.envelope
+    for rejected in batch:
+        request, envelope = rejected.request, rejected.envelope
         evidence = grade(
             envelope,
-            post.signature_header,
-            address=post.address,
-            has_secret_header=refusal.has_secret_header,
+            request.signature_header,
+            address=request.address,
+            has_secret_header=rejected.has_secret_header,
             names_known_document=envelope.document_id in known_documents,
         )
         noise += evidence is Evidence.NOISE
-        row = by_fingerprint.get(refusal.fingerprint)
+        row = by_fingerprint.get(rejected.fingerprint)
         # A retry may be signed afresh, and is then another row for the same event.
-        previous = by_event.get((refusal.webhook_id, envelope.id), row)
+        previous = by_event.get((rejected.webhook_id, envelope.id), row)
         if row is None:
             if is_dropped(envelope.created_at, dropped.get(envelope.document_id)):
                 # It would never be stored, and an erasure since cannot have known whom it names.
-                post = post._replace(body=b"")
-            row = by_fingerprint[refusal.fingerprint] = _new_row(refusal._replace(post=post), evidence)
-            added.append((row, post))
+                request = request._replace(body=b"")
+            row = by_fingerprint[rejected.fingerprint] = _new_row(rejected._replace(request=request), evidence)
+            added.append((row, request))
         elif evidence is Evidence.CONFIRMED and row.held_bytes and row.dismissed_evidence is not evidence:
             row.evidence, row.dismissed_at, row.dismissed_evidence = evidence, None, None
         if previous:
-            _relate(row, previous, post.received_at, verified.get((row.webhook_id or 0, row.environment)))
+            _relate(row, previous, request.received_at, verified.get((row.webhook_id or 0, row.environment)))
         row.attempts += 1
-        row.last_at, row.address = post.received_at, post.address
+        row.last_at, row.address = request.received_at, request.address
         by_event[row.webhook_id, row.event_id] = row
     session.add_all(row for row, _ in added)
     session.flush()
-    bodies = {row.id: post.body if row.held_bytes else post.body[:NOISE_SAMPLE_BYTES] for row, post in added}
-    edited = edits.keep_out_of_held(session, bodies)
-    for row, post in added:
-        body, signature = edited.get(row.id, bodies[row.id]), text(post.signature_header)
+    bodies = {row.id: request.body if row.held_bytes else request.body[:NOISE_SAMPLE_BYTES] for row, request in added}
+    edited = edits.redact_held_bodies(session, bodies)
+    for row, request in added:
+        body, signature = edited.get(row.id, bodies[row.id]), text(request.signature_header)
         session.add(HeldBody(rejection_id=row.id, signature_header=signature, body=body, edited=row.id in edited))
     session.flush()
     if noise:
@@ -122,23 +124,23 @@ def drop_expired() -> None:
             rejections.delete_rejections(session, expired)
 
 
-def _new_row(refusal: Refusal, evidence: Evidence) -> Rejection:
-    post, envelope = refusal.post, refusal.envelope
+def _new_row(rejected: RejectedRequest, evidence: Evidence) -> Rejection:
+    request, envelope = rejected.request, rejected.envelope
     return Rejection(
-        fingerprint=refusal.fingerprint,
-        webhook_id=refusal.webhook_id,
-        path=text(post.path, MAX_HEADER),
-        cause=refusal.cause,
+        fingerprint=rejected.fingerprint,
+        webhook_id=rejected.webhook_id,
+        path=text(request.path, MAX_HEADER),
+        cause=rejected.cause,
         evidence=evidence,
         attempts=0,
-        first_at=post.received_at,
+        first_at=request.received_at,
         event_id=envelope.id or None,
         event_type=envelope.type if envelope.looks_like_an_event else None,
         environment=envelope.environment,
         document_id=envelope.document_id or None,
-        body_size=post.size,
-        held_bytes=0 if evidence is Evidence.NOISE else len(post.body) + _ROW_BYTES,
-        headers=refusal.headers,
+        body_size=request.size,
+        held_bytes=0 if evidence is Evidence.NOISE else len(request.body) + _ROW_BYTES,
+        headers=rejected.headers,
     )
 
 

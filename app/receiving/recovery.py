@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import NamedTuple
 
-from app.boldsign.signature import Match, Secret, parse_signature
-from app.core.concurrency import give_way
-from app.core.rules.paging import all_items
+from app.boldsign.signature import Secret, SignatureMatch, parse_signature
+from app.core.concurrency import yield_to_loop
+from app.core.rules.paging import iter_pages
 from app.core.store import counters
 from app.core.store.base import reader
 from app.core.store.counters import Key
 from app.core.store.transactions import Lane, write_transaction
-from app.events.store.ingest import Arrival, store_arrivals
+from app.events.store.ingest import VerifiedDelivery, store_deliveries
 from app.receiving.endpoint_cache import Endpoint, load_endpoints
-from app.receiving.request import Post, arrival_of, judge_post
+from app.receiving.request import WebhookRequest, verified_delivery, verify_request
 from app.receiving.rules.rejections import Cause, diagnose
 from app.receiving.store.rejections import HeldBody, Rejection, held_after, unrecovered
 
@@ -36,29 +36,31 @@ def recheck() -> int:
     version = hashlib.sha256(repr(endpoints).encode()).hexdigest()[:16]
     recovered = 0
     while batch := list(_next_batch(counters.read(reader(), Key.RECHECKED_UP_TO, of=version))):
-        verdicts = {row.id: verdict for row, post in batch if post and (verdict := _examine(row, post, endpoints))}
+        verdicts = {
+            row.id: verdict for row, request in batch if request and (verdict := _examine(row, request, endpoints))
+        }
         with write_transaction(Lane.DELIVERIES) as session:
             for rejection_id, verdict in verdicts.items():
                 row = session.get(Rejection, rejection_id)
                 if row is None or row.recovered_at:
                     continue
-                if not isinstance(verdict, Arrival):
+                if not isinstance(verdict, VerifiedDelivery):
                     row.cause, row.cause_detail = verdict
-                elif store_arrivals(session, [verdict], [None]):
+                elif store_deliveries(session, [verdict], [None]):
                     row.recovered_at = now
                     recovered += 1
             counters.write(session, Key.RECHECKED_UP_TO, batch[-1][0].id, of=version)
-        give_way()
+        yield_to_loop()
     return recovered
 
 
-def held_post(row: Rejection) -> Post | None:
+def held_request(row: Rejection) -> WebhookRequest | None:
     """The request again, if all of its body is held."""
     held = reader().get(HeldBody, row.id)
     if held is None or held.edited or len(held.body) != row.body_size:
         return None
     headers = {name.lower(): value for name, value in row.headers.items()}
-    return Post(
+    return WebhookRequest(
         row.path,
         held.body,
         row.body_size,
@@ -70,46 +72,48 @@ def held_post(row: Rejection) -> Post | None:
     )
 
 
-def _next_batch(after: int) -> Iterator[tuple[Rejection, Post | None]]:
+def _next_batch(after: int) -> Iterator[tuple[Rejection, WebhookRequest | None]]:
     size = 0
     for row in held_after(reader(), after, limit=_BATCH):
         is_candidate = row.webhook_id and row.held_bytes and not row.recovered_at
-        yield row, held_post(row) if is_candidate else None
+        yield row, held_request(row) if is_candidate else None
         size += row.held_bytes
         if size > _BATCH_BYTES:
             return
 
 
-def _examine(row: Rejection, post: Post, endpoints: Mapping[int, Endpoint]) -> Arrival | tuple[Cause, str] | None:
+def _examine(
+    row: Rejection, request: WebhookRequest, endpoints: Mapping[int, Endpoint]
+) -> VerifiedDelivery | tuple[Cause, str] | None:
     endpoint = endpoints.get(row.webhook_id or 0)
-    if endpoint is None or endpoint.retired or post.is_verify_click:
+    if endpoint is None or endpoint.retired or request.is_verify_click:
         return None
-    verdict = judge_post(post, endpoint)
-    if isinstance(verdict, Match):
-        return arrival_of(post, endpoint.id, verdict)
-    signature = parse_signature(post.signature_header)
+    verdict = verify_request(request, endpoint)
+    if isinstance(verdict, SignatureMatch):
+        return verified_delivery(request, endpoint.id, verdict)
+    signature = parse_signature(request.signature_header)
     if signature and verdict in (Cause.WRONG_SECRET, Cause.NO_SECRET):
         others = {other.name: other.secrets for other in endpoints.values() if other is not endpoint}
-        if closer := diagnose(signature, post.body, endpoint.secrets, others):
+        if closer := diagnose(signature, request.body, endpoint.secrets, others):
             return closer
     return verdict, ""
 
 
-class Trial(NamedTuple):
+class SecretTrial(NamedTuple):
     tried: int
     verified: int
     # Of those that verify, how many a guard would still refuse.
     guarded: int
 
 
-def try_secret(endpoint: Endpoint, candidate: Secret) -> Trial:
+def try_secret(endpoint: Endpoint, candidate: Secret) -> SecretTrial:
     """Checks a secret against the newest held deliveries that have a signature, and saves nothing."""
     verdicts: Counter[Cause | None] = Counter()
-    rows = all_items(lambda cursor: unrecovered(reader(), endpoint.id, cursor=cursor, limit=_BATCH))
-    for post in islice(filter(None, map(held_post, chain.from_iterable(rows))), _MAX_TRIED):
-        verdict = judge_post(post, endpoint._replace(secrets=(candidate,)))
+    rows = iter_pages(lambda cursor: unrecovered(reader(), endpoint.id, cursor=cursor, limit=_BATCH))
+    for request in islice(filter(None, map(held_request, chain.from_iterable(rows))), _MAX_TRIED):
+        verdict = verify_request(request, endpoint._replace(secrets=(candidate,)))
         verdicts[verdict if isinstance(verdict, Cause) else None] += 1
-        give_way()
+        yield_to_loop()
     guarded = verdicts[Cause.TOO_OLD] + verdicts[Cause.ADDRESS_NOT_ALLOWED]
     verified = verdicts[None] + guarded
-    return Trial(verified + verdicts[Cause.WRONG_SECRET], verified, guarded)
+    return SecretTrial(verified + verdicts[Cause.WRONG_SECRET], verified, guarded)

@@ -20,7 +20,7 @@ from app.receiving.rules.filters import RejectionFilter
 from app.receiving.rules.rejections import Cause, Evidence
 from app.receiving.rules.remedies import Explanation, explain, wrong_secret_pattern
 from app.receiving.store import rejections
-from app.receiving.store.rejections import Group, HeldBody, Rejection
+from app.receiving.store.rejections import HeldBody, Rejection, RejectionGroup
 from app.receiving.webhooks import UNKNOWN_URL
 
 
@@ -30,14 +30,14 @@ class RejectionLine(NamedTuple):
 
 
 class GroupLine(NamedTuple):
-    group: Group
+    group: RejectionGroup
     webhook: str
     why: Explanation
 
 
-def by_cause(wanted: RejectionFilter) -> list[GroupLine]:
+def by_cause(filters: RejectionFilter) -> list[GroupLine]:
     lines = []
-    for group in rejections.groups(reader(), wanted):
+    for group in rejections.groups(reader(), filters):
         newest, webhook = find(group.newest_id)
         lines.append(GroupLine(group, webhook, explanation_of(newest)))
     return lines
@@ -57,9 +57,9 @@ def dismiss(rejection_id: int, *, group: Evidence | None) -> int:
     return count
 
 
-def list_rejections(wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[RejectionLine]:
+def list_rejections(filters: RejectionFilter, *, cursor: str | None, limit: int) -> Page[RejectionLine]:
     names = webhook_names(reader())
-    page = rejections.newest_rejections(reader(), wanted, cursor=cursor, limit=limit)
+    page = rejections.newest_rejections(reader(), filters, cursor=cursor, limit=limit)
     return page.map(lambda rejection: _line(rejection, names))
 
 

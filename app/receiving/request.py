@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from app.boldsign.json_values import text
 from app.boldsign.payload import key_for, read_envelope
-from app.boldsign.signature import Match
+from app.boldsign.signature import SignatureMatch
 from app.core.store.base import microseconds
-from app.events.store.compression import pack
-from app.events.store.ingest import Arrival
+from app.events.store.compression import compress
+from app.events.store.ingest import VerifiedDelivery
 from app.receiving.endpoint_cache import Endpoint
-from app.receiving.rules.rejections import MAX_BODY, Cause, judge
+from app.receiving.rules.rejections import MAX_BODY, Cause, verify_delivery
 
 MAX_HEADER = 300
 
 
-class Post(NamedTuple):
+class WebhookRequest(NamedTuple):
     path: str
     body: bytes
     # As declared, for a body that was too large to read.
@@ -36,30 +36,32 @@ class Post(NamedTuple):
         return self.event_header.strip().lower() == "verification"
 
 
-def judge_post(post: Post, endpoint: Endpoint) -> Match | Cause:
+def verify_request(request: WebhookRequest, endpoint: Endpoint) -> SignatureMatch | Cause:
     if endpoint.retired:
         return Cause.UNKNOWN_URL
-    if post.size > MAX_BODY:
+    if request.size > MAX_BODY:
         return Cause.TOO_LARGE
-    at = post.received_at.timestamp()
-    return judge(post.signature_header, post.body, endpoint.secrets, endpoint.guards, address=post.address, at=at)
+    at = request.received_at.timestamp()
+    return verify_delivery(
+        request.signature_header, request.body, endpoint.secrets, endpoint.guards, address=request.address, at=at
+    )
 
 
-def arrival_of(post: Post, webhook_id: int, match: Match) -> Arrival:
-    envelope, received_at = read_envelope(post.body), microseconds(post.received_at)
-    return Arrival(
-        envelope.id or key_for(post.body),
+def verified_delivery(request: WebhookRequest, webhook_id: int, match: SignatureMatch) -> VerifiedDelivery:
+    envelope, received_at = read_envelope(request.body), microseconds(request.received_at)
+    return VerifiedDelivery(
+        envelope.id or key_for(request.body),
         envelope.type,
         envelope.environment,
         envelope.created_at * 1_000_000 if envelope.created_at else received_at,
         received_at,
         envelope.document_id or None,
         webhook_id,
-        pack(post.body),
-        post.address,
-        text(post.event_header, MAX_HEADER),
-        text(post.signature_header, MAX_HEADER),
-        text(post.user_agent, MAX_HEADER),
+        compress(request.body),
+        request.address,
+        text(request.event_header, MAX_HEADER),
+        text(request.signature_header, MAX_HEADER),
+        text(request.user_agent, MAX_HEADER),
         match.slot,
         match.fingerprint,
     )

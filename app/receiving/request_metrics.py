@@ -15,14 +15,14 @@ from app.core.store.transactions import write_transaction
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
 
-class Totals(NamedTuple):
+class RequestTotals(NamedTuple):
     outcomes: dict[str, int]
     # One for each bucket and one for slower answers. Not cumulative.
     answers: list[int]
     seconds: float
 
 
-class Tally:
+class RequestMetrics:
     def __init__(self) -> None:
         self._answers: deque[tuple[str, float]] = deque()
         self._unwritten: Counter[str] = Counter()
@@ -31,7 +31,7 @@ class Tally:
     def count(self, outcome: str, seconds: float) -> None:
         self._answers.append((outcome, seconds))
 
-    def write_down(self) -> None:
+    def flush(self) -> None:
         with self._lock:
             answers = [self._answers.popleft() for _ in range(len(self._answers))]
             self._unwritten += Counter(f"outcome.{outcome}" for outcome, _ in answers)
@@ -45,13 +45,13 @@ class Tally:
 
 
 @per_app
-def tally() -> Tally:
-    return Tally()
+def request_metrics() -> RequestMetrics:
+    return RequestMetrics()
 
 
-def totals() -> Totals:
+def totals() -> RequestTotals:
     stored = counters.read_family(reader(), Key.REQUEST_METRICS)
-    return Totals(
+    return RequestTotals(
         {name.removeprefix("outcome."): count for name, count in stored.items() if name.startswith("outcome.")},
         [stored.get(f"bucket.{index}", 0) for index in range(len(BUCKETS) + 1)],
         stored.get("microseconds", 0) / 1e6,

@@ -18,7 +18,7 @@ from app.core.store.transactions import write_transaction
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, WebhookSecret, all_webhooks
 from app.receiving import recovery
-from app.receiving.endpoint_cache import directory, endpoint_of
+from app.receiving.endpoint_cache import endpoint_cache, endpoint_of
 
 UNKNOWN_URL = "unknown URL"
 MAX_SECRET = 1000
@@ -55,7 +55,7 @@ def add(name: str) -> Webhook:
         webhook = Webhook(name=name, token=secrets.token_hex(16), created_at=datetime.now(UTC))
         session.add(webhook)
         audit.record(session, Action.SETTING, f"Added the webhook “{name}”")
-    directory().refresh()
+    endpoint_cache().refresh()
     return webhook
 
 
@@ -82,7 +82,7 @@ def add_secret(webhook_id: int, pasted: str) -> int:
     return recovery.recheck()
 
 
-def try_secret(webhook_id: int, pasted: str) -> recovery.Trial:
+def try_secret(webhook_id: int, pasted: str) -> recovery.SecretTrial:
     return recovery.try_secret(endpoint_of(get(webhook_id)), vault().secret(clean_secret(pasted)))
 
 
@@ -116,4 +116,4 @@ def _changing(webhook_id: int, action: Action, what: str) -> Iterator[Webhook]:
     with write_transaction() as session:
         yield session.get_one(Webhook, webhook_id)
         audit.record(session, action, f"{what} the webhook “{name}”")
-    directory().refresh()
+    endpoint_cache().refresh()

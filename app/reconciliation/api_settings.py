@@ -12,8 +12,8 @@ from app.core.context import vault
 from app.core.rules.validation import whole_number
 from app.errors import InputError
 from app.reconciliation import budget
-from app.reconciliation.clients.documents_api import REGIONS, ApiError, Client
-from app.reconciliation.rules.list_cursor import Walk
+from app.reconciliation.clients.documents_api import REGIONS, ApiClient, ApiError
+from app.reconciliation.rules.list_cursor import ListCursor
 from app.urls import parse_url
 
 NAMES = (
@@ -33,7 +33,7 @@ _HOURLY_LIMITS = {Environment.LIVE: 2000, Environment.TEST: 50}
 
 
 @dataclass(frozen=True)
-class Access:
+class ApiSettings:
     key: str = field(repr=False)
     environment: Environment
     url: str
@@ -54,11 +54,13 @@ class Access:
         """Changes with anything that changes which documents the lists hold."""
         return vault().derive(f"{self.key} {self.environment} {self.url} {self.whole_account}")[:8].hex()
 
-    def client(self) -> Client:
+    def client(self) -> ApiClient:
         limit = _HOURLY_LIMITS[self.environment]
-        return Client(self.url, self.key, lambda remaining, wait: budget.heed_limits(remaining, wait, limit=limit))
+        return ApiClient(
+            self.url, self.key, lambda remaining, wait: budget.apply_rate_limit(remaining, wait, limit=limit)
+        )
 
-    def client_for_one_call(self, *, share: float | None = 1) -> Client:
+    def client_for_one_call(self, *, share: float | None = 1) -> ApiClient:
         budget.spend(self.budget, share=share)
         return self.client()
 
@@ -67,7 +69,7 @@ def is_configured() -> bool:
     return bool(saved_settings.value("boldsign_api_key"))
 
 
-def current() -> Access:
+def current() -> ApiSettings:
     """Raises InputError, naming the setting, while reconciliation cannot run."""
     return _checked(saved_settings.values(NAMES))
 
@@ -95,32 +97,32 @@ def remove_key() -> None:
 
 def test_connection(*, is_counted: bool) -> str:
     """Counting the calls against the budget is a write, which `doctor` must not make."""
-    access = current()
+    api = current()
     try:
-        total = _first_page(access, is_counted)
+        total = _first_page(api, is_counted)
     except ApiError as error:
-        if error.status == 401 and access.url in REGIONS.values():
-            raise _why_refused(access, is_counted) from None
+        if error.status == 401 and api.url in REGIONS.values():
+            raise _diagnose_refusal(api, is_counted) from None
         raise
     return f"The key works. BoldSign lists {total:,} documents for it."
 
 
-def _first_page(access: Access, is_counted: bool) -> int:
-    with access.client_for_one_call(share=None) if is_counted else Client(access.url, access.key) as client:
-        return client.page_of(access.lists[0], Walk()).total
+def _first_page(api: ApiSettings, is_counted: bool) -> int:
+    with api.client_for_one_call(share=None) if is_counted else ApiClient(api.url, api.key) as client:
+        return client.page_of(api.lists[0], ListCursor()).total
 
 
-def _why_refused(access: Access, is_counted: bool) -> ApiError:
+def _diagnose_refusal(api: ApiSettings, is_counted: bool) -> ApiError:
     """A wrong region gets the same 401 as a wrong key, so only BoldSign's other regions can tell them apart."""
     for region, url in REGIONS.items():
         with suppress(ApiError):
-            if url != access.url:
-                _first_page(replace(access, url=url, whole_account=False), is_counted)
+            if url != api.url:
+                _first_page(replace(api, url=url, whole_account=False), is_counted)
                 return ApiError(f"Wrong region: this key belongs to the {region.upper()} region. Choose that one.", 401)
     return ApiError("No BoldSign region accepts this key. It is mistyped, expired or deleted; make a new one.", 401)
 
 
-def _checked(values: Mapping[str, str]) -> Access:
+def _checked(values: Mapping[str, str]) -> ApiSettings:
     key, environment, region, scope, url, calls = (values[name] for name in NAMES)
     environment, region, scope = environment.lower(), region.lower() or "us", scope.lower() or "own"
     if not key:
@@ -140,4 +142,4 @@ def _checked(values: Mapping[str, str]) -> Access:
     hourly = whole_number(calls or _HOURLY_LIMITS[chosen] // 10, message, least=_LEAST_BUDGET)
     if url and not parse_url(url):
         raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")
-    return Access(key, chosen, url.rstrip("/").removesuffix("/v1") or REGIONS[region], scope == "account", hourly)
+    return ApiSettings(key, chosen, url.rstrip("/").removesuffix("/v1") or REGIONS[region], scope == "account", hourly)

@@ -14,7 +14,7 @@ from app.reconciliation.store.runs import ApiCall
 
 HOUR = timedelta(hours=1)
 
-_STAND_BACK = timedelta(minutes=15)
+_BACK_OFF = timedelta(minutes=15)
 
 
 class OutOfBudgetError(SignwatchError):
@@ -47,10 +47,10 @@ def spend(budget: int, *, share: float | None) -> None:
         session.add(ApiCall(at=now))
 
 
-def heed_limits(remaining: int | None, wait: float, *, limit: int) -> None:
+def apply_rate_limit(remaining: int | None, wait: float, *, limit: int) -> None:
     """The last tenth of the limit is left to the customer's own application."""
     is_low = remaining is not None and remaining < limit // 10
     if wait or is_low:
-        until = datetime.now(UTC) + (timedelta(seconds=wait) if wait else _STAND_BACK)
+        until = datetime.now(UTC) + (timedelta(seconds=wait) if wait else _BACK_OFF)
         with write_transaction() as session:
             counters.write_time(session, Key.API_HOLD_UNTIL, until)

@@ -5,20 +5,20 @@ from datetime import datetime
 import msgspec
 from sqlalchemy.orm import Session
 
-from app.reconciliation.rules.list_cursor import Walk
-from app.reconciliation.store.runs import Plan as PlanRow
+from app.reconciliation.rules.list_cursor import ListCursor
+from app.reconciliation.store.runs import CheckpointRow
 
 
-class ListPlan(msgspec.Struct):
+class ListCheckpoint(msgspec.Struct):
     # The sweep under way, if any, and the latest activity that the last finished one saw.
-    sweep: Walk | None = None
+    sweep: ListCursor | None = None
     swept_to: int | None = None
     in_order: bool = True
-    backfill: Walk = Walk()
+    backfill: ListCursor = ListCursor()
 
 
-class Plan(msgspec.Struct):
-    lists: dict[str, ListPlan] = {}
+class Checkpoint(msgspec.Struct):
+    lists: dict[str, ListCheckpoint] = {}
     first_run_at: datetime | None = None
     next_run_at: datetime | None = None
     last_progress_at: datetime | None = None
@@ -28,10 +28,10 @@ class Plan(msgspec.Struct):
     key_refused: bool = False
 
 
-def load(session: Session, account: str) -> Plan:
-    row = session.get(PlanRow, account, populate_existing=True)
-    return msgspec.json.decode(row.data, type=Plan) if row else Plan()
+def load(session: Session, account: str) -> Checkpoint:
+    row = session.get(CheckpointRow, account, populate_existing=True)
+    return msgspec.json.decode(row.data, type=Checkpoint) if row else Checkpoint()
 
 
-def save(session: Session, account: str, plan: Plan) -> None:
-    session.merge(PlanRow(account=account, data=msgspec.json.encode(plan)))
+def save(session: Session, account: str, checkpoint: Checkpoint) -> None:
+    session.merge(CheckpointRow(account=account, data=msgspec.json.encode(checkpoint)))

@@ -23,12 +23,12 @@ class Download(NamedTuple):
 
 def open_file(document_id: str, which: str) -> Download:
     document_id = identifier(document_id)
-    snapshot, access = queries.record_of(document_id).state.snapshot, api_settings.current()
+    snapshot, api = queries.record_of(document_id).state.snapshot, api_settings.current()
     if snapshot.status != statuses.COMPLETED:
         raise InputError("Files can be downloaded once everyone has signed.")
     path, label = FILES[which]
     with ExitStack() as stack:
-        client = stack.enter_context(access.client_for_one_call())
+        client = stack.enter_context(api.client_for_one_call())
         chunks = stack.enter_context(client.download(path, document_id, snapshot.on_behalf_of))
         first = next(chunks, b"")
         audit.record_alone(Action.DOWNLOAD, f"Downloaded the {label} file of document {document_id}")

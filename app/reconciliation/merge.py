@@ -10,96 +10,102 @@ from sqlalchemy.orm import Session
 from app.boldsign.event_types import event_type
 from app.boldsign.facts import Environment, Fact, Source
 from app.boldsign.json_values import Json
-from app.boldsign.statuses import status_look
+from app.boldsign.statuses import status_style
 from app.core.rules.wording import listed
 from app.documents.rows import refold
 from app.documents.rules.comparison import differs, implies_missing_entries
-from app.documents.rules.record import story_of
+from app.documents.rules.record import build_record
 from app.errors import InputError
 from app.events.store.events import all_streams
 from app.events.store.facts import facts_of_documents, save_snapshots
-from app.events.store.tombstones import is_dropped, purged_among
-from app.reconciliation.rules.api_replies import Row, properties_fact, read_row, row_fact
+from app.events.store.tombstones import is_dropped, tombstones_of
+from app.reconciliation.rules.api_replies import ListRow, properties_fact, read_row, row_fact
 from app.reconciliation.store.runs import Finding, Run, was_healed_in
-from app.reconciliation.store.sync_state import Check, Need, checks_of
+from app.reconciliation.store.sync_state import FetchPriority, SyncState, sync_states
 from app.redaction import edits
 
 _RECENT = timedelta(days=28)
 
 
-def take_rows(
-    session: Session, rows: list[Row], environment: Environment, run: Run, *, now: datetime, is_backfill: bool
+def merge_rows(
+    session: Session, rows: list[ListRow], environment: Environment, run: Run, *, now: datetime, is_backfill: bool
 ) -> bool:
     """Returns whether any row had changed since it was last seen."""
     run.rows_read += len(rows)
-    rows = _unpurged(session, rows)
-    checks = checks_of(session, [row.document_id for row in rows])
-    changed: dict[str, Row] = {}
+    rows = _without_dropped(session, rows)
+    syncs = sync_states(session, [row.document_id for row in rows])
+    changed: dict[str, ListRow] = {}
     for row in rows:
         # Only the on-behalf list names that person, and a document can be in two lists.
         in_any_list = msgspec.structs.replace(row.snapshot, on_behalf_of="")
         checksum = zlib.crc32(msgspec.json.encode((environment, row.activity_at, in_any_list)))
-        if row.document_id not in checks:
-            checks[row.document_id] = Check(document_id=row.document_id)
-            session.add(checks[row.document_id])
-        check = checks[row.document_id]
-        check.checked_at, check.environment = now, environment
-        if check.row_checksum != checksum:
-            check.row_checksum, check.activity_at, changed[row.document_id] = checksum, row.activity_at or 0, row
+        if row.document_id not in syncs:
+            syncs[row.document_id] = SyncState(document_id=row.document_id)
+            session.add(syncs[row.document_id])
+        sync = syncs[row.document_id]
+        sync.checked_at, sync.environment = now, environment
+        if sync.row_checksum != checksum:
+            sync.row_checksum, sync.activity_at, changed[row.document_id] = checksum, row.activity_at or 0, row
     known = facts_of_documents(session, changed)
     listening_since = min((stream.first_at for stream in all_streams(session) if stream.first_at), default=now)
     expected_from = max(listening_since, now - _RECENT).timestamp()
     news = {}
     as_facts = {key: row_fact(row, environment, fetched_at=int(now.timestamp())) for key, row in changed.items()}
-    for document_id, fact in edits.keep_out_of_replies(session, as_facts).items():
+    for document_id, fact in edits.redact_api_replies(session, as_facts).items():
         row, facts = changed[document_id]._replace(snapshot=fact.snapshot), known.get(document_id)
         if not facts:
             run.discovered += 1
             news[document_id] = fact
-            need = Need.DIFFERENT if (row.activity_at or 0) >= expected_from or not is_backfill else Need.BACKFILLED
+            need = (
+                FetchPriority.DIFFERENT
+                if (row.activity_at or 0) >= expected_from or not is_backfill
+                else FetchPriority.BACKFILLED
+            )
         else:
             _check_environment(facts, environment)
-            story = story_of(facts)
-            if differs(row.snapshot, story.state.snapshot) or story.state.environment is not environment:
+            record = build_record(facts)
+            if differs(row.snapshot, record.state.snapshot) or record.state.environment is not environment:
                 news[document_id] = fact
-                _note_healing(session, run, document_id, facts, fact)
+                _record_finding(session, run, document_id, facts, fact)
             need = (
-                Need.DIFFERENT
-                if document_id in news or implies_missing_entries(row.snapshot, story)
-                else Need.UNCONFIRMED
+                FetchPriority.DIFFERENT
+                if document_id in news or implies_missing_entries(row.snapshot, record)
+                else FetchPriority.UNCONFIRMED
             )
-        checks[document_id].need = int(min(need, checks[document_id].need or need))
+        syncs[document_id].need = int(min(need, syncs[document_id].need or need))
     save_snapshots(session, news)
     refold(session, list(news), as_oldest=is_backfill)
     return bool(changed)
 
 
-def take_properties(
+def merge_properties(
     session: Session, document_id: str, reply: Json | None, environment: Environment, run: Run | None, *, now: datetime
 ) -> None:
     """A document that cannot be read is only marked so. Nothing is ever deleted."""
     facts = facts_of_documents(session, [document_id]).get(document_id, [])
-    if not facts and (reply is None or not _unpurged(session, [read_row(reply)._replace(document_id=document_id)])):
+    if not facts and (
+        reply is None or not _without_dropped(session, [read_row(reply)._replace(document_id=document_id)])
+    ):
         return
-    check = session.get(Check, document_id) or Check(document_id=document_id)
-    check.environment, check.checked_at, check.need, check.unreadable = environment, now, None, reply is None
-    check.failed_at = now if reply is None else None
-    session.add(check)
+    sync = session.get(SyncState, document_id) or SyncState(document_id=document_id)
+    sync.environment, sync.checked_at, sync.need, sync.unreadable = environment, now, None, reply is None
+    sync.failed_at = now if reply is None else None
+    session.add(sync)
     if reply is not None:
         _check_environment(facts, environment)
         fact = properties_fact(reply, environment, fetched_at=int(now.timestamp()))
-        fact = edits.keep_out_of_replies(session, {document_id: fact})[document_id]
-        is_backfilled = check.history_at is None and not any(old.source is Source.WEBHOOK for old in facts)
-        if run and facts and not (is_backfilled and fact.at - (check.activity_at or 0) > _RECENT.total_seconds()):
-            _note_healing(session, run, document_id, facts, fact)
-        check.history_at = check.judge_at = now
+        fact = edits.redact_api_replies(session, {document_id: fact})[document_id]
+        is_backfilled = sync.history_at is None and not any(old.source is Source.WEBHOOK for old in facts)
+        if run and facts and not (is_backfilled and fact.at - (sync.activity_at or 0) > _RECENT.total_seconds()):
+            _record_finding(session, run, document_id, facts, fact)
+        sync.history_at = sync.judge_at = now
         save_snapshots(session, {document_id: fact})
         refold(session, [document_id])
 
 
-def _unpurged(session: Session, rows: list[Row]) -> list[Row]:
+def _without_dropped(session: Session, rows: list[ListRow]) -> list[ListRow]:
     """A document that retention has dropped comes back only if something has happened to it since."""
-    purged = purged_among(session, [row.document_id for row in rows])
+    purged = tombstones_of(session, [row.document_id for row in rows])
     return [row for row in rows if not is_dropped(row.activity_at, purged.get(row.document_id))]
 
 
@@ -112,12 +118,12 @@ def _check_environment(facts: list[Fact], environment: Environment) -> None:
         )
 
 
-def _note_healing(session: Session, run: Run, document_id: str, facts: list[Fact], fact: Fact) -> None:
-    before, after = story_of(facts), story_of([*(old for old in facts if old.id != fact.id), fact])
+def _record_finding(session: Session, run: Run, document_id: str, facts: list[Fact], fact: Fact) -> None:
+    before, after = build_record(facts), build_record([*(old for old in facts if old.id != fact.id), fact])
     added = Counter(entry.type for entry in after.timeline) - Counter(entry.type for entry in before.timeline)
     changes = []
     if before.state.status != after.state.status:
-        changes.append(f"Status is now “{status_look(after.state.status)[0]}”")
+        changes.append(f"Status is now “{status_style(after.state.status)[0]}”")
     elif differs(after.state.snapshot, before.state.snapshot):
         changes.append("Signers or details brought up to date")
     if added:

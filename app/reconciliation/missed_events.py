@@ -7,23 +7,23 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.facts import Environment
 from app.core import restore_pause
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.rules.paging import Page
 from app.core.store import counters
 from app.core.store.base import reader
 from app.core.store.counters import Key
 from app.core.store.transactions import write_transaction
-from app.documents.rules.record import story_of
+from app.documents.rules.record import build_record
 from app.documents.store.documents import titles_of
-from app.documents.store.webhook_scopes import audiences_of
+from app.documents.store.webhook_scopes import scopes_of
 from app.events.store.events import all_streams, last_delivery_id, unfolded_documents
 from app.events.store.facts import facts_of_documents
-from app.events.store.tombstones import purged_among
+from app.events.store.tombstones import tombstones_of
 from app.events.store.webhooks import all_webhooks, webhook_names
-from app.reconciliation.rules.missed_events import GRACE, Habits, missed_by
+from app.reconciliation.rules.missed_events import GRACE, InferredSubscription, missed_by
 from app.reconciliation.store import missed_events
 from app.reconciliation.store.missed_events import MissedEvent
-from app.reconciliation.store.sync_state import checks_of, due_for_judging
+from app.reconciliation.store.sync_state import due_for_review, sync_states
 
 
 class MissedLine(NamedTuple):
@@ -37,18 +37,18 @@ def review() -> None:
     seen, latest = counters.read(reader(), Key.MISSED_REVIEWED_UP_TO), last_delivery_id(reader())
     if latest > seen and missed_events.latest_missed(reader(), limit=1).items:
         with write_transaction() as session:
-            for check in checks_of(session, missed_events.missed_yet_delivered(session, seen, latest)).values():
-                check.judge_at = now
+            for sync in sync_states(session, missed_events.missed_yet_delivered(session, seen, latest)).values():
+                sync.judge_at = now
             counters.write(session, Key.MISSED_REVIEWED_UP_TO, latest)
-    while due := due_for_judging(reader(), now, limit=50):
+    while due := due_for_review(reader(), now, limit=50):
         with write_transaction() as session:
             # An event that is stored but not yet read would look missed.
             if not (ready := set(due) - unfolded_documents(session)):
                 return
             if not missed_events.latest_missed(session, limit=1).items:
                 counters.write(session, Key.MISSED_REVIEWED_UP_TO, latest)
-            _judge(session, ready, now)
-        give_way()
+            _find_missed(session, ready, now)
+        yield_to_loop()
 
 
 def listing(*, cursor: str | None, limit: int) -> tuple[Page[MissedLine], int]:
@@ -59,27 +59,27 @@ def listing(*, cursor: str | None, limit: int) -> tuple[Page[MissedLine], int]:
     return lines, missed_events.count_missed(reader())
 
 
-def _judge(session: Session, document_ids: set[str], now: datetime) -> None:
-    habits, delivered = _habits(session), missed_events.delivered_events(session, document_ids)
+def _find_missed(session: Session, document_ids: set[str], now: datetime) -> None:
+    subscriptions, delivered = _subscriptions(session), missed_events.delivered_events(session, document_ids)
     old = {
         (row.document_id, row.webhook_id, row.type, row.at): row
         for row in missed_events.missed_of(session, document_ids)
     }
     facts = facts_of_documents(session, document_ids)
     # What came before a restore or a purge may well have been delivered.
-    restored_at, purged = restore_pause.last_restore_at(session), purged_among(session, document_ids)
-    for document_id, check in checks_of(session, document_ids).items():
-        check.judge_at = None
-        story = story_of(facts[document_id]) if document_id in facts else None
-        for (webhook_id, environment), habit in habits.items():
-            if story is None or environment is not story.state.environment:
+    restored_at, purged = restore_pause.last_restore_at(session), tombstones_of(session, document_ids)
+    for document_id, sync in sync_states(session, document_ids).items():
+        sync.judge_at = None
+        record = build_record(facts[document_id]) if document_id in facts else None
+        for (webhook_id, environment), subscription in subscriptions.items():
+            if record is None or environment is not record.state.environment:
                 continue
-            for entry in missed_by(story, habit, delivered[document_id, webhook_id]):
+            for entry in missed_by(record, subscription, delivered[document_id, webhook_id]):
                 at = datetime.fromtimestamp(entry.at, UTC)
                 if at <= max(restored_at, purged.get(document_id, restored_at)):
                     continue
                 if at + GRACE > now:
-                    check.judge_at = min(at + GRACE, check.judge_at or at + GRACE)
+                    sync.judge_at = min(at + GRACE, sync.judge_at or at + GRACE)
                 elif not old.pop((document_id, webhook_id, entry.type, at), None):
                     where = {"document_id": document_id, "webhook_id": webhook_id, "environment": environment}
                     session.add(MissedEvent(**where, type=entry.type, at=at, found_at=now))
@@ -87,16 +87,16 @@ def _judge(session: Session, document_ids: set[str], now: datetime) -> None:
         session.delete(row)
 
 
-def _habits(session: Session) -> dict[tuple[int, Environment], Habits]:
+def _subscriptions(session: Session) -> dict[tuple[int, Environment], InferredSubscription]:
     streams = [stream for stream in all_streams(session) if stream.first_at]
-    habits = {}
+    subscriptions = {}
     for webhook in all_webhooks(session):
         for environment in Environment:
             own = [stream for stream in streams if (stream.webhook_id, stream.environment) == (webhook.id, environment)]
             if own and not webhook.retired_at:
-                habits[webhook.id, environment] = Habits(
+                subscriptions[webhook.id, environment] = InferredSubscription(
                     min(stream.first_at for stream in own),
                     {stream.type: stream.last_at for stream in own},
-                    audiences_of(session, webhook.id),
+                    scopes_of(session, webhook.id),
                 )
-    return habits
+    return subscriptions

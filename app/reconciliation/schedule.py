@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from app.boldsign.json_values import identifier
 from app.core import leases
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.store import counters
 from app.core.store.base import reader
 from app.core.store.counters import Key
@@ -17,12 +17,12 @@ from app.core.store.transactions import write_transaction
 from app.documents.store.documents import titles_of
 from app.errors import InputError, NotFoundError, StorageError
 from app.reconciliation import api_settings, budget, checkpoints, merge, missed_events
-from app.reconciliation.api_settings import Access
+from app.reconciliation.api_settings import ApiSettings
 from app.reconciliation.budget import OutOfBudgetError
 from app.reconciliation.clients.documents_api import ApiError
 from app.reconciliation.store import runs, sync_state
 from app.reconciliation.store.runs import Finding, Run
-from app.reconciliation.store.sync_state import Check, Need
+from app.reconciliation.store.sync_state import FetchPriority, SyncState
 from app.reconciliation.sweep import Reconciler
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ _LEASE = "reconciliation"
 _LEASE_SECONDS = 30
 
 
-class Status(NamedTuple):
+class ReconciliationStatus(NamedTuple):
     enabled: bool = False
     problem: str = ""
     key_refused: bool = False
@@ -40,37 +40,37 @@ class Status(NamedTuple):
     last_success_at: datetime | None = None
     next_run_at: datetime | None = None
     running: bool = False
-    access: Access | None = None
+    api: ApiSettings | None = None
     calls_used: int = 0
     backfill_read: int = 0
     backfill_total: int = 0
     backfill_done: bool = False
 
 
-def status() -> Status:
+def status() -> ReconciliationStatus:
     if not api_settings.is_configured():
-        return Status()
+        return ReconciliationStatus()
     try:
-        access = api_settings.current()
-    except InputError as mistake:
-        return Status(problem=str(mistake))
-    plan = checkpoints.load(reader(), access.account)
-    walks = [place.backfill for place in plan.lists.values()]
-    return Status(
+        api = api_settings.current()
+    except InputError as error:
+        return ReconciliationStatus(problem=str(error))
+    checkpoint = checkpoints.load(reader(), api.account)
+    positions = [progress.backfill for progress in checkpoint.lists.values()]
+    return ReconciliationStatus(
         True,
-        plan.problem,
-        plan.key_refused,
-        plan.first_run_at,
+        checkpoint.problem,
+        checkpoint.key_refused,
+        checkpoint.first_run_at,
         # A run that always fails part of the way through gets nowhere, however many pages it reads first.
-        min(filter(None, (plan.last_progress_at, plan.failing_since)), default=None),
-        plan.last_success_at,
-        plan.next_run_at,
-        running=_is_due(plan, datetime.now(UTC)) or leases.is_held(_LEASE, timedelta(seconds=_LEASE_SECONDS)),
-        access=access,
+        min(filter(None, (checkpoint.last_progress_at, checkpoint.failing_since)), default=None),
+        checkpoint.last_success_at,
+        checkpoint.next_run_at,
+        running=_is_due(checkpoint, datetime.now(UTC)) or leases.is_held(_LEASE, timedelta(seconds=_LEASE_SECONDS)),
+        api=api,
         calls_used=budget.used(),
-        backfill_read=sum(min(walk.rows_read, walk.total or walk.rows_read) for walk in walks),
-        backfill_total=sum(walk.total for walk in walks),
-        backfill_done=bool(walks) and all(walk.at_end for walk in walks),
+        backfill_read=sum(min(position.rows_read, position.total or position.rows_read) for position in positions),
+        backfill_total=sum(position.total for position in positions),
+        backfill_done=bool(positions) and all(position.at_end for position in positions),
     )
 
 
@@ -80,28 +80,28 @@ def tick() -> None:
     missed_events.review()
     if not api_settings.is_configured():
         return
-    access = api_settings.current()
-    is_due = _is_due(checkpoints.load(reader(), access.account), now)
-    if not (is_due or (_opened(access) and budget.held_until() <= now and budget.used() < access.budget)):
+    api = api_settings.current()
+    is_due = _is_due(checkpoints.load(reader(), api.account), now)
+    if not (is_due or (_opened(api) and budget.held_until() <= now and budget.used() < api.budget)):
         return
     with leases.claimed(_LEASE, seconds=_LEASE_SECONDS) as claim:
         # Asked again under the lease, because another worker may just have finished that run.
-        if claim and _is_due(checkpoints.load(reader(), access.account), now):
-            if reason := _run(access, claim, lambda *progress: None, full=False).stopped_because:
+        if claim and _is_due(checkpoints.load(reader(), api.account), now):
+            if reason := _run(api, claim, lambda *progress: None, full=False).stopped_because:
                 log.warning("Reconciliation stopped early. %s", reason)
         elif claim:
             with suppress(OutOfBudgetError):
-                for document_id in _opened(access):
-                    _fetch_opened(access, document_id)
+                for document_id in _opened(api):
+                    _fetch_opened(api, document_id)
 
 
-def run_now(report: Report, *, full: bool = False) -> Run:
+def run_now(report: ProgressCallback, *, full: bool = False) -> Run:
     """Waits for any run that is under way."""
-    access = api_settings.current()
+    api = api_settings.current()
     while True:
         with leases.claimed(_LEASE, seconds=_LEASE_SECONDS) as claim:
             if claim:
-                return _run(access, claim, report, full=full)
+                return _run(api, claim, report, full=full)
         report("Waiting for the run that is under way", 0, None)
         time.sleep(0.2)
 
@@ -114,47 +114,47 @@ def request_run() -> None:
 
 def refresh(document_id: str) -> None:
     """Fetches one document at once."""
-    access, document_id = api_settings.current(), identifier(document_id)
-    with access.client_for_one_call() as client:
+    api, document_id = api_settings.current(), identifier(document_id)
+    with api.client_for_one_call() as client:
         reply = client.properties(document_id)
     with write_transaction() as session:
-        merge.take_properties(session, document_id, reply, access.environment, None, now=datetime.now(UTC))
+        merge.merge_properties(session, document_id, reply, api.environment, None, now=datetime.now(UTC))
     if reply is None:
         raise NotFoundError(
             "BoldSign gave this key no such document. It may be deleted, another user's, or in the other environment."
         )
 
 
-def note_opened(document_id: str) -> Check | None:
+def record_opened(document_id: str) -> SyncState | None:
     """Returns its check. A history that was waiting for spare budget goes to the front."""
-    check = reader().get(Check, document_id)
-    if check and check.need and not (check.is_awaited or check.history_at or check.failed_at):
+    sync = reader().get(SyncState, document_id)
+    if sync and sync.need and not (sync.is_awaited or sync.history_at or sync.failed_at):
         # The page must open even when this cannot be written.
         with suppress(StorageError), write_transaction(timeout=0.2) as session:
-            check = session.get_one(Check, document_id)
-            check.need = int(Need.OPENED)
-    return check
+            sync = session.get_one(SyncState, document_id)
+            sync.need = int(FetchPriority.OPENED)
+    return sync
 
 
 def is_history_awaited(document_id: str) -> bool:
-    check = reader().get(Check, identifier(document_id))
-    return check is not None and check.is_awaited
+    sync = reader().get(SyncState, identifier(document_id))
+    return sync is not None and sync.is_awaited
 
 
 def latest_runs() -> Sequence[Run]:
     return runs.latest_runs(reader(), limit=10)
 
 
-def histories_waiting(access: Access) -> int:
-    return sync_state.count_needing(reader(), access.environment)
+def histories_waiting(api: ApiSettings) -> int:
+    return sync_state.count_to_fetch(reader(), api.environment)
 
 
-def sender_outside_scope(status: Status) -> str | None:
+def sender_outside_scope(status: ReconciliationStatus) -> str | None:
     """Someone whose documents arrive by webhook but are not in the key owner's list."""
-    if not (status.access and status.backfill_done and status.last_success_at) or status.access.whole_account:
+    if not (status.api and status.backfill_done and status.last_success_at) or status.api.whole_account:
         return None
     return sync_state.unlisted_sender(
-        reader(), status.access.environment, before=status.last_success_at - timedelta(minutes=5)
+        reader(), status.api.environment, before=status.last_success_at - timedelta(minutes=5)
     )
 
 
@@ -165,25 +165,25 @@ def run_detail(run_id: int) -> tuple[Run, Sequence[Finding], dict[str, str]]:
     return run, findings, titles_of(reader(), {finding.document_id for finding in findings})
 
 
-def _is_due(plan: checkpoints.Plan, now: datetime) -> bool:
-    is_planned = plan.next_run_at and now < plan.next_run_at
+def _is_due(checkpoint: checkpoints.Checkpoint, now: datetime) -> bool:
+    is_planned = checkpoint.next_run_at and now < checkpoint.next_run_at
     return not is_planned or bool(counters.read(reader(), Key.RECONCILIATION_REQUESTED))
 
 
-def _opened(access: Access) -> list[str]:
-    return sync_state.needing(reader(), access.environment, Need.OPENED, now=datetime.now(UTC), limit=1)
+def _opened(api: ApiSettings) -> list[str]:
+    return sync_state.to_fetch(reader(), api.environment, FetchPriority.OPENED, now=datetime.now(UTC), limit=1)
 
 
-def _fetch_opened(access: Access, document_id: str) -> None:
+def _fetch_opened(api: ApiSettings, document_id: str) -> None:
     now = datetime.now(UTC)
     try:
         refresh(document_id)
     except (ApiError, InputError, NotFoundError):
         # Or the next tick would spend another call on it.
         with write_transaction() as session:
-            sync_state.postpone(session, document_id, access.environment, now=now)
+            sync_state.postpone(session, document_id, api.environment, now=now)
 
 
-def _run(access: Access, claim: leases.Claim, report: Report, *, full: bool) -> Run:
-    with access.client() as client:
-        return Reconciler(access, client, claim, report).run(full=full)
+def _run(api: ApiSettings, claim: leases.Claim, report: ProgressCallback, *, full: bool) -> Run:
+    with api.client() as client:
+        return Reconciler(api, client, claim, report).run(full=full)

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy.orm import Session
 
 from app.core import clock
-from app.core.concurrency import give_way
+from app.core.concurrency import yield_to_loop
 from app.core.leases import Claim
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.store import counters
 from app.core.store.base import reader
 from app.core.store.counters import Key
@@ -17,15 +17,15 @@ from app.core.store.transactions import write_transaction
 from app.documents import projector
 from app.errors import InputError
 from app.reconciliation import budget, checkpoints, merge, missed_events
-from app.reconciliation.api_settings import Access
+from app.reconciliation.api_settings import ApiSettings
 from app.reconciliation.budget import OutOfBudgetError
-from app.reconciliation.checkpoints import ListPlan
-from app.reconciliation.clients.documents_api import ApiError, Client
-from app.reconciliation.rules.api_replies import Listing
-from app.reconciliation.rules.list_cursor import Walk, has_caught_up, step
+from app.reconciliation.checkpoints import ListCheckpoint
+from app.reconciliation.clients.documents_api import ApiClient, ApiError
+from app.reconciliation.rules.api_replies import ListPage
+from app.reconciliation.rules.list_cursor import ListCursor, advance, has_caught_up
 from app.reconciliation.store import runs, sync_state
 from app.reconciliation.store.runs import Run
-from app.reconciliation.store.sync_state import Need
+from app.reconciliation.store.sync_state import FetchPriority
 
 # How much of the hour's budget may be gone for each kind of work still to go ahead.
 _FOR_SWEEPS, _FOR_DIFFERENCES, _FOR_BACKFILL, _SPARE = 1.0, 0.9, 0.8, 0.5
@@ -39,22 +39,22 @@ def _now() -> datetime:
 
 
 class Reconciler:
-    def __init__(self, access: Access, client: Client, claim: Claim, report: Report) -> None:
-        self._access = access
+    def __init__(self, api: ApiSettings, client: ApiClient, claim: Claim, report: ProgressCallback) -> None:
+        self._api = api
         self._client = client
         self._claim = claim
         self._report = report
-        self._plan = checkpoints.load(reader(), access.account)
+        self._checkpoint = checkpoints.load(reader(), api.account)
         self._run = Run(started_at=_now())
         self._faults: dict[str, ApiError] = {}
 
     def run(self, *, full: bool) -> Run:
-        plan, started = self._plan, self._run.started_at
-        plan.first_run_at = plan.first_run_at or started
-        for name in self._access.lists:
-            place = plan.lists.setdefault(name, ListPlan())
-            if full and place.backfill.at_end:
-                place.backfill = Walk()
+        checkpoint, started = self._checkpoint, self._run.started_at
+        checkpoint.first_run_at = checkpoint.first_run_at or started
+        for name in self._api.lists:
+            progress = checkpoint.lists.setdefault(name, ListCheckpoint())
+            if full and progress.backfill.at_end:
+                progress.backfill = ListCursor()
         trusted = clock.trusted_now()
         with write_transaction() as session:
             counters.write(session, Key.RECONCILIATION_REQUESTED, 0)
@@ -64,29 +64,29 @@ class Reconciler:
         self._save()
         # Or events that are stored but not yet read would look like differences.
         projector.catch_up(self._claim.keep)
-        next_run_at = started + self._access.sweep_every
+        next_run_at = started + self._api.sweep_every
         try:
             self._work()
-            plan.problem, plan.key_refused = "", False
+            checkpoint.problem, checkpoint.key_refused = "", False
         except OutOfBudgetError as pause:
             self._run.stopped_because = str(pause)
             next_run_at = next_run_at if self._run.listed_all else pause.until
             if self._run.calls:
-                plan.problem, plan.key_refused = "", False
+                checkpoint.problem, checkpoint.key_refused = "", False
         except (ApiError, InputError) as error:
             status = getattr(error, "status", None)
-            plan.problem = self._run.stopped_because = str(error)
-            plan.key_refused = status in (401, 402, 403)
+            checkpoint.problem = self._run.stopped_because = str(error)
+            checkpoint.key_refused = status in (401, 402, 403)
             next_run_at = budget.held_until() if status == 429 else min(next_run_at, _now() + _RETRY_AFTER)
-        plan.failing_since = (plan.failing_since or started) if plan.problem else None
-        plan.next_run_at, self._run.finished_at = next_run_at, _now()
+        checkpoint.failing_since = (checkpoint.failing_since or started) if checkpoint.problem else None
+        checkpoint.next_run_at, self._run.finished_at = next_run_at, _now()
         self._save()
         missed_events.review()
         return self._run
 
     def _work(self) -> None:
         try:
-            self._take_steps()
+            self._run_steps()
         except OutOfBudgetError:
             # That is no failure, so it must not hide one.
             if not self._faults:
@@ -94,26 +94,26 @@ class Reconciler:
         if self._faults:
             raise next(iter(self._faults.values()))
 
-    def _take_steps(self) -> None:
+    def _run_steps(self) -> None:
         self._each_list(self._sweep)
         if not self._faults:
-            self._plan.last_success_at = _now()
-            self._run.listed_all = all(place.backfill.at_end for place in self._plan.lists.values())
-        self._fetch_needed(Need.OPENED, Need.DIFFERENT, share=_FOR_DIFFERENCES)
+            self._checkpoint.last_success_at = _now()
+            self._run.listed_all = all(progress.backfill.at_end for progress in self._checkpoint.lists.values())
+        self._fetch_needed(FetchPriority.OPENED, FetchPriority.DIFFERENT, share=_FOR_DIFFERENCES)
         self._each_list(self._backfill)
         self._run.listed_all = not self._faults
-        self._fetch_needed(Need.DIFFERENT, share=_FOR_DIFFERENCES)
+        self._fetch_needed(FetchPriority.DIFFERENT, share=_FOR_DIFFERENCES)
         self._recheck()
         with suppress(OutOfBudgetError):
-            self._fetch_needed(Need.UNCONFIRMED, share=_SPARE)
-            for document_id in sync_state.needing(
-                reader(), self._access.environment, Need.BACKFILLED, now=_now(), limit=_OLD_HISTORIES_A_RUN
+            self._fetch_needed(FetchPriority.UNCONFIRMED, share=_SPARE)
+            for document_id in sync_state.to_fetch(
+                reader(), self._api.environment, FetchPriority.BACKFILLED, now=_now(), limit=_OLD_HISTORIES_A_RUN
             ):
                 self._fetch(document_id, _SPARE)
 
     def _each_list(self, read: Callable[[str], None]) -> None:
         """A fault in an on-behalf list is reported at the end, and holds up nothing else."""
-        main, *others = self._access.lists
+        main, *others = self._api.lists
         read(main)
         for name in others:
             try:
@@ -125,67 +125,74 @@ class Reconciler:
                 self._faults[name] = error
 
     def _sweep(self, name: str) -> None:
-        place = self._plan.lists[name]
+        progress = self._checkpoint.lists[name]
         while True:
-            walk = place.sweep or Walk()
-            listing = self._page(name, walk, _FOR_SWEEPS)
-            walk, is_first = step(walk, listing), place.swept_to is None
+            position = progress.sweep or ListCursor()
+            listing = self._page(name, position, _FOR_SWEEPS)
+            position, is_first = advance(position, listing), progress.swept_to is None
             with self._saving() as session:
-                had_news = self._take(session, listing, is_backfill=is_first)
-                is_done = has_caught_up(walk, place.swept_to, page_had_news=had_news, was_in_order=place.in_order)
-                place.sweep = None if is_done else walk
-                if is_first or walk.at_end:
-                    place.backfill = walk
+                had_news = self._merge(session, listing, is_backfill=is_first)
+                is_done = has_caught_up(
+                    position, progress.swept_to, page_had_news=had_news, was_in_order=progress.in_order
+                )
+                progress.sweep = None if is_done else position
+                if is_first or position.at_end:
+                    progress.backfill = position
                 if is_done:
-                    place.swept_to, place.in_order = min(walk.newest, int(_now().timestamp())), walk.in_order
+                    progress.swept_to, progress.in_order = (
+                        min(position.newest, int(_now().timestamp())),
+                        position.in_order,
+                    )
             self._report("Sweeping", self._run.rows_read, self._run.rows_read if is_done else None)
             if is_done:
                 return
 
     def _backfill(self, name: str) -> None:
-        place = self._plan.lists[name]
-        while not place.backfill.at_end:
-            listing = self._page(name, place.backfill, _FOR_BACKFILL)
+        progress = self._checkpoint.lists[name]
+        while not progress.backfill.at_end:
+            listing = self._page(name, progress.backfill, _FOR_BACKFILL)
             with self._saving() as session:
-                self._take(session, listing, is_backfill=True)
-                place.backfill = step(place.backfill, listing)
+                self._merge(session, listing, is_backfill=True)
+                progress.backfill = advance(progress.backfill, listing)
             self._report(
-                "Listing every document", min(place.backfill.rows_read, place.backfill.total), place.backfill.total
+                "Listing every document",
+                min(progress.backfill.rows_read, progress.backfill.total),
+                progress.backfill.total,
             )
 
     def _recheck(self) -> None:
         """Expiry, extension and deletion move no activity date, so no sweep would meet them."""
-        environment, most = self._access.environment, self._access.budget
+        environment, most = self._api.environment, self._api.budget
         due = sync_state.open_and_unchecked(reader(), environment, since=_now() - timedelta(days=1), limit=most)
         due += sync_state.unreadable_since(reader(), environment, _now() - timedelta(days=7), limit=most)
         for done, document_id in enumerate(due, 1):
             self._fetch(document_id, _FOR_BACKFILL)
             self._report("Rechecking open documents", done, len(due))
 
-    def _fetch_needed(self, *needs: Need, share: float) -> None:
-        environment = self._access.environment
-        done, total = 0, sync_state.count_needing(reader(), environment, needs[-1])
-        for need in needs:
-            while document_ids := sync_state.needing(reader(), environment, need, now=_now(), limit=100):
+    def _fetch_needed(self, *priorities: FetchPriority, share: float) -> None:
+        environment = self._api.environment
+        done, total = 0, sync_state.count_to_fetch(reader(), environment, priorities[-1])
+        for need in priorities:
+            while document_ids := sync_state.to_fetch(reader(), environment, need, now=_now(), limit=100):
                 for document_id in document_ids:
                     self._fetch(document_id, share)
                     done += 1
                     self._report("Fetching histories", done, total)
 
-    def _page(self, name: str, walk: Walk, share: float) -> Listing:
+    def _page(self, name: str, position: ListCursor, share: float) -> ListPage:
         self._spend(share)
         try:
-            return self._client.page_of(name, walk)
+            return self._client.page_of(name, position)
         except ApiError as error:
             # Not every plan or user has on-behalf documents. The main list has already vouched for the key.
-            if name.startswith("behalfList") and walk.page == 1 and error.status in (400, 401, 403, 404):
-                return Listing([], is_full=False, total=0, sorted_by="")
+            if name.startswith("behalfList") and position.page == 1 and error.status in (400, 401, 403, 404):
+                return ListPage([], is_full=False, total=0, sorted_by="")
             raise
 
-    def _take(self, session: Session, listing: Listing, *, is_backfill: bool) -> bool:
-        self._plan.last_progress_at = now = _now()
-        return merge.take_rows(
-            session, listing.rows, self._access.environment, self._run, now=now, is_backfill=is_backfill
+    def _merge(self, session: Session, listing: ListPage, *, is_backfill: bool) -> bool:
+        self._checkpoint.last_progress_at = now = _now()
+        return merge.merge_rows(
+            session, listing.rows, self._api.environment, self._run, now=now, is_backfill=is_backfill
         )
 
     def _fetch(self, document_id: str, share: float) -> None:
@@ -197,15 +204,15 @@ class Reconciler:
             if error.status not in (None, 402, 429):
                 # It rests for a while, so that one document that always fails cannot hold them up.
                 with write_transaction() as session:
-                    sync_state.postpone(session, document_id, self._access.environment, now=asked_at)
+                    sync_state.postpone(session, document_id, self._api.environment, now=asked_at)
             raise
         with self._saving() as session:
-            merge.take_properties(session, document_id, reply, self._access.environment, self._run, now=asked_at)
-            self._plan.last_progress_at = asked_at
+            merge.merge_properties(session, document_id, reply, self._api.environment, self._run, now=asked_at)
+            self._checkpoint.last_progress_at = asked_at
 
     def _spend(self, share: float) -> None:
-        give_way()
-        budget.spend(self._access.budget, share=share)
+        yield_to_loop()
+        budget.spend(self._api.budget, share=share)
         self._run.calls += 1
 
     def _save(self) -> None:
@@ -219,4 +226,4 @@ class Reconciler:
             self._claim.renew(session)
             self._run = session.merge(self._run)
             yield session
-            checkpoints.save(session, self._access.account, self._plan)
+            checkpoints.save(session, self._api.account, self._checkpoint)

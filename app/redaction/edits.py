@@ -15,16 +15,16 @@ from app.boldsign.facts import Fact
 from app.boldsign.payload import fact_of
 from app.events.rules.subjects import claimed_owners, owner_of
 from app.events.store import facts as stored
-from app.events.store.compression import pack, unpack_if_whole
+from app.events.store.compression import compress, try_decompress
 from app.events.store.events import bodies_of
 from app.events.store.facts import RawEvent, facts_of_subjects
 from app.forwarding.store import destinations, queue
 from app.forwarding.store.destinations import Attempt
-from app.redaction.rules.bodies import REMOVED, details_in, erase_from_body, erase_from_reply, is_unsearchable
-from app.redaction.rules.facts import erase_from_fact, eraser_for
-from app.redaction.rules.free_text import TextEraser
-from app.redaction.rules.suppression import Traces
-from app.redaction.store import edited_bodies, suppression
+from app.redaction.rules.bodies import REMOVED, details_in, is_unsearchable, redact_body, redact_reply
+from app.redaction.rules.facts import redact_fact, redactor_for
+from app.redaction.rules.free_text import TextRedactor
+from app.redaction.rules.suppression import SuppressionList
+from app.redaction.store import edited_bodies, suppression_lists
 
 K = TypeVar("K")
 Old = TypeVar("Old")
@@ -39,7 +39,7 @@ class Edits(NamedTuple):
     """What would change, and nothing that would not. Keys are event ids, but attempt ids for replies."""
 
     owners: Mapping[int, str]
-    erasers: dict[str, TextEraser]
+    redactors: dict[str, TextRedactor]
     facts: dict[int, Fact]
     # By document and kind.
     snapshots: dict[tuple[str, str], Fact]
@@ -53,28 +53,31 @@ class Edits(NamedTuple):
 
 
 def plan(
-    session: Session, traces: Mapping[str, Traces], owners: Mapping[int, str], unsaved: Mapping[int, Fact] | None = None
+    session: Session,
+    suppression: Mapping[str, SuppressionList],
+    owners: Mapping[int, str],
+    unsaved: Mapping[int, Fact] | None = None,
 ) -> Edits:
     """For these events, and their owners' API replies. It writes nothing, so a preview can call it too."""
     facts = stored.facts_of_events(session, owners) | {key: unsaved[key] for key in owners if unsaved}
-    bodies = {key: unpack_if_whole(packed) for key, (_, packed) in bodies_of(session, list(owners)).items()}
+    bodies = {key: try_decompress(packed) for key, (_, packed) in bodies_of(session, list(owners)).items()}
     for key, body in bodies.items():
-        _learn(body or b"", traces[owners[key]])
+        _learn(body or b"", suppression[owners[key]])
     unread = {key: fact_of(body) for key, body in bodies.items() if body and key not in facts}
-    erasers = _erasers(session, traces, [(owners[key], fact) for key, fact in (facts | unread).items()])
-    edited = _changed(bodies, lambda key, old: REMOVED if old is None else erase_from_body(old, erasers[owners[key]]))
-    snapshots = {(owner, fact.id): fact for owner, fact in stored.snapshots_of(session, traces)}
+    redactors = _redactors(session, suppression, [(owners[key], fact) for key, fact in (facts | unread).items()])
+    edited = _changed(bodies, lambda key, old: REMOVED if old is None else redact_body(old, redactors[owners[key]]))
+    snapshots = {(owner, fact.id): fact for owner, fact in stored.snapshots_of(session, suppression)}
     attempts = {one.id: one for one in destinations.replies_to(session, owners)}
 
     def without_them(attempt_id: int, reply: str) -> str:
         event_id, is_cut = attempts[attempt_id].event_id, attempts[attempt_id].is_reply_cut
-        return erase_from_reply(reply, erasers[owners[event_id]], is_cut=is_cut, has_body=event_id in bodies)
+        return redact_reply(reply, redactors[owners[event_id]], is_cut=is_cut, has_body=event_id in bodies)
 
     return Edits(
         owners,
-        erasers,
-        _changed(facts, lambda key, old: erase_from_fact(old, erasers[owners[key]])),
-        _changed(snapshots, lambda key, old: erase_from_fact(old, erasers[key[0]])),
+        redactors,
+        _changed(facts, lambda key, old: redact_fact(old, redactors[owners[key]])),
+        _changed(snapshots, lambda key, old: redact_fact(old, redactors[key[0]])),
         edited,
         queue.owed_among(session, edited) - edited_bodies.edited_among(session, edited),
         _changed({one.id: one.reply for one in attempts.values()}, without_them),
@@ -86,84 +89,90 @@ def apply(session: Session, edits: Edits) -> None:
     for (owner, _), fact in edits.snapshots.items():
         stored.save_snapshots(session, {owner: fact})
     for key in edits.bodies.keys() - edits.withheld:
-        edited_bodies.save_edit(session, key, edits.owners[key], pack(edits.bodies[key]), now=datetime.now(UTC))
+        edited_bodies.save_edit(session, key, edits.owners[key], compress(edits.bodies[key]), now=datetime.now(UTC))
     edited_bodies.stop_withholding(session, edits.owners.keys() - edits.withheld)
     edited_bodies.withhold(session, {key: edits.owners[key] for key in edits.withheld})
     destinations.save_replies(session, edits.replies)
-    suppression.save_traces(session, (eraser.traces for eraser in edits.erasers.values()))
+    suppression_lists.save_suppressions(session, (redactor.suppression for redactor in edits.redactors.values()))
 
 
-def keep_out_of_events(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
+def redact_new_events(session: Session, events: Sequence[RawEvent], facts: dict[int, Fact]) -> None:
     """Edits `facts` in place. Call it in the transaction that saves them, so that no erasure can come between."""
     owners = {event.id: owner_of(event.document_id, facts[event.id]) for event in events}
-    if traces := suppression.traces_of(session, owners.values()):
-        edits = plan(session, traces, {key: owner for key, owner in owners.items() if owner in traces}, facts)
+    if suppression := suppression_lists.suppressions_of(session, owners.values()):
+        edits = plan(session, suppression, {key: owner for key, owner in owners.items() if owner in suppression}, facts)
         facts.update(edits.facts)
         apply(session, edits._replace(facts={}))
 
 
-def keep_out_of_replies(session: Session, facts: Mapping[str, Fact]) -> dict[str, Fact]:
+def redact_api_replies(session: Session, facts: Mapping[str, Fact]) -> dict[str, Fact]:
     """For the documents API's replies, by document id."""
-    traces = suppression.traces_of(session, facts)
-    erasers = _erasers(session, traces, [(owner, facts[owner]) for owner in traces])
-    suppression.save_traces(session, traces.values())
-    return {owner: erase_from_fact(fact, erasers[owner]) if owner in erasers else fact for owner, fact in facts.items()}
+    suppression = suppression_lists.suppressions_of(session, facts)
+    redactors = _redactors(session, suppression, [(owner, facts[owner]) for owner in suppression])
+    suppression_lists.save_suppressions(session, suppression.values())
+    return {owner: redact_fact(fact, redactors[owner]) if owner in redactors else fact for owner, fact in facts.items()}
 
 
-def keep_out_of_attempts(session: Session, attempts: Sequence[Attempt]) -> None:
+def redact_attempts(session: Session, attempts: Sequence[Attempt]) -> None:
     """A destination's reply may quote what it was sent."""
     answered = [attempt for attempt in attempts if attempt.status and attempt.reply]
-    if answered and suppression.has_traces(session):
+    if answered and suppression_lists.has_suppressions(session):
         owners = stored.owners_by_event(session, [attempt.event_id for attempt in answered])
-        erasers = _erasers(session, suppression.traces_of(session, owners.values()), [])
+        redactors = _redactors(session, suppression_lists.suppressions_of(session, owners.values()), [])
         for attempt in answered:
-            if eraser := erasers.get(owners.get(attempt.event_id, "")):
-                attempt.reply = erase_from_reply(attempt.reply, eraser, is_cut=attempt.is_reply_cut)
+            if redactor := redactors.get(owners.get(attempt.event_id, "")):
+                attempt.reply = redact_reply(attempt.reply, redactor, is_cut=attempt.is_reply_cut)
 
 
-def keep_out_of_held(session: Session, bodies: Mapping[int, bytes]) -> dict[int, bytes]:
+def redact_held_bodies(session: Session, bodies: Mapping[int, bytes]) -> dict[int, bytes]:
     """Returns those of the rejected bodies that had to be edited."""
-    if not suppression.has_traces(session):
+    if not suppression_lists.has_suppressions(session):
         return {}
     claims = {key: claimed_owners(body) for key, body in bodies.items()}
     for claimed in claims.values():
         # A body that is cut short may still have its event's id.
         claimed.update(stored.owners_by_event(session, stored.ids_of_events(session, claimed)).values())
-    traces = suppression.traces_of(session, set().union(*claims.values()))
-    everyone = {key: [traces[owner] for owner in claimed & traces.keys()] for key, claimed in claims.items()}
-    return _changed(bodies, lambda key, old: held_without(session, old, everyone[key])[0])
+    suppression = suppression_lists.suppressions_of(session, set().union(*claims.values()))
+    suppressions = {
+        key: [suppression[owner] for owner in claimed & suppression.keys()] for key, claimed in claims.items()
+    }
+    return _changed(bodies, lambda key, old: redact_held(session, old, suppressions[key])[0])
 
 
-def held_without(session: Session, body: bytes, everyone: Sequence[Traces]) -> tuple[bytes, list[TextEraser]]:
+def redact_held(
+    session: Session, body: bytes, suppressions: Sequence[SuppressionList]
+) -> tuple[bytes, list[TextRedactor]]:
     """The edited body, and the erasers that know what they changed in it."""
     if is_unsearchable(body):
         return REMOVED, []
-    if everyone and len(body) > _LARGEST_HELD:
+    if suppressions and len(body) > _LARGEST_HELD:
         return _TOO_LARGE, []
-    erasers = []
-    for known in everyone:
+    redactors = []
+    for known in suppressions:
         # A copy, because anyone can write such a body, and what it teaches must reach no real document.
-        traces = _learn(body, Traces(known.owner, known.marks))
-        erasers.append(_erasers(session, {known.owner: traces}, [(known.owner, fact_of(body))])[known.owner])
-        body = erase_from_body(body, erasers[-1])
-    return body, erasers
+        suppression = _learn(body, SuppressionList(known.owner, known.marks))
+        redactors.append(_redactors(session, {known.owner: suppression}, [(known.owner, fact_of(body))])[known.owner])
+        body = redact_body(body, redactors[-1])
+    return body, redactors
 
 
 def _changed(values: Mapping[K, Old], edit: Callable[[K, Old], New]) -> dict[K, New]:
     return {key: new for key, old in values.items() if (new := edit(key, old)) != old}
 
 
-def _learn(body: bytes, traces: Traces) -> Traces:
-    for detail in details_in(body, traces):
-        traces.add_detail(detail)
-    return traces
+def _learn(body: bytes, suppression: SuppressionList) -> SuppressionList:
+    for detail in details_in(body, suppression):
+        suppression.add_detail(detail)
+    return suppression
 
 
-def _erasers(session: Session, traces: Mapping[str, Traces], more: Iterable[tuple[str, Fact]]) -> dict[str, TextEraser]:
+def _redactors(
+    session: Session, suppression: Mapping[str, SuppressionList], more: Iterable[tuple[str, Fact]]
+) -> dict[str, TextRedactor]:
     """All of an owner's facts are read, because one event may name a row by an id that only another explains."""
-    if not traces:
+    if not suppression:
         return {}
-    facts = defaultdict(list, facts_of_subjects(session, traces) | stored.facts_of_documents(session, traces))
+    facts = defaultdict(list, facts_of_subjects(session, suppression) | stored.facts_of_documents(session, suppression))
     for owner, fact in more:
         facts[owner].append(fact)
-    return {owner: eraser_for(known, list(dict.fromkeys(facts[owner]))) for owner, known in traces.items()}
+    return {owner: redactor_for(known, list(dict.fromkeys(facts[owner]))) for owner, known in suppression.items()}

@@ -106,9 +106,9 @@ def _greet(app: Flask, address: tuple[str, int] | str) -> None:
     with app.app_context():
         if not isinstance(address, str):
             with suppress(StorageError):
-                destinations.note_listening_port(address[1])
-        for mistake in config_warnings.in_settings():
-            log.warning("%s", mistake)
+                destinations.record_listening_port(address[1])
+        for warning in config_warnings.in_settings():
+            log.warning("%s", warning)
         if restore_pause.is_paused():
             log.warning("%s %s", restore_pause.NOTICE, restore_pause.REMEDY)
         url = settings().signwatch_public_url or local_url(address)

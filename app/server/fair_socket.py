@@ -6,7 +6,7 @@ from typing import Any
 
 import gevent
 
-from app.core.concurrency import give_way, on_gevent
+from app.core.concurrency import on_gevent, yield_to_loop
 
 _TURN_SECONDS = 0.01
 
@@ -22,7 +22,7 @@ class FairSocket:
             # This runs as soon as the connection waits for anything.
             gevent.get_hub().loop.run_callback(setattr, self, "_turn_began", None)
         elif time.monotonic() - self._turn_began > _TURN_SECONDS:
-            give_way()
+            yield_to_loop()
 
     def recv(self, size: int) -> bytes:
         self.take_turns()

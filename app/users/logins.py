@@ -17,15 +17,15 @@ from app.core.store.transactions import write_transaction
 from app.errors import InputError, StorageError
 from app.users import passwords
 from app.users.store import users
-from app.users.store.users import Login, LoginGuess
+from app.users.store.users import Login, LoginAttempt
 from app.users.tokens import hash_token
 
 LOGIN_LIFETIME = timedelta(days=14)
-GUESS_WINDOW = timedelta(minutes=15)
+ATTEMPT_WINDOW = timedelta(minutes=15)
 # The tightest limit is on the pair, so that a stranger elsewhere cannot easily lock someone out.
-MAX_GUESSES_FOR_PAIR = 5
-MAX_GUESSES_FROM_ADDRESS = 50
-MAX_GUESSES_AT_ACCOUNT = 100
+MAX_ATTEMPTS_FOR_PAIR = 5
+MAX_ATTEMPTS_FROM_ADDRESS = 50
+MAX_ATTEMPTS_AT_ACCOUNT = 100
 
 
 class ThrottledError(InputError):
@@ -33,7 +33,7 @@ class ThrottledError(InputError):
 
 
 @dataclass(frozen=True)
-class Visitor:
+class SessionUser:
     token: str
     user_id: int
     email: str
@@ -41,7 +41,7 @@ class Visitor:
     is_limited: bool
 
 
-def log_in(email: str, password: str, *, address: str) -> Visitor:
+def log_in(email: str, password: str, *, address: str) -> SessionUser:
     return start(check_password(email, password, address=address))
 
 
@@ -54,16 +54,16 @@ def check_password(email: str, password: str, *, address: str) -> users.User:
     # Counted before the hash is checked, or guesses made in parallel would all get through.
     with write_transaction() as session:
         _check_throttle(session, account, address, now)
-        session.add(LoginGuess(account=account, address=address, at=now))
+        session.add(LoginAttempt(account=account, address=address, at=now))
         user = users.find_user(session, email)
     if not passwords.matches(user.password_hash if user else None, password) or user is None:
         raise InputError("That email and password do not match.")
     with write_transaction() as session:
-        users.forget_guesses(session, account, address)
+        users.delete_attempts(session, account, address)
     return user
 
 
-def start(user: users.User, *, limited: bool = False) -> Visitor:
+def start(user: users.User, *, limited: bool = False) -> SessionUser:
     now = datetime.now(UTC)
     token = secrets.token_urlsafe(32)
     with write_transaction() as session:
@@ -72,13 +72,13 @@ def start(user: users.User, *, limited: bool = False) -> Visitor:
         if current is None or current.disabled_at or current.password_hash != user.password_hash:
             raise InputError("This user is disabled or has just been changed. Ask an admin.")
         current.last_login_at = now
-        users.delete_expired(session, now=now, guesses_before=now - GUESS_WINDOW)
+        users.delete_expired(session, now=now, attempts_before=now - ATTEMPT_WINDOW)
         expires_at = now + LOGIN_LIFETIME
         session.add(Login(token_hash=hash_token(token), user_id=user.id, expires_at=expires_at, viewer_only=limited))
-    return Visitor(token, user.id, user.email, Role.VIEWER if limited else user.role, limited)
+    return SessionUser(token, user.id, user.email, Role.VIEWER if limited else user.role, limited)
 
 
-def find(token: str) -> Visitor | None:
+def find(token: str) -> SessionUser | None:
     now = datetime.now(UTC)
     login = users.find_login(reader(), hash_token(token))
     if login is None or login.expires_at <= now:
@@ -88,7 +88,9 @@ def find(token: str) -> Visitor | None:
         with suppress(StorageError), write_transaction(timeout=0.2) as session:
             if row := session.get(Login, hash_token(token)):
                 row.expires_at = now + LOGIN_LIFETIME
-    return Visitor(token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role, login.viewer_only)
+    return SessionUser(
+        token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role, login.viewer_only
+    )
 
 
 def limit_to_viewer(token: str, email: str) -> None:
@@ -109,11 +111,11 @@ def log_out(token: str) -> None:
 
 
 def _check_throttle(session: Session, account: str, address: str, now: datetime) -> None:
-    guesses = users.guesses_since(session, account, address, now - GUESS_WINDOW)
-    at_account = [guess for guess in guesses if guess.account == account]
+    attempts = users.attempts_since(session, account, address, now - ATTEMPT_WINDOW)
+    at_account = [attempt for attempt in attempts if attempt.account == account]
     if (
-        sum(guess.address == address for guess in at_account) >= MAX_GUESSES_FOR_PAIR
-        or sum(guess.address == address for guess in guesses) >= MAX_GUESSES_FROM_ADDRESS
-        or len(at_account) >= MAX_GUESSES_AT_ACCOUNT
+        sum(attempt.address == address for attempt in at_account) >= MAX_ATTEMPTS_FOR_PAIR
+        or sum(attempt.address == address for attempt in attempts) >= MAX_ATTEMPTS_FROM_ADDRESS
+        or len(at_account) >= MAX_ATTEMPTS_AT_ACCOUNT
     ):
         raise ThrottledError("Too many wrong passwords. Wait 15 minutes, then try again.")

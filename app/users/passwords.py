@@ -6,7 +6,7 @@ import unicodedata
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from app.core.concurrency import off_the_loop
+from app.core.concurrency import run_in_threadpool
 from app.core.context import per_app
 from app.errors import InputError
 
@@ -32,16 +32,16 @@ def hash_password(password: str) -> str:
     if not MIN_LENGTH <= len(password.strip()) <= MAX_LENGTH:
         raise InputError(f"A password needs at least {MIN_LENGTH} characters, and at most {MAX_LENGTH:,}.")
     with _one_at_a_time():
-        return off_the_loop(lambda: _hasher.hash(_plain(password)))
+        return run_in_threadpool(lambda: _hasher.hash(_plain(password)))
 
 
 def matches(password_hash: str | None, password: str) -> bool:
     """Takes as long without a hash as with one, so that timing does not tell who has an account."""
     with _one_at_a_time():
         if password_hash is None:
-            off_the_loop(lambda: _hasher.hash(_plain(password)))
+            run_in_threadpool(lambda: _hasher.hash(_plain(password)))
             return False
         try:
-            return off_the_loop(lambda: _hasher.verify(password_hash, _plain(password)))
+            return run_in_threadpool(lambda: _hasher.verify(password_hash, _plain(password)))
         except VerificationError:
             return False

@@ -67,8 +67,8 @@ def problem() -> str:
     try:
         if is_configured():
             current()
-    except InputError as mistake:
-        return str(mistake)
+    except InputError as error:
+        return str(error)
     return ""
 
 
@@ -114,7 +114,7 @@ def with_userinfo(claims: Mapping[str, Any], userinfo: Mapping[str, Any]) -> dic
 
 def log_in(
     provider: Provider, claims: Mapping[str, Any], *, browser_limited_at: datetime | None, asked_at: datetime
-) -> logins.Visitor:
+) -> logins.SessionUser:
     """`claims` must come from an ID token that has been validated, and `asked_at` from just before it was fetched."""
     if not isinstance(claims.get("email"), str) or claims.get("email_verified") not in (True, "true"):
         raise InputError("Your identity provider did not vouch for your email address. Verify it there first.")

@@ -11,18 +11,18 @@ from htmx_flask import request
 from app.core.context import set_actor
 from app.core.rules.roles import Role
 from app.users import logins
-from app.web.responses import go_to, own_page
+from app.web.responses import local_path, redirect_to
 
 View = TypeVar("View", bound=Callable[..., Any])
 
 
-class LoggedIn(UserMixin):  # type: ignore[misc]
-    def __init__(self, visitor: logins.Visitor) -> None:
-        self.id = visitor.token
-        self.user_id = visitor.user_id
-        self.email = visitor.email
-        self.role = visitor.role
-        self.is_limited = visitor.is_limited
+class CurrentUser(UserMixin):  # type: ignore[misc]
+    def __init__(self, session_user: logins.SessionUser) -> None:
+        self.id = session_user.token
+        self.user_id = session_user.user_id
+        self.email = session_user.email
+        self.role = session_user.role
+        self.is_limited = session_user.is_limited
 
 
 def init_app(app: Flask) -> None:
@@ -31,7 +31,7 @@ def init_app(app: Flask) -> None:
     manager.session_protection = None
     manager.user_loader(_load)
     app.before_request(_guard)
-    app.jinja_env.globals.update(may=may, current_user=current_user)
+    app.jinja_env.globals.update(has_role=has_role, current_user=current_user)
 
 
 def requires(role: Role) -> Callable[[View], View]:
@@ -47,13 +47,13 @@ def public(view: View) -> View:
     return view
 
 
-def may(role: str) -> bool:
+def has_role(role: str) -> bool:
     return bool(current_user.is_authenticated and current_user.role.covers(Role(role)))
 
 
-def _load(token: str) -> LoggedIn | None:
-    visitor = logins.find(token)
-    return LoggedIn(visitor) if visitor else None
+def _load(token: str) -> CurrentUser | None:
+    session_user = logins.find(token)
+    return CurrentUser(session_user) if session_user else None
 
 
 def _guard() -> ResponseReturnValue | None:
@@ -61,9 +61,9 @@ def _guard() -> ResponseReturnValue | None:
     if view is None or request.endpoint == "static" or hasattr(view, "is_public") or hasattr(view, "token_role"):
         return None
     if not current_user.is_authenticated:
-        return go_to(url_for("login.form", next=_page_to_return_to()))
+        return redirect_to(url_for("login.form", next=_page_to_return_to()))
     role = getattr(view, "role", None)
-    if role is None or not may(role):
+    if role is None or not has_role(role):
         abort(403, f"This needs the {role} role, and yours is {current_user.role}. An admin can change that.")
     set_actor(current_user.email)
     return None
@@ -72,5 +72,5 @@ def _guard() -> ResponseReturnValue | None:
 def _page_to_return_to() -> str | None:
     if request.htmx:
         # The page that holds the fragment, not the fragment.
-        return own_page(request.htmx.current_url)
+        return local_path(request.htmx.current_url)
     return request.script_root + request.full_path.rstrip("?") if request.method == "GET" else None

@@ -10,7 +10,7 @@ from app.errors import InputError
 from app.users import logins, management
 from app.web.access import public, requires
 from app.web.login import begin_session, client_address
-from app.web.responses import done, go_to
+from app.web.responses import flash_to, redirect_to
 
 blueprint = Blueprint("account", __name__)
 
@@ -26,7 +26,7 @@ def join(token: str) -> ResponseReturnValue:
     except InputError as error:
         return render_template("login/join.html", email=email, error=str(error)), 400
     begin_session(logins.start(user))
-    return go_to(url_for("feed.page"))
+    return redirect_to(url_for("feed.page"))
 
 
 @blueprint.get("/account")
@@ -42,7 +42,7 @@ def change_password() -> Response:
     _refuse_limited_screen()
     user = logins.check_password(current_user.email, request.form.get("current", ""), address=client_address())
     begin_session(logins.start(management.set_password(user.id, request.form.get("password", ""))))
-    return done("Changed your password, and ended your other logins.", "account.page")
+    return flash_to("Changed your password, and ended your other logins.", "account.page")
 
 
 def _refuse_limited_screen() -> None:

@@ -9,16 +9,16 @@ from markupsafe import Markup
 from werkzeug import Response
 
 from app.alerting import blind_spots, heartbeat, incidents, notifications, probe, queries, runbook, uptime
-from app.alerting.rules.disable_countdown import road_after
+from app.alerting.rules.disable_countdown import countdown_after
 from app.alerting.rules.messages import KINDS, RE_ENABLE
 from app.core.rules.roles import Role
 from app.receiving.rules.remedies import CAUSES
 from app.web import query_args
-from app.web.access import may, requires
-from app.web.responses import done_here, nothing_new
+from app.web.access import has_role, requires
+from app.web.responses import flash_back, no_content
 
 blueprint = Blueprint("alerts", __name__)
-blueprint.add_app_template_global(road_after)
+blueprint.add_app_template_global(countdown_after)
 
 PAGE_SIZE = 20
 
@@ -29,10 +29,10 @@ def page() -> str:
     now = datetime.now(UTC)
     return render_template(
         "alerts/page.html",
-        reports=[queries.report(line.incident.id) for line in queries.current()],
-        vitals=queries.vitals(),
+        reports=[queries.detail(line.incident.id) for line in queries.current()],
+        vitals=queries.webhook_stats(),
         past=queries.list_incidents(only_past=True, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
-        blind_spots=blind_spots.undismissed() if may(Role.ADMIN) else [],
+        blind_spots=blind_spots.undismissed() if has_role(Role.ADMIN) else [],
         channels=notifications.states(),
         probe=probe.record(),
         heartbeat=heartbeat.status(),
@@ -46,28 +46,28 @@ def page() -> str:
 @requires(Role.VIEWER)
 def show(incident_id: int) -> str:
     now = datetime.now(UTC)
-    return render_template("alerts/show.html", report=queries.report(incident_id), re_enable=RE_ENABLE, now=now)
+    return render_template("alerts/show.html", report=queries.detail(incident_id), re_enable=RE_ENABLE, now=now)
 
 
 @blueprint.post("/alerts/<int:incident_id>/acknowledge")
 @requires(Role.ADMIN)
 def acknowledge(incident_id: int) -> Response:
     incidents.acknowledge(incident_id)
-    return done_here("Acknowledged. Only the most urgent reminders will still be sent.")
+    return flash_back("Acknowledged. Only the most urgent reminders will still be sent.")
 
 
 @blueprint.post("/alerts/<int:incident_id>/close")
 @requires(Role.ADMIN)
 def close(incident_id: int) -> Response:
     incidents.close(incident_id, request.form.get("reason", ""))
-    return done_here("Closed the incident. New failures will open another.")
+    return flash_back("Closed the incident. New failures will open another.")
 
 
 @blueprint.post("/alerts/blind-spots/dismiss")
 @requires(Role.ADMIN)
 def dismiss_blind_spot() -> Response:
     blind_spots.dismiss(request.form.get("name", ""))
-    return done_here("Dismissed the blind spot.")
+    return flash_back("Dismissed the blind spot.")
 
 
 @blueprint.get("/alerts/runbook")
@@ -80,7 +80,7 @@ def read_runbook() -> str:
 @blueprint.get("/alerts/banner")
 @requires(Role.VIEWER)
 def poll() -> ResponseReturnValue:
-    return health_banner(unless=query_args.text("seen"), on_alerts=bool(query_args.text("on_alerts"))) or nothing_new()
+    return health_banner(unless=query_args.text("seen"), on_alerts=bool(query_args.text("on_alerts"))) or no_content()
 
 
 @blueprint.app_template_global()

@@ -7,7 +7,7 @@ from app.core import saved_settings
 from app.core.rules.roles import Role
 from app.reconciliation import api_settings
 from app.web.access import requires
-from app.web.responses import done
+from app.web.responses import flash_to
 
 blueprint = Blueprint("api_access", __name__, url_prefix="/settings/boldsign")
 
@@ -28,17 +28,17 @@ def page() -> str:
 @requires(Role.ADMIN)
 def save() -> Response:
     api_settings.save(request.form)
-    return done("Saved. Reconciliation is on.", "api_access.page")
+    return flash_to("Saved. Reconciliation is on.", "api_access.page")
 
 
 @blueprint.post("/test")
 @requires(Role.ADMIN)
 def test() -> Response:
-    return done(api_settings.test_connection(is_counted=True), "api_access.page")
+    return flash_to(api_settings.test_connection(is_counted=True), "api_access.page")
 
 
 @blueprint.post("/remove")
 @requires(Role.ADMIN)
 def remove() -> Response:
     api_settings.remove_key()
-    return done("Removed the key. Reconciliation is off.", "api_access.page")
+    return flash_to("Removed the key. Reconciliation is off.", "api_access.page")

@@ -7,7 +7,7 @@ from app.core import restore_pause
 from app.core.rules.roles import Role
 from app.operations import key_check
 from app.web.access import requires
-from app.web.responses import done_here
+from app.web.responses import flash_back
 
 blueprint = Blueprint("restored", __name__)
 blueprint.add_app_template_global(key_check.known_problem, "key_problem")
@@ -22,4 +22,4 @@ def restore_notice() -> str:
 @requires(Role.ADMIN)
 def resume() -> Response:
     restore_pause.resume()
-    return done_here("Resumed notifications, the heartbeat and forwarding.")
+    return flash_back("Resumed notifications, the heartbeat and forwarding.")

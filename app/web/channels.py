@@ -6,7 +6,7 @@ from werkzeug import Response
 from app.alerting import channels, heartbeat, notifications
 from app.core.rules.roles import Role
 from app.web.access import requires
-from app.web.responses import done_here
+from app.web.responses import flash_back
 
 blueprint = Blueprint("channels", __name__, url_prefix="/settings/notifications")
 
@@ -22,31 +22,31 @@ def page() -> str:
 def add() -> Response:
     typed = (request.form.get(name, "") for name in ("name", "url", "minimum"))
     channel = channels.add(*typed, wants_test="wants_test" in request.form)
-    return done_here(f"Added {channel.name}. Send it a test to be sure.")
+    return flash_back(f"Added {channel.name}. Send it a test to be sure.")
 
 
 @blueprint.post("/<key>/choices")
 @requires(Role.ADMIN)
 def change(key: str) -> Response:
     channels.change(key, request.form.get("minimum", ""), wants_test="wants_test" in request.form)
-    return done_here("Saved the channel.")
+    return flash_back("Saved the channel.")
 
 
 @blueprint.post("/<key>/test")
 @requires(Role.ADMIN)
 def test(key: str) -> Response:
-    return done_here(f"{notifications.send_test(key).name} accepted the test message.")
+    return flash_back(f"{notifications.send_test(key).name} accepted the test message.")
 
 
 @blueprint.post("/<key>/remove")
 @requires(Role.ADMIN)
 def remove(key: str) -> Response:
     channels.remove(key)
-    return done_here("Removed the channel.")
+    return flash_back("Removed the channel.")
 
 
 @blueprint.post("/heartbeat")
 @requires(Role.ADMIN)
 def set_heartbeat() -> Response:
     heartbeat.save(request.form.get("url", ""))
-    return done_here("Saved the heartbeat URL." if heartbeat.status().is_set else "Switched the heartbeat off.")
+    return flash_back("Saved the heartbeat URL." if heartbeat.status().is_set else "Switched the heartbeat off.")

@@ -6,14 +6,14 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.alerting import webhook_health
-from app.boldsign.statuses import STATUS_LOOKS
+from app.boldsign.statuses import STATUS_STYLES
 from app.core import time_zone
 from app.core.rules.roles import Role
 from app.core.rules.validation import validated
 from app.documents import by_person, queries
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import ATTENTION_LABELS, Milestone
-from app.documents.rules.search import document_id_in, essence
+from app.documents.rules.search import document_id_in, extract_search_term
 from app.errors import NotFoundError
 from app.reconciliation import api_settings, downloads, schedule
 from app.web import query_args
@@ -29,12 +29,12 @@ _SUGGESTIONS = 6
 @blueprint.get("/documents")
 @requires(Role.VIEWER)
 def page() -> str:
-    wanted = requested_filter()
-    found, corrected = queries.list_documents(wanted, cursor=query_args.text("cursor"), limit=PAGE_SIZE)
-    query, elsewhere = wanted.q, None
-    if query and wanted.environment:
-        other = next(one for one in type(wanted.environment) if one is not wanted.environment)
-        there = wanted.model_copy(update={"q": corrected or query, "environment": other})
+    filters = requested_filter()
+    found, corrected = queries.list_documents(filters, cursor=query_args.text("cursor"), limit=PAGE_SIZE)
+    query, elsewhere = filters.q, None
+    if query and filters.environment:
+        other = next(one for one in type(filters.environment) if one is not filters.environment)
+        there = filters.model_copy(update={"q": corrected or query, "environment": other})
         matches = queries.list_documents(there, cursor=None, limit=1)
         elsewhere = other if matches.page.items else None
     return render_template(
@@ -43,11 +43,11 @@ def page() -> str:
         query=query,
         corrected=corrected,
         elsewhere=elsewhere,
-        wanted=wanted.at(time_zone.now()),
-        statuses=[(status, label) for status, (label, _) in STATUS_LOOKS.items()],
+        filters=filters.at(time_zone.now()),
+        statuses=[(status, label) for status, (label, _) in STATUS_STYLES.items()],
         milestones=[(one, one.capitalize()) for one in Milestone],
         attention_labels=ATTENTION_LABELS,
-        unknown_id=document_id_in(essence(query)),
+        unknown_id=document_id_in(extract_search_term(query)),
         has_api_key=api_settings.is_configured(),
     )
 
@@ -70,8 +70,8 @@ def show(document_id: str) -> ResponseReturnValue:
         document = queries.detail(document_id, webhook_health.is_failing)
     except NotFoundError as why:
         return render_template("documents/unknown.html", why=why, unknown_id=document_id, has_api_key=has_api_key), 404
-    check = schedule.note_opened(document.id)
-    return render_template("documents/show.html", document=document, check=check, has_api_key=has_api_key, now=now)
+    sync = schedule.record_opened(document.id)
+    return render_template("documents/show.html", document=document, sync=sync, has_api_key=has_api_key, now=now)
 
 
 @blueprint.get("/files/<any(signed, audit):which>/<path:document_id>")

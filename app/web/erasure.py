@@ -6,7 +6,7 @@ from werkzeug import Response
 from app.core.rules.roles import Role
 from app.privacy import erasure
 from app.web.access import requires
-from app.web.responses import done
+from app.web.responses import flash_to
 
 blueprint = Blueprint("erasure", __name__, url_prefix="/settings/erasure")
 
@@ -30,4 +30,4 @@ def preview() -> str:
 @requires(Role.ADMIN)
 def erase() -> Response:
     erasure.request(request.form.get("email", ""), request.form.get("also", ""))
-    return done("The erasure has begun. You can leave this page.", "erasure.page")
+    return flash_to("The erasure has begun. You can leave this page.", "erasure.page")

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, stream_with_context
 
 from app.core.rules.roles import Role
 from app.documents import exports
-from app.documents.exports import Format
+from app.documents.exports import ExportFormat
 from app.web import documents, feed
 from app.web.access import requires
 from app.web.responses import download
@@ -15,7 +15,7 @@ blueprint = Blueprint("exports", __name__)
 @blueprint.get("/exports/<any(documents, events):what>.<any(csv, jsonl):extension>")
 @requires(Role.VIEWER)
 def export(what: str, extension: str) -> Response:
-    form = Format(extension)
+    form = ExportFormat(extension)
     if what == "documents":
         chunks = exports.of_documents(documents.requested_filter(), form)
     else:

@@ -14,9 +14,9 @@ from app.documents import feed
 from app.events.rules.filters import EventFilter
 from app.web import query_args
 from app.web.access import requires
-from app.web.fragment_cache import shared
+from app.web.fragment_cache import cached_fragment
 from app.web.overview import overview_context
-from app.web.responses import nothing_new
+from app.web.responses import no_content
 
 blueprint = Blueprint("feed", __name__)
 
@@ -46,27 +46,27 @@ def page() -> str:
 def poll() -> ResponseReturnValue:
     after, position = query_args.number("after") or 0, feed.feed_position()
     if position == after:
-        return nothing_new()
-    wanted = requested_filter()
-    if position < after or query_args.text("showing") != _view_of(wanted):
+        return no_content()
+    filters = requested_filter()
+    if position < after or query_args.text("showing") != _view_of(filters):
         # Adding rows would leave a gap, or add them to the wrong list.
-        return _redrawn(wanted)
+        return _redrawn(filters)
     # In a rush, tabs at one cursor all move to the same next one, and so go on sharing.
     seconds = 1 if position - after > _A_RUSH else 0
-    return shared(lambda: _news(wanted, after, position), seconds=seconds) or _redrawn(wanted)
+    return cached_fragment(lambda: _news(filters, after, position), seconds=seconds) or _redrawn(filters)
 
 
-def _news(wanted: EventFilter, after: int, position: int) -> str:
+def _news(filters: EventFilter, after: int, position: int) -> str:
     """Empty if there is more than a tab keeps."""
-    new = feed.list_events(wanted, cursor=str(position + 1), above=after, limit=MAX_ROWS)
+    new = feed.list_events(filters, cursor=str(position + 1), above=after, limit=MAX_ROWS)
     if new.next_cursor:
         return ""
     lines = feed.lines_for(new.items)
-    return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_of(wanted), fresh=True)
+    return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_of(filters), fresh=True)
 
 
-def _redrawn(wanted: EventFilter) -> Response:
-    whole = shared(lambda: render_template("feed/_feed.html", **_rows(wanted, MAX_ROWS)), seconds=1)
+def _redrawn(filters: EventFilter) -> Response:
+    whole = cached_fragment(lambda: render_template("feed/_feed.html", **_rows(filters, MAX_ROWS)), seconds=1)
     response: Response = make_response(whole, retarget="#feed")
     return response
 
@@ -75,22 +75,22 @@ def requested_filter() -> EventFilter:
     return query_args.filters(EventFilter, environment=query_args.environment(feed.environments_with_events))
 
 
-def _view_of(wanted: EventFilter) -> str:
+def _view_of(filters: EventFilter) -> str:
     """The default environment, and the note about the other one, change as the first events arrive."""
-    return f"{wanted.environment or ''}.{'.'.join(sorted(feed.environments_with_events()))}"
+    return f"{filters.environment or ''}.{'.'.join(sorted(feed.environments_with_events()))}"
 
 
-def _rows(wanted: EventFilter, limit: int) -> dict[str, Any]:
+def _rows(filters: EventFilter, limit: int) -> dict[str, Any]:
     position = feed.feed_position()
     older = query_args.text("cursor")
-    found = feed.list_events(wanted, cursor=older or str(position + 1), limit=limit)
+    found = feed.list_events(filters, cursor=older or str(position + 1), limit=limit)
     return {
         "lines": feed.lines_for(found.items),
         "next_cursor": found.next_cursor,
         "position": position,
         "is_live": not older,
-        "wanted": wanted,
-        "showing": _view_of(wanted),
+        "filters": filters,
+        "showing": _view_of(filters),
         "environments": feed.environments_with_events(),
         "max_rows": MAX_ROWS,
     }

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from app import paths
 from app.boldsign.event_types import event_type
 from app.boldsign.payload import parse_json
-from app.boldsign.statuses import status_look
+from app.boldsign.statuses import status_style
 from app.core.context import settings
 from app.core.rules import wording
 from app.documents.rules.sentences import sentence_for
@@ -41,7 +41,7 @@ def init_app(app: Flask) -> None:
         event_type=event_type,
         explain=explain,
         outside_url=outside_url,
-        status_look=status_look,
+        status_style=status_style,
         url_with=url_with,
     )
 

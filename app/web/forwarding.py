@@ -17,7 +17,7 @@ from app.forwarding.rules.settings import DestinationSettings, Replay
 from app.receiving import webhooks
 from app.web import query_args
 from app.web.access import requires
-from app.web.responses import done, done_here
+from app.web.responses import flash_back, flash_to
 
 blueprint = Blueprint("forwarding", __name__, url_prefix="/forwarding")
 
@@ -44,7 +44,7 @@ def show(destination_id: int) -> str:
 @requires(Role.ADMIN)
 def edit(destination_id: int | None = None) -> str:
     destination = destinations.get(destination_id) if destination_id else None
-    sealed = destinations.unseal(destination) if destination else None
+    sealed = destinations.credentials_of(destination) if destination else None
     return render_template(
         "forwarding/edit.html",
         destination=destination,
@@ -68,27 +68,27 @@ def save(destination_id: int | None = None) -> Response:
         "forget_secret": "forget_secret" in form,
     }
     saved = destinations.save(validated(DestinationSettings, given), destination_id=destination_id)
-    return done(f"Saved {saved.name}.", "forwarding.show", destination_id=saved.id)
+    return flash_to(f"Saved {saved.name}.", "forwarding.show", destination_id=saved.id)
 
 
 @blueprint.post("/<int:destination_id>/test")
 @requires(Role.ADMIN)
 def test(destination_id: int) -> Response:
-    return done_here(destinations.send_test(destination_id))
+    return flash_back(destinations.send_test(destination_id))
 
 
 @blueprint.post("/<int:destination_id>/<any(pause, resume):action>")
 @requires(Role.ADMIN)
 def pause_or_resume(destination_id: int, action: str) -> Response:
     destinations.set_paused(destination_id, paused=action == "pause")
-    return done_here("Paused. Events are queued until you resume." if action == "pause" else "Resumed.")
+    return flash_back("Paused. Events are queued until you resume." if action == "pause" else "Resumed.")
 
 
 @blueprint.post("/<int:destination_id>/remove")
 @requires(Role.ADMIN)
 def remove(destination_id: int) -> Response:
     destinations.remove(destination_id)
-    return done("Removed the destination.", "forwarding.page")
+    return flash_to("Removed the destination.", "forwarding.page")
 
 
 @blueprint.post("/<int:destination_id>/replay/count")
@@ -105,7 +105,7 @@ def count_replay(destination_id: int) -> str:
 @requires(Role.ADMIN)
 def replay(destination_id: int) -> Response:
     count = queuing.replay(destination_id, _replay())
-    return done_here(f"Queued {plural(count, 'event')} again.")
+    return flash_back(f"Queued {plural(count, 'event')} again.")
 
 
 def _replay() -> Replay:

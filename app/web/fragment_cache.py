@@ -18,7 +18,7 @@ def _rendered() -> tuple[TLRUCache[_Key, str], threading.Lock]:
     return TLRUCache(_MOST_CHARACTERS, lambda key, _, now: now + key[2], getsizeof=len), threading.Lock()
 
 
-def shared(render: Callable[[], str], *, seconds: float) -> str:
+def cached_fragment(render: Callable[[], str], *, seconds: float) -> str:
     """For fragments that depend on nothing of the reader but their role. Only polls get an earlier answer."""
     if not request.htmx:
         return render()

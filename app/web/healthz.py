@@ -9,4 +9,4 @@ blueprint = Blueprint("healthz", __name__)
 @blueprint.get("/healthz")
 @public
 def check() -> tuple[dict[str, str], int]:
-    return ({"status": "ok"}, 200) if liveness.is_well() else ({"status": "unavailable"}, 503)
+    return ({"status": "ok"}, 200) if liveness.is_healthy() else ({"status": "unavailable"}, 503)

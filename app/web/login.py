@@ -11,8 +11,8 @@ from app.core.rules.roles import Role
 from app.errors import InputError
 from app.operations import demo
 from app.users import logins, management, single_sign_on
-from app.web.access import LoggedIn, public, requires
-from app.web.responses import go_to, own_page
+from app.web.access import CurrentUser, public, requires
+from app.web.responses import local_path, redirect_to
 
 blueprint = Blueprint("login", __name__)
 _LIMITED_AT = "limited_at"
@@ -21,27 +21,27 @@ _LIMITED_AT = "limited_at"
 @blueprint.get("/login")
 @public
 def form() -> ResponseReturnValue:
-    return go_to(own_page(request.args.get("next"))) if current_user.is_authenticated else _page()
+    return redirect_to(local_path(request.args.get("next"))) if current_user.is_authenticated else _page()
 
 
 @blueprint.post("/login")
 @public
 def submit() -> ResponseReturnValue:
     try:
-        visitor = logins.log_in(
+        session_user = logins.log_in(
             request.form.get("email", ""), request.form.get("password", ""), address=client_address()
         )
     except InputError as error:
         return _page(str(error)), 429 if isinstance(error, logins.ThrottledError) else 401
-    begin_session(visitor)
-    return go_to(own_page(request.args.get("next")))
+    begin_session(session_user)
+    return redirect_to(local_path(request.args.get("next")))
 
 
 @blueprint.get("/demo/<token>")
 @public
 def enter_demo(token: str) -> ResponseReturnValue:
-    begin_session(demo.visitor_for(token))
-    return go_to(url_for("feed.page"))
+    begin_session(demo.session_for(token))
+    return redirect_to(url_for("feed.page"))
 
 
 @blueprint.post("/logout")
@@ -52,17 +52,17 @@ def log_out() -> ResponseReturnValue:
         limit_screen()
     logins.log_out(current_user.id)
     _clear_session()
-    return go_to(url_for("login.form"))
+    return redirect_to(url_for("login.form"))
 
 
 def client_address() -> str:
     return plain_address(request.remote_addr or "") or ""
 
 
-def begin_session(visitor: logins.Visitor) -> None:
+def begin_session(session_user: logins.SessionUser) -> None:
     _clear_session()
     session.permanent = True
-    login_user(LoggedIn(visitor))
+    login_user(CurrentUser(session_user))
 
 
 def limit_screen() -> None:

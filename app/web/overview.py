@@ -18,9 +18,9 @@ from app.operations import dashboard
 from app.users import single_sign_on
 from app.web import query_args
 from app.web.access import requires
-from app.web.fragment_cache import shared
+from app.web.fragment_cache import cached_fragment
 from app.web.login import limit_screen
-from app.web.responses import go_to, nothing_new
+from app.web.responses import no_content, redirect_to
 
 blueprint = Blueprint("overview", __name__)
 
@@ -31,8 +31,8 @@ _WALL_ROWS = 7
 @requires(Role.VIEWER)
 def fragment() -> ResponseReturnValue:
     if not (feed.environments_with_events() or queries.environments_with_documents()):
-        return nothing_new()
-    return shared(lambda: render_template("overview/_overview.html", **overview_context()), seconds=5)
+        return no_content()
+    return cached_fragment(lambda: render_template("overview/_overview.html", **overview_context()), seconds=5)
 
 
 @blueprint.get("/wall")
@@ -49,14 +49,14 @@ def wall() -> str:
 @blueprint.get("/wall/board")
 @requires(Role.VIEWER)
 def board() -> str:
-    return shared(lambda: render_template("overview/_board.html", **_wall_context()), seconds=1)
+    return cached_fragment(lambda: render_template("overview/_board.html", **_wall_context()), seconds=1)
 
 
 @blueprint.post("/wall/lock")
 @requires(Role.VIEWER)
 def lock() -> Response:
     limit_screen()
-    return go_to(url_for("overview.wall"))
+    return redirect_to(url_for("overview.wall"))
 
 
 def overview_context() -> dict[str, Any]:

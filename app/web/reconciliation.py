@@ -11,7 +11,7 @@ from app.core.rules.roles import Role
 from app.reconciliation import missed_events, schedule
 from app.web import query_args
 from app.web.access import requires
-from app.web.responses import done, nothing_new
+from app.web.responses import flash_to, no_content
 
 blueprint = Blueprint("reconciliation", __name__, url_prefix="/reconciliation")
 
@@ -32,7 +32,7 @@ def state() -> str:
 @requires(Role.ADMIN)
 def run_now() -> Response:
     schedule.request_run()
-    return done("A run is starting.", "reconciliation.page")
+    return flash_to("A run is starting.", "reconciliation.page")
 
 
 @blueprint.get("/runs/<int:run_id>")
@@ -47,14 +47,14 @@ def show_run(run_id: int) -> str:
 def fetch() -> Response:
     document_id = request.form.get("document_id", "").strip()
     schedule.refresh(document_id)
-    return done("Fetched from BoldSign just now.", "documents.show", document_id=document_id)
+    return flash_to("Fetched from BoldSign just now.", "documents.show", document_id=document_id)
 
 
 @blueprint.get("/awaited")
 @requires(Role.VIEWER)
 def await_history() -> ResponseReturnValue:
     if schedule.is_history_awaited(query_args.text("document_id")):
-        return nothing_new()
+        return no_content()
     response: Response = make_response("", refresh=True)
     return response
 
@@ -65,7 +65,7 @@ def _state() -> dict[str, Any]:
     return {
         "status": status,
         "runs": schedule.latest_runs(),
-        "histories_waiting": schedule.histories_waiting(status.access) if status.access else 0,
+        "histories_waiting": schedule.histories_waiting(status.api) if status.api else 0,
         "outside_scope": schedule.sender_outside_scope(status),
         "missed": missed,
         "missed_count": missed_count,

@@ -10,8 +10,8 @@ from app.receiving.rules.filters import RejectionFilter
 from app.receiving.rules.rejections import Cause, Evidence
 from app.receiving.rules.remedies import explain
 from app.web import query_args
-from app.web.access import may, requires
-from app.web.responses import done_here, download
+from app.web.access import has_role, requires
+from app.web.responses import download, flash_back
 
 blueprint = Blueprint("rejections", __name__)
 
@@ -22,12 +22,12 @@ NOISE_SHOWN = 10
 @blueprint.get("/rejections")
 @requires(Role.VIEWER)
 def page() -> str:
-    wanted = query_args.filters(RejectionFilter, noise=False)
-    evidence, noise = wanted.evidence, wanted.model_copy(update={"evidence": Evidence.NOISE})
+    filters = query_args.filters(RejectionFilter, noise=False)
+    evidence, noise = filters.evidence, filters.model_copy(update={"evidence": Evidence.NOISE})
     return render_template(
         "rejections/page.html",
-        groups=[] if evidence is Evidence.NOISE else rejections.by_cause(wanted),
-        found=rejections.list_rejections(wanted, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
+        groups=[] if evidence is Evidence.NOISE else rejections.by_cause(filters),
+        found=rejections.list_rejections(filters, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
         noise=None if evidence else rejections.list_rejections(noise, cursor=None, limit=NOISE_SHOWN),
         noise_seen=rejections.noise_seen(),
         cause_options=[(cause, explain(cause).title) for cause in Cause],
@@ -39,7 +39,7 @@ def page() -> str:
 @requires(Role.VIEWER)
 def show(rejection_id: int) -> str:
     rejection, webhook = rejections.find(rejection_id)
-    held = rejections.held_body(rejection_id) if may(Role.ADMIN) else None
+    held = rejections.held_body(rejection_id) if has_role(Role.ADMIN) else None
     why = rejections.explanation_of(rejection)
     return render_template("rejections/show.html", rejection=rejection, webhook=webhook, why=why, held=held)
 
@@ -52,7 +52,7 @@ def dismiss(rejection_id: int) -> Response:
         # What BoldSign is known to have sent goes only when it is asked for by name.
         group = Evidence.CONFIRMED if asked == Evidence.CONFIRMED else Evidence.PLAUSIBLE
     count = rejections.dismiss(rejection_id, group=group)
-    return done_here(f"Dismissed {plural(count, 'rejection')} as noise.")
+    return flash_back(f"Dismissed {plural(count, 'rejection')} as noise.")
 
 
 @blueprint.get("/rejections/<int:rejection_id>/body")

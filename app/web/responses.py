@@ -17,24 +17,24 @@ from app.core.context import settings
 _OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
 
 
-def go_to(url: str) -> Response:
+def redirect_to(url: str) -> Response:
     """Moves the whole page, also when htmx asked: it would put an ordinary redirect's page in a fragment."""
     response: Response = make_response("", redirect=url) if request.htmx else redirect(url, 303)
     return response
 
 
-def done(message: str, endpoint: str, **values: str | int | None) -> Response:
+def flash_to(message: str, endpoint: str, **values: str | int | None) -> Response:
     flash(message)
-    return go_to(url_for(endpoint, **values))  # type: ignore[arg-type]
+    return redirect_to(url_for(endpoint, **values))  # type: ignore[arg-type]
 
 
-def done_here(message: str) -> Response:
+def flash_back(message: str) -> Response:
     """Back to the page that the form was on."""
     flash(message)
-    return go_to(own_page(request.referrer))
+    return redirect_to(local_path(request.referrer))
 
 
-def own_page(url: str | None) -> str:
+def local_path(url: str | None) -> str:
     """The path and query of a URL, never another site; the front page if there is none."""
     try:
         path = urlsplit(url or "")._replace(scheme="", netloc="", fragment="").geturl()
@@ -43,7 +43,7 @@ def own_page(url: str | None) -> str:
     return path if _OWN_PATH.fullmatch(path) else url_for("feed.page")
 
 
-def nothing_new() -> Response:
+def no_content() -> Response:
     return Response(status=204)
 
 

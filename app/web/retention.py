@@ -7,7 +7,7 @@ from app.core import clock, saved_settings
 from app.core.rules.roles import Role
 from app.privacy import retention_policy
 from app.web.access import requires
-from app.web.responses import done_here
+from app.web.responses import flash_back
 
 blueprint = Blueprint("retention", __name__, url_prefix="/settings/retention")
 
@@ -33,4 +33,4 @@ def preview() -> str:
 @requires(Role.ADMIN)
 def save() -> Response:
     retention_policy.save(request.form)
-    return done_here("Saved." if clock.problem() else "Saved. It takes effect within a minute.")
+    return flash_back("Saved." if clock.problem() else "Saved. It takes effect within a minute.")

@@ -13,7 +13,7 @@ from app.users import logins, management
 from app.web import query_args
 from app.web.access import public, requires
 from app.web.login import begin_session
-from app.web.responses import go_to, nothing_new
+from app.web.responses import no_content, redirect_to
 
 blueprint = Blueprint("setup", __name__)
 
@@ -31,7 +31,7 @@ def welcome(token: str) -> ResponseReturnValue:
     except InputError as error:
         return render_template("setup/welcome.html", error=str(error)), 400
     begin_session(logins.start(admin))
-    return go_to(url_for("setup.page"))
+    return redirect_to(url_for("setup.page"))
 
 
 @blueprint.get("/setup")
@@ -45,7 +45,7 @@ def page() -> str:
 def steps() -> ResponseReturnValue:
     checklist = _checklist()
     if checklist.version == query_args.text("seen"):
-        return nothing_new()
+        return no_content()
     return render_template("setup/_steps.html", checklist=checklist, header_name=SECRET_HEADER)
 
 

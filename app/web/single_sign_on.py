@@ -17,7 +17,7 @@ from app.users import single_sign_on
 from app.users.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
 from app.web.access import public, requires
 from app.web.login import begin_session, browser_limited_at
-from app.web.responses import done_here, go_to, outside_url, own_page
+from app.web.responses import flash_back, local_path, outside_url, redirect_to
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("single_sign_on", __name__)
@@ -26,14 +26,14 @@ _CALLBACK = "/login/sso/callback"
 
 @blueprint.get("/login/sso")
 @public
-def leave() -> ResponseReturnValue:
-    session["next"] = own_page(request.args.get("next"))
+def authorize() -> ResponseReturnValue:
+    session["next"] = local_path(request.args.get("next"))
     return _to_provider(single_sign_on.current(), reauthenticate=bool(browser_limited_at()))
 
 
 @blueprint.get(_CALLBACK)
 @public
-def come_back() -> Response:
+def callback() -> Response:
     provider, next_page, asked_at = single_sign_on.current(), session.get("next"), datetime.now(UTC)
     with _client(provider) as client:
         token = client.authorize_access_token()
@@ -42,16 +42,18 @@ def come_back() -> Response:
             # Some providers keep the ID token thin.
             claims = single_sign_on.with_userinfo(claims, client.userinfo(token=token))
     try:
-        visitor = single_sign_on.log_in(provider, claims, browser_limited_at=browser_limited_at(), asked_at=asked_at)
+        session_user = single_sign_on.log_in(
+            provider, claims, browser_limited_at=browser_limited_at(), asked_at=asked_at
+        )
     except StaleSignOnError:
         if session.get("reauthenticating"):
             raise
         # Only now is it known who this is, and so that they must be asked.
         return _to_provider(provider, reauthenticate=True)
-    begin_session(visitor)
-    if visitor.is_limited:
+    begin_session(session_user)
+    if session_user.is_limited:
         flash("This browser is limited to viewing. For your full role, use a password or another browser.")
-    return go_to(own_page(next_page))
+    return redirect_to(local_path(next_page))
 
 
 @blueprint.get("/settings/single-sign-on")
@@ -72,14 +74,14 @@ def page() -> str:
 @requires(Role.ADMIN)
 def save() -> Response:
     single_sign_on.save(request.form)
-    return done_here("Saved. The login page now offers single sign-on.")
+    return flash_back("Saved. The login page now offers single sign-on.")
 
 
 @blueprint.post("/settings/single-sign-on/off")
 @requires(Role.ADMIN)
 def switch_off() -> Response:
     single_sign_on.switch_off()
-    return done_here("Switched single sign-on off. Those who have no password need a reset.")
+    return flash_back("Switched single sign-on off. Those who have no password need a reset.")
 
 
 def _to_provider(provider: Provider, *, reauthenticate: bool) -> Response:

@@ -6,7 +6,7 @@ from werkzeug import Response
 from app.core import saved_settings, time_zone
 from app.core.rules.roles import Role
 from app.web.access import requires
-from app.web.responses import done
+from app.web.responses import flash_to
 
 blueprint = Blueprint("time_zone", __name__, url_prefix="/settings/time-zone")
 
@@ -27,4 +27,4 @@ def page() -> str:
 @requires(Role.ADMIN)
 def save() -> Response:
     time_zone.save(request.form.get("zone", ""))
-    return done(f"Days now follow {time_zone.current().key}.", "time_zone.page")
+    return flash_to(f"Days now follow {time_zone.current().key}.", "time_zone.page")

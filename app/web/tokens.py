@@ -6,7 +6,7 @@ from werkzeug import Response
 from app.core.rules.roles import Role, role_named
 from app.users import tokens
 from app.web.access import requires
-from app.web.responses import done_here
+from app.web.responses import flash_back
 
 blueprint = Blueprint("tokens", __name__, url_prefix="/settings/tokens")
 
@@ -28,4 +28,4 @@ def add() -> str:
 @requires(Role.ADMIN)
 def revoke() -> Response:
     tokens.revoke(request.form.get("name", ""))
-    return done_here("Revoked the token.")
+    return flash_back("Revoked the token.")

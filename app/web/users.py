@@ -8,7 +8,7 @@ from werkzeug import Response
 from app.core.rules.roles import Role, role_named
 from app.users import management
 from app.web.access import requires
-from app.web.responses import done_here, outside_url
+from app.web.responses import flash_back, outside_url
 
 blueprint = Blueprint("users", __name__, url_prefix="/settings/users")
 
@@ -38,21 +38,21 @@ def reset_password(user_id: int) -> str:
 @requires(Role.ADMIN)
 def set_role(user_id: int) -> Response:
     management.set_role(user_id, role_named(request.form.get("role", "")))
-    return done_here("Saved the role.")
+    return flash_back("Saved the role.")
 
 
 @blueprint.post("/<int:user_id>/<any(disable, enable):action>")
 @requires(Role.ADMIN)
 def disable_or_enable(user_id: int, action: str) -> Response:
     management.set_disabled(user_id, disabled=action == "disable")
-    return done_here("Disabled the user, and ended their logins." if action == "disable" else "Enabled the user.")
+    return flash_back("Disabled the user, and ended their logins." if action == "disable" else "Enabled the user.")
 
 
 @blueprint.post("/<int:user_id>/remove")
 @requires(Role.ADMIN)
 def remove(user_id: int) -> Response:
     management.remove(user_id)
-    return done_here("Removed the user.")
+    return flash_back("Removed the user.")
 
 
 def _page(**shown_once: str) -> str:

@@ -9,7 +9,7 @@ from app.core.rules.roles import Role
 from app.core.rules.wording import plural
 from app.receiving import secret_status, webhooks
 from app.web.access import requires
-from app.web.responses import done, done_here
+from app.web.responses import flash_back, flash_to
 
 blueprint = Blueprint("webhooks", __name__, url_prefix="/settings")
 
@@ -24,7 +24,7 @@ def page() -> str:
 @requires(Role.ADMIN)
 def add() -> Response:
     webhook = webhooks.add(request.form.get("name", ""))
-    return done(f"Added {webhook.name}. Now connect it to BoldSign.", "setup.page", webhook=webhook.id)
+    return flash_to(f"Added {webhook.name}. Now connect it to BoldSign.", "setup.page", webhook=webhook.id)
 
 
 @blueprint.get("/webhooks/<int:webhook_id>")
@@ -53,7 +53,7 @@ def add_secret(webhook_id: int) -> Response | str:
 @requires(Role.ADMIN)
 def retire_secret(webhook_id: int, secret_id: int) -> Response:
     webhooks.retire_secret(webhook_id, secret_id)
-    return done_here("Retired the secret.")
+    return flash_back("Retired the secret.")
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/guards")
@@ -71,11 +71,13 @@ def set_guards(webhook_id: int) -> Response:
 @requires(Role.ADMIN)
 def retire_or_restore(webhook_id: int, action: str) -> Response:
     webhooks.set_retired(webhook_id, retired=action == "retire")
-    return done_here("Retired the webhook. Its URL now answers 404." if action == "retire" else "Restored the webhook.")
+    return flash_back(
+        "Retired the webhook. Its URL now answers 404." if action == "retire" else "Restored the webhook."
+    )
 
 
 def _saved(what: str, recovered: int) -> Response:
     if not recovered:
-        return done_here(f"Saved {what}.")
+        return flash_back(f"Saved {what}.")
     incidents.refresh_after_recovery()
-    return done_here(f"Saved {what}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")
+    return flash_back(f"Saved {what}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")

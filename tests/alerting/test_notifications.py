@@ -7,7 +7,7 @@ import pytest
 from apprise.plugins import opsgenie, pagerduty
 
 from app.alerting import channels
-from app.alerting.clients import notifier
+from app.alerting.clients import apprise_client
 from app.alerting.sender import send_due
 from app.simulator.clock import DAY, HOUR, MINUTE
 from tests.support.bodies import event
@@ -148,7 +148,7 @@ def test_opsgenie_which_closes_by_a_remembered_id_is_resolved_too(watched, liste
     assert [path.partition("?")[0] for _, path, _ in pager.accepted] == ["/alerts", "/alerts/first/close"]
 
 
-@pytest.mark.parametrize(("family", "attribute"), notifier._INCIDENT_KEYS.items())
+@pytest.mark.parametrize(("family", "attribute"), apprise_client._INCIDENT_KEYS.items())
 def test_apprise_still_keeps_each_paging_services_key_where_we_set_it(family, attribute):
     source = inspect.getsource(importlib.import_module(f"apprise.plugins.{family}"))
     assert f"self.{attribute} = " in source

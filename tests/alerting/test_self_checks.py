@@ -57,7 +57,7 @@ def test_a_database_that_refuses_writes_is_reported_without_it(request, database
         listener.status = 200
         site.tick(*["storage alarm"] * 3)
         assert [message["title"] for message in listener.messages] == ["Critical: The database refuses writes"]
-    site.tick("storage alarm", "storage alarm", "notebook")
+    site.tick("storage alarm", "storage alarm", "deferred writes")
     assert listener.levels == ["Critical", "Resolved"]
     assert [(one["kind"], one["state"]) for one in site.items("incidents")] == [("storage_failing", "resolved")]
     assert site.items("webhooks")[0]["state"] == "failing"

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.boldsign.signature import Match, Secret
-from app.receiving.rules.rejections import Cause, Guards, judge
+from app.boldsign.signature import Secret, SignatureMatch
+from app.receiving.rules.rejections import Cause, Guards, verify_delivery
 from app.simulator.signing import signature_header
 
 # Checked against BoldSign's own SDK.
@@ -17,12 +17,14 @@ HEADER = (
 
 
 def verdict(header, body, *secrets):
-    return judge(header, body, [Secret(one, one.encode()) for one in secrets], Guards(), address=None, at=0)
+    return verify_delivery(header, body, [Secret(one, one.encode()) for one in secrets], Guards(), address=None, at=0)
 
 
 def test_the_current_secret_is_preferred_to_the_outgoing_one():
-    assert verdict(HEADER, BODY, "example-old-secret", "example-new-secret") == Match("s0", "example-new-secret")
-    assert verdict(HEADER, BODY, "example-old-secret") == Match("s1", "example-old-secret")
+    assert verdict(HEADER, BODY, "example-old-secret", "example-new-secret") == SignatureMatch(
+        "s0", "example-new-secret"
+    )
+    assert verdict(HEADER, BODY, "example-old-secret") == SignatureMatch("s1", "example-old-secret")
     assert verdict(HEADER, BODY, "a third") is Cause.WRONG_SECRET
 
 
@@ -31,13 +33,13 @@ def test_the_empty_key_never_verifies():
 
 
 def test_spaces_and_order_in_the_header_do_not_matter():
-    assert isinstance(verdict(" ,".join(HEADER.split(", ")[::-1]), BODY, "example-new-secret"), Match)
+    assert isinstance(verdict(" ,".join(HEADER.split(", ")[::-1]), BODY, "example-new-secret"), SignatureMatch)
 
 
 @given(st.binary(), st.text(min_size=1), st.integers(0, 10**12), st.binary(min_size=1))
 def test_only_the_signed_bytes_verify(body, secret, at, extra):
     header = signature_header(body, at, secret)
-    assert verdict(header, body, secret) == Match("s0", secret)
+    assert verdict(header, body, secret) == SignatureMatch("s0", secret)
     assert verdict(header, body + extra, secret) is Cause.WRONG_SECRET
 
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.boldsign.event_types import EVENT_TYPES
-from app.documents.rules.record import story_of
+from app.documents.rules.record import build_record
 from app.documents.rules.sentences import sentence_for
-from app.documents.rules.signer_progress import Stage
+from app.documents.rules.signer_progress import SignerStage
 from app.documents.rules.timeline import entry_for
 from app.simulator.account import Account
 from app.simulator.clock import DAY
@@ -40,7 +40,7 @@ def test_any_order_and_any_repeats_of_a_real_life_give_the_same_result(data):
     account, facts = simulated()
     life = facts[data.draw(st.sampled_from(sorted(account.documents)))]
     heard = data.draw(st.lists(st.sampled_from(life), min_size=1, max_size=30))
-    assert story_of(heard) == story_of([fact for fact in life if fact in heard])
+    assert build_record(heard) == build_record([fact for fact in life if fact in heard])
 
 
 ANY_EVENT = st.builds(
@@ -66,7 +66,7 @@ def test_simulated_lives_fold_to_their_truth_and_no_actor_is_guessed_wrongly(swi
     account, facts = simulated(switches)
     named = blank = 0
     for document in account.documents.values():
-        result = story_of(facts[document.id])
+        result = build_record(facts[document.id])
         assert result.state.status == document.status
         truth = {one.id: one for one in document.events}
         assert sorted(event_id for entry in result.timeline for event_id in entry.event_ids) == sorted(truth)
@@ -102,13 +102,17 @@ def test_sent_signed_and_completed_read_the_same_in_all_six_orders(times):
 def test_within_one_second_the_snapshot_with_more_progress_wins():
     first = event("Signed", event_id="z", signerDetails=[signed(), signer(2), signer(3)])
     second = event("Signed", event_id="a", signerDetails=[signed(), signed(2), signer(3)])
-    assert [one.stage for one in story(first, second).signers] == [Stage.SIGNED, Stage.SIGNED, Stage.AWAITED]
+    assert [one.stage for one in story(first, second).signers] == [
+        SignerStage.SIGNED,
+        SignerStage.SIGNED,
+        SignerStage.AWAITED,
+    ]
     assert sentences(first, second) == ["Signer 1 signed", "Signer 2 signed"]
 
 
 def test_a_late_reminder_does_not_reopen_a_completed_document():
     result = story(event("Completed", status="Completed", signerDetails=[signed()]), event("Reminder", at=T0 + 99))
-    assert (result.state.status, result.signers[0].stage) == ("Completed", Stage.SIGNED)
+    assert (result.state.status, result.signers[0].stage) == ("Completed", SignerStage.SIGNED)
 
 
 def test_expired_gives_way_to_later_evidence_only():
@@ -132,7 +136,7 @@ def test_partial_snapshots_do_not_replace_the_signers():
     )
     result = story(sent, refused, check)
     assert result.state.snapshot == story(sent).state.snapshot
-    assert [one.stage for one in result.signers] == [Stage.AWAITED, Stage.CHECK_FAILED]
+    assert [one.stage for one in result.signers] == [SignerStage.AWAITED, SignerStage.CHECK_FAILED]
     assert sentences(sent, refused, check)[-1] == "Signer 2 failed the identity questions"
 
 
@@ -168,7 +172,10 @@ def test_a_document_is_live_if_any_of_its_events_is():
 def test_the_second_of_two_ordered_signers_is_awaited_from_when_the_first_signed():
     ordered = {"enableSigningOrder": True}
     sent = event(signerDetails=[signer(2), signer(1)], **ordered)
-    assert [one.stage for one in story(sent).signers] == [Stage.AWAITED, Stage.QUEUED]
+    assert [one.stage for one in story(sent).signers] == [SignerStage.AWAITED, SignerStage.QUEUED]
     result = story(sent, event("Signed", at=T0 + 60, signerDetails=[signer(2), signed(1)], **ordered))
     assert kinds(result) == ["Sent", "Signed"]
-    assert [(one.stage, one.sent_at) for one in result.signers] == [(Stage.SIGNED, T0), (Stage.AWAITED, T0 + 60)]
+    assert [(one.stage, one.sent_at) for one in result.signers] == [
+        (SignerStage.SIGNED, T0),
+        (SignerStage.AWAITED, T0 + 60),
+    ]

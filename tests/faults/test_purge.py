@@ -32,7 +32,7 @@ def test_no_delivery_is_refused_or_lost_during_a_long_purge(site, serve):
 
 
 def test_a_purge_lets_deliveries_in_after_every_few_documents(open_site, monkeypatch):
-    site, transaction, left = open_site(**RETENTION), retention_job.one_of_many, [35]
+    site, transaction, left = open_site(**RETENTION), retention_job.throttled_transaction, [35]
     long_ago = int(time.time()) - 60 * 86400
     site.deliver(*(event("Completed", at=long_ago, documentId=f"d{n}", status="Completed") for n in range(35)))
 
@@ -43,6 +43,6 @@ def test_a_purge_lets_deliveries_in_after_every_few_documents(open_site, monkeyp
         assert site.post(event(at=int(time.time()))) == 200
         left.append(completed(site))
 
-    monkeypatch.setattr(retention_job, "one_of_many", then_deliver)
+    monkeypatch.setattr(retention_job, "throttled_transaction", then_deliver)
     site.tick("retention")
     assert left[:5] == [35, 25, 15, 5, 0]

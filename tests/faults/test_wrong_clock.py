@@ -7,7 +7,7 @@ import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.core.rules.clock import LONGEST_BELIEVED_STEP, PROBATION, doubt_at, start_of_uptime
+from app.core.rules.clock import LONGEST_BELIEVED_STEP, PROBATION, start_of_uptime, suspect_step_at
 from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.site import now
@@ -114,10 +114,10 @@ def test_a_body_that_came_while_the_clock_was_behind_is_not_taken_for_old(clock,
 @given(st.lists(st.timedeltas(-2 * YEAR, 2 * YEAR) | st.timedeltas(timedelta(0), DAY), max_size=12))
 def test_the_trusted_time_leaps_only_after_a_day_on_probation(steps):
     trusted = seen_at = datetime(2027, 1, 1, tzinfo=UTC)
-    doubt, doubted = None, []
+    suspect, doubted = None, []
     for step in steps:
-        doubt, seen_at = doubt_at(seen_at + step, last_seen_at=seen_at, doubt=doubt), seen_at + step
-        if doubt:
+        suspect, seen_at = suspect_step_at(seen_at + step, last_seen_at=seen_at, suspect=suspect), seen_at + step
+        if suspect:
             assert seen_at - trusted > LONGEST_BELIEVED_STEP
             doubted.append(seen_at)
         else:

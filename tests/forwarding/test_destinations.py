@@ -25,7 +25,7 @@ def change(request, site):
 
 
 def stored(site):
-    return site.call(lambda: destinations.unseal(destinations.get(1)))[:2]
+    return site.call(lambda: destinations.credentials_of(destinations.get(1)))[:2]
 
 
 def test_stored_headers_never_follow_a_destination_to_another_origin(site, change):

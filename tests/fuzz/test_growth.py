@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from app.boldsign.facts import Source
-from app.documents.rules.record import story_of
+from app.documents.rules.record import build_record
 from app.documents.rules.search import search_text
 from app.documents.rules.sentences import sentence_for
 from tests.support.bodies import T0, event, signed, signer
@@ -26,7 +26,7 @@ def cost_of(facts):
     tracemalloc.start()
     sys.settrace(count)
     try:
-        story = story_of(facts)
+        story = build_record(facts)
         search_text("lease", story.state)
         assert all(map(sentence_for, story.timeline))
         return lines, tracemalloc.get_traced_memory()[1]

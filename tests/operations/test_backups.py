@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from app.core import local_copies
+from app.core import backup_files
 from app.simulator.clock import DAY
 from tests.support import programs
 from tests.support.bodies import SECRET, event
@@ -221,7 +221,7 @@ def test_a_killed_backup_leaves_no_draft_for_long(site, environment, tmp_path, c
 
 @on("sqlite")
 def test_the_draft_of_a_running_backup_is_left_alone(site, tmp_path):
-    with site.app.app_context(), local_copies.drafting(tmp_path / "backup") as draft:
+    with site.app.app_context(), backup_files.replacing_atomically(tmp_path / "backup") as draft:
         site.tick("local copies")
         assert draft.exists()
 

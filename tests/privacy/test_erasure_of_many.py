@@ -14,7 +14,7 @@ from anyascii import anyascii
 from selectolax.lexbor import LexborHTMLParser
 
 from app.core.store.lifecycle import OnErasure
-from app.events.store.compression import unpack
+from app.events.store.compression import decompress
 from app.privacy import erasure
 from app.simulator.clock import DAY, HOUR
 from app.simulator.model import Person
@@ -96,7 +96,7 @@ def leaves(value, path=()):
 
 def stored_values(site):
     rows = site.sql("SELECT boldsign_id, packed_body FROM events WHERE length(packed_body) > 0")
-    return dict(leaves({event_id: json.loads(unpack(packed)) for event_id, packed in rows}))
+    return dict(leaves({event_id: json.loads(decompress(packed)) for event_id, packed in rows}))
 
 
 def everything_shown(site):

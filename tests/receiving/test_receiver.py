@@ -120,7 +120,7 @@ def test_without_a_secret_nothing_verifies_but_verify_gets_its_200(open_site, se
 
 def test_the_verification_header_never_gets_a_body_stored(site):
     assert site.post(event(), headers=VERIFY) == site.post(event(), "forged", headers=VERIFY) == 200
-    site.tick("notebook")
+    site.tick("deferred writes")
     assert site.items("events") == site.items("rejections") == []
     assert site.call(webhooks.default).verify_clicked_at is not None
 
@@ -238,7 +238,7 @@ def test_a_failed_commit_gets_503_and_counts_against_health_once_it_can_be_writt
     body = event()
     assert site.post(body) == 503
     site.sql("ALTER TABLE deliveries_away RENAME TO deliveries")
-    site.tick("notebook")
+    site.tick("deferred writes")
     assert len(site.items("events")) == 1
     assert site.items("webhooks")[0]["state"] == "failing"
     assert site.post(body) == 200

@@ -8,7 +8,7 @@ import time_machine
 from app.core.store.transactions import write_transaction
 from app.operations import onboarding
 from app.receiving import quarantine
-from app.receiving.request import Post
+from app.receiving.request import WebhookRequest
 from app.receiving.rules.rejections import MAX_BODY, SECRET_HEADER, Cause
 from tests.support.bodies import SECRET, event, payload, signed_headers
 from tests.support.marks import on
@@ -161,7 +161,7 @@ def test_twenty_thousand_unsigned_bodies_stay_within_the_cap_and_page_nobody(sit
     # In batches behind the receiver, as a gigabyte over HTTP takes half a minute.
     for first in range(0, 20_000, 1000):
         bodies = (b"%d" % number + b"x" * 50_000 for number in range(first, first + 1000))
-        posts = (Post(WEBHOOK, body, len(body), "", "", "", "192.0.2.1", now()) for body in bodies)
+        posts = (WebhookRequest(WEBHOOK, body, len(body), "", "", "", "192.0.2.1", now()) for body in bodies)
         with site.app.app_context(), write_transaction() as session:
             quarantine.hold(session, [quarantine.refusal_of(post, None, Cause.MISSING_SIGNATURE, ()) for post in posts])
     [(rows, size)] = site.sql("SELECT count(*), sum(length(body)) FROM held_bodies")

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.boldsign.payload import fact_of, read_envelope
-from app.redaction.rules.bodies import erase_from_body, mentions
-from app.redaction.rules.facts import erase_from_fact, eraser_for
-from app.redaction.rules.suppression import Traces
+from app.redaction.rules.bodies import mentions, redact_body
+from app.redaction.rules.facts import redact_fact, redactor_for
+from app.redaction.rules.suppression import SuppressionList
 from app.simulator.bulk import event_bodies
 from tests.support.samples import published_bodies
 
@@ -25,9 +25,9 @@ JSON = st.recursive(
 
 
 def eraser_of(email, *bodies):
-    traces = Traces("document")
+    traces = SuppressionList("document")
     traces.add_email(email)
-    return eraser_for(traces, list(map(fact_of, bodies)))
+    return redactor_for(traces, list(map(fact_of, bodies)))
 
 
 def without(name, text, *, phone="", others=()):
@@ -98,18 +98,18 @@ def test_text_that_does_not_name_them_is_never_touched(text):
 @given(JSON)
 def test_the_address_is_gone_from_any_json_and_a_second_erasure_changes_nothing(payload):
     body, eraser = json.dumps(payload).encode(), eraser_of(EMAIL)
-    edited = erase_from_body(body, eraser)
+    edited = redact_body(body, eraser)
     assert not mentions(edited, EMAIL)
     assert (edited == body) is not mentions(body, EMAIL)
-    assert erase_from_body(edited, eraser) == edited
+    assert redact_body(edited, eraser) == edited
 
 
 def check_body_and_fact_agree(body):
     fact = fact_of(body)
     for email in filter(None, [fact.snapshot.sender.email, *(one.person.email for one in fact.snapshot.signers)]):
-        edited = erase_from_body(body, eraser_of(email, body))
+        edited = redact_body(body, eraser_of(email, body))
         assert read_envelope(edited) == read_envelope(body)
-        assert fact_of(edited) == erase_from_fact(fact, eraser_of(email, body)) != fact
+        assert fact_of(edited) == redact_fact(fact, eraser_of(email, body)) != fact
 
 
 def test_editing_a_body_and_editing_its_fact_give_the_same_fact():

@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 
 from app.core.store.lifecycle import TABLES
-from app.events.store.compression import unpack
+from app.events.store.compression import decompress
 from tests.support.site import database_at
 
 
@@ -31,5 +31,5 @@ def tables_holding(site, *words):
 
 def _as_text(value):
     if isinstance(value, bytes):
-        value = (unpack(value) if value.startswith(b"\x28\xb5\x2f\xfd") else value).decode(errors="replace")
+        value = (decompress(value) if value.startswith(b"\x28\xb5\x2f\xfd") else value).decode(errors="replace")
     return re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), str(value))

@@ -1,12 +1,12 @@
 """From bodies to what the rules make of them, with no database."""
 
 from app.boldsign.payload import fact_of
-from app.documents.rules.record import story_of
+from app.documents.rules.record import build_record
 from app.documents.rules.sentences import sentence_for
 
 
 def story(*bodies):
-    return story_of(map(fact_of, bodies))
+    return build_record(map(fact_of, bodies))
 
 
 def sentences(*bodies):

@@ -167,7 +167,7 @@ class _Filling:
         return self.event(kind, signerDetails=[first, signer(2, **ERASED)], **fields)
 
     def look(self):
-        self.site.tick("timelines", "notebook", "tally", "recovery", "incidents", "notifications")
+        self.site.tick("timelines", "deferred writes", "request metrics", "recovery", "incidents", "notifications")
 
     def send(self, method, path, json=None):
         reply = self.site.client.open(f"/api/v1/{path}", method=method, json=json, headers=self.site.bearer())

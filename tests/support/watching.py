@@ -10,7 +10,7 @@ class Watched:
         self.account = boldsign.account
 
     def look(self, *jobs):
-        self.site.tick("timelines", "notebook", "recovery", *jobs, "incidents", "notifications")
+        self.site.tick("timelines", "deferred writes", "recovery", *jobs, "incidents", "notifications")
 
     def wait(self, seconds, *, step=None, jobs=()):
         for _ in range(seconds // (step or seconds)):

@@ -16,7 +16,7 @@ PUBLIC = {
     "login.enter_demo",
     "setup.welcome",
     "account.join",
-    "single_sign_on.leave",
+    "single_sign_on.authorize",
     "single_sign_on.come_back",
     "healthz.check",
     "openapi",

@@ -1,6 +1,6 @@
 """One rule for each kind of incident.
 
-Each takes evidence, and where it matters the trouble of the incident that is open (`standing`). It returns
+Each takes evidence, and where it matters the trouble of the incident that is open (`previous`). It returns
 the trouble as it is now, or None when there is none.
 """
 
@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.alerting.rules.incidents import DAY, DISABLE, HOUR, MINUTE, Trouble
-from app.alerting.rules.webhook_health import QUIET_AFTER, Health, Miss, State
+from app.alerting.rules.incidents import DAY, DISABLE, HOUR, MINUTE, Condition
+from app.alerting.rules.webhook_health import QUIET_AFTER, Health, HealthState, Miss
 from app.core.rules.wording import duration, exact, plural
 
 GAPS_LOOKED_AT = 28 * DAY
@@ -21,7 +21,7 @@ FORWARDING_GRACE = 15 * MINUTE
 DISK_MARGIN = 1024**3
 
 
-class Use(NamedTuple):
+class SlotUse(NamedTuple):
     """When a secret first verified a delivery in one slot of the signature header."""
 
     slot: str
@@ -35,32 +35,34 @@ class ProbeRecord(NamedTuple):
     certificate_ends_at: datetime | None
 
 
-def delivery_failing(health: Health, standing: Trouble | None, *, newest_event_at: datetime | None) -> Trouble | None:
+def delivery_failing(
+    health: Health, previous: Condition | None, *, newest_event_at: datetime | None
+) -> Condition | None:
     verified_at = health.last_verified_at
     if health.failing_since:
-        telling = health.telling_failure
-        return Trouble(
-            min(health.failing_since, standing.since) if standing else health.failing_since,
+        primary = health.primary_failure
+        return Condition(
+            min(health.failing_since, previous.since) if previous else health.failing_since,
             max(failure.last_at for failure in health.failures),
-            telling.cause,
-            telling.detail,
-            fixed=telling.recovered,
+            primary.cause,
+            primary.detail,
+            fixed=primary.recovered,
             verified_at=verified_at,
         )
-    if standing is None or verified_at is None or verified_at == standing.verified_at:
-        return standing
+    if previous is None or verified_at is None or verified_at == previous.verified_at:
+        return previous
     # An old event can be resent by hand, which says nothing of whether the webhook is enabled.
     # Nor is every event after the deadline new: the real disable can come later, and events fail until then.
-    disable_at = standing.since + DISABLE
-    is_new = newest_event_at is not None and newest_event_at > max(disable_at, standing.latest_at)
-    return None if verified_at < disable_at or is_new else standing
+    disable_at = previous.since + DISABLE
+    is_new = newest_event_at is not None and newest_event_at > max(disable_at, previous.latest_at)
+    return None if verified_at < disable_at or is_new else previous
 
 
-def secret_rolled(uses: Sequence[Use]) -> Trouble | None:
+def secret_rolled(uses: Sequence[SlotUse]) -> Condition | None:
     rolled_at = max((use.first_at for use in uses if use.slot == "s1"), default=None)
     if rolled_at is None or any(use.slot == "s0" and use.first_at >= rolled_at for use in uses):
         return None
-    return Trouble(rolled_at, rolled_at)
+    return Condition(rolled_at, rolled_at)
 
 
 def usual_silence(deliveries: Sequence[datetime], *, first_ever_at: datetime) -> timedelta:
@@ -71,64 +73,66 @@ def usual_silence(deliveries: Sequence[datetime], *, first_ever_at: datetime) ->
 
 
 def unusually_quiet(
-    health: Health, standing: Trouble | None, *, allowed: timedelta | None, now: datetime
-) -> Trouble | None:
+    health: Health, previous: Condition | None, *, allowed: timedelta | None, now: datetime
+) -> Condition | None:
     """`allowed` is None where silence needs no judging, as while reconciliation can tell whether it is real."""
     last_at = health.last_verified_at
-    if standing and standing.verified_at == last_at:
-        return standing
-    if health.state is not State.QUIET or last_at is None or allowed is None or now - last_at < allowed:
+    if previous and previous.verified_at == last_at:
+        return previous
+    if health.state is not HealthState.QUIET or last_at is None or allowed is None or now - last_at < allowed:
         return None
     detail = f"Nothing has arrived since {exact(last_at)}. More than {duration(allowed)} of silence is unusual for it."
-    return Trouble(last_at, last_at, detail=detail, verified_at=last_at)
+    return Condition(last_at, last_at, detail=detail, verified_at=last_at)
 
 
-def missed_events(misses: Sequence[Miss], standing: Trouble | None, *, failing: bool, now: datetime) -> Trouble | None:
+def missed_events(
+    misses: Sequence[Miss], previous: Condition | None, *, failing: bool, now: datetime
+) -> Condition | None:
     fresh = [miss for miss in misses if now - miss.found_at < DAY]
-    if not fresh or (failing and not standing):
-        return standing if standing and now - standing.latest_at < DAY else None
+    if not fresh or (failing and not previous):
+        return previous if previous and now - previous.latest_at < DAY else None
     since = min(miss.at for miss in fresh)
-    return Trouble(
-        min(since, standing.since) if standing else since,
+    return Condition(
+        min(since, previous.since) if previous else since,
         max(miss.found_at for miss in fresh),
         detail=f"BoldSign's API shows {plural(len(fresh), 'event')} that this webhook should have had and did not.",
     )
 
 
-def unreachable(probe: ProbeRecord | None, standing: Trouble | None, *, now: datetime) -> Trouble | None:
+def unreachable(probe: ProbeRecord | None, previous: Condition | None, *, now: datetime) -> Condition | None:
     if probe is None or probe.worked_at is None:
         return None
-    since = standing.since if standing else now
+    since = previous.since if previous else now
     if probe.failures >= PROBE_FAILURES:
-        return Trouble(since, since, detail=f"signwatch cannot reach itself at its public URL. {probe.problem}")
+        return Condition(since, since, detail=f"signwatch cannot reach itself at its public URL. {probe.problem}")
     if probe.certificate_ends_at and probe.certificate_ends_at - now < CERTIFICATE_MARGIN:
-        return Trouble(since, since, "certificate", f"It expires on {exact(probe.certificate_ends_at)}.")
-    return standing if probe.failures else None
+        return Condition(since, since, "certificate", f"It expires on {exact(probe.certificate_ends_at)}.")
+    return previous if probe.failures else None
 
 
 def reconciliation_failing(
-    standing: Trouble | None,
+    previous: Condition | None,
     *,
     key_refused: bool,
     problem: str,
     progress_at: datetime | None,
     success_at: datetime | None,
     now: datetime,
-) -> Trouble | None:
+) -> Condition | None:
     if key_refused or (progress_at and now - progress_at >= STALLED_AFTER):
-        since = standing.since if standing else now
+        since = previous.since if previous else now
         detail = problem or f"No run has made progress for {duration(STALLED_AFTER)}."
-        return Trouble(since, since, detail=detail, verified_at=success_at)
-    return standing if standing and standing.verified_at == success_at else None
+        return Condition(since, since, detail=detail, verified_at=success_at)
+    return previous if previous and previous.verified_at == success_at else None
 
 
-def forwarding_failing(name: str, failing_since: datetime | None, *, now: datetime) -> Trouble | None:
+def forwarding_failing(name: str, failing_since: datetime | None, *, now: datetime) -> Condition | None:
     if failing_since is None or now - failing_since < FORWARDING_GRACE:
         return None
-    return Trouble(failing_since, now, detail=f"The destination “{name}” has accepted no event for over 15 minutes.")
+    return Condition(failing_since, now, detail=f"The destination “{name}” has accepted no event for over 15 minutes.")
 
 
-def disk_low(free_bytes: int | None, standing: Trouble | None, *, now: datetime) -> Trouble | None:
+def disk_low(free_bytes: int | None, previous: Condition | None, *, now: datetime) -> Condition | None:
     if free_bytes is None or free_bytes >= DISK_MARGIN:
         return None
-    return standing or Trouble(now, now, detail=f"Only {free_bytes // 1024**2:,} MiB were free for the database.")
+    return previous or Condition(now, now, detail=f"Only {free_bytes // 1024**2:,} MiB were free for the database.")

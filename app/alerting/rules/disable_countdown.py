@@ -11,23 +11,23 @@ _RETRY_LABELS = ("1 min", "15 min", "45 min", "1 h", "8 h", "24 h")
 _WATCH_DAYS = (DISABLE - RETRIES_END) // DAY
 
 
-class Mark(NamedTuple):
+class Tick(NamedTuple):
     x: float
     label: str
     passed: bool
 
 
-class Road(NamedTuple):
-    retries: list[Mark]
-    watch_days: list[Mark]
+class Countdown(NamedTuple):
+    retries: list[Tick]
+    watch_days: list[Tick]
     now: float
 
 
-def road_after(elapsed: timedelta) -> Road:
-    def mark(after: timedelta, label: str) -> Mark:
-        return Mark(_position(after), label, after <= elapsed)
+def countdown_after(elapsed: timedelta) -> Countdown:
+    def mark(after: timedelta, label: str) -> Tick:
+        return Tick(_position(after), label, after <= elapsed)
 
-    return Road(
+    return Countdown(
         [mark(after, label) for after, label in zip(RETRIES, _RETRY_LABELS, strict=True)],
         [mark(RETRIES_END + day * DAY, f"day {day}") for day in range(1, _WATCH_DAYS + 1)],
         _position(elapsed),

@@ -16,7 +16,7 @@ WARNING_AFTER = 5 * MINUTE
 LAST_CALL = DISABLE - 6 * HOUR
 
 
-class Kind(StrEnum):
+class IncidentKind(StrEnum):
     DELIVERY_FAILING = "delivery_failing"
     SECRET_ROLLED = "secret_rolled"
     UNUSUALLY_QUIET = "unusually_quiet"
@@ -42,16 +42,16 @@ class IncidentState(StrEnum):
     RESOLVED = "resolved"
 
 
-class Concern(NamedTuple):
+class IncidentKey(NamedTuple):
     """At most one incident is open for each. An environment without a webhook is the unknown URL."""
 
-    kind: Kind
+    kind: IncidentKind
     webhook_id: int | None = None
     environment: Environment | None = None
     destination_id: int | None = None
 
 
-class Trouble(NamedTuple):
+class Condition(NamedTuple):
     since: datetime
     # The newest evidence. A closed incident opens again only on evidence newer than its closing.
     latest_at: datetime
@@ -63,40 +63,40 @@ class Trouble(NamedTuple):
     verified_at: datetime | None = None
 
 
-class Stage(NamedTuple):
+class EscalationStage(NamedTuple):
     after: timedelta
     severity: Severity = Severity.CRITICAL
     despite_acknowledgement: bool = False
 
 
-_DAILY = tuple(Stage(20 * HOUR + days * DAY) for days in range(1, 7))
-_ROAD = (
-    Stage(WARNING_AFTER, Severity.WARNING),
-    Stage(20 * MINUTE, despite_acknowledgement=True),
-    Stage(2 * HOUR),
-    Stage(10 * HOUR),
-    Stage(20 * HOUR, despite_acknowledgement=True),
+_DAILY = tuple(EscalationStage(20 * HOUR + days * DAY) for days in range(1, 7))
+_STAGES = (
+    EscalationStage(WARNING_AFTER, Severity.WARNING),
+    EscalationStage(20 * MINUTE, despite_acknowledgement=True),
+    EscalationStage(2 * HOUR),
+    EscalationStage(10 * HOUR),
+    EscalationStage(20 * HOUR, despite_acknowledgement=True),
     *_DAILY,
-    Stage(LAST_CALL, despite_acknowledgement=True),
-    Stage(DISABLE, despite_acknowledgement=True),
+    EscalationStage(LAST_CALL, despite_acknowledgement=True),
+    EscalationStage(DISABLE, despite_acknowledgement=True),
 )
-_WHILE_FIXED = tuple(stage for stage in _ROAD if stage.after >= 20 * HOUR)
-_ONCE = Stage(timedelta(0), Severity.WARNING)
+_WHILE_FIXED = tuple(stage for stage in _STAGES if stage.after >= 20 * HOUR)
+_ONCE = EscalationStage(timedelta(0), Severity.WARNING)
 
 
-class Step(NamedTuple):
-    stage: Stage
-    tell: bool
+class Escalation(NamedTuple):
+    stage: EscalationStage
+    notify: bool
 
 
-def next_step(
-    kind: Kind, trouble: Trouble, *, reached: timedelta | None, acknowledged: bool, now: datetime
-) -> Step | None:
+def next_escalation(
+    kind: IncidentKind, condition: Condition, *, reached: timedelta | None, acknowledged: bool, now: datetime
+) -> Escalation | None:
     """The latest stage that is due and not yet reached. So a gap sends one message, and a clock set back none."""
-    if kind is not Kind.DELIVERY_FAILING:
-        return Step(_ONCE, tell=True) if reached is None else None
-    stages = _WHILE_FIXED if trouble.fixed else _ROAD
-    due = [one for one in stages if (reached is None or one.after > reached) and one.after <= now - trouble.since]
+    if kind is not IncidentKind.DELIVERY_FAILING:
+        return Escalation(_ONCE, notify=True) if reached is None else None
+    stages = _WHILE_FIXED if condition.fixed else _STAGES
+    due = [one for one in stages if (reached is None or one.after > reached) and one.after <= now - condition.since]
     if not due:
         return None
-    return Step(due[-1], tell=not acknowledged or any(stage.despite_acknowledgement for stage in due))
+    return Escalation(due[-1], notify=not acknowledged or any(stage.despite_acknowledgement for stage in due))

@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from app.receiving.rules.rejections import Fault
+from app.receiving.rules.rejections import FaultCause
 
 QUIET_AFTER = timedelta(hours=24)
 
 
-class State(StrEnum):
+class HealthState(StrEnum):
     UNKNOWN = "unknown"
     RECEIVING = "receiving"
     QUIET = "quiet"
@@ -42,20 +42,20 @@ class Failure(NamedTuple):
 
 
 class Health(NamedTuple):
-    state: State
+    state: HealthState
     last_verified_at: datetime | None
     failing_since: datetime | None = None
     failures: tuple[Failure, ...] = ()
 
     @property
-    def telling_failure(self) -> Failure:
+    def primary_failure(self) -> Failure:
         """The one that best names the cause. Reconciliation also misses what was refused, so it comes late."""
         return max(
             self.failures,
             key=lambda one: (
                 one.confirmed,
                 not one.recovered,
-                one.cause != Fault.NEVER_ARRIVED,
+                one.cause != FaultCause.NEVER_ARRIVED,
                 one.persistent,
                 one.last_at,
             ),
@@ -67,17 +67,19 @@ def never_arrived(misses: Sequence[Miss]) -> list[Failure]:
     if len({miss.document_id for miss in misses}) < 2:
         return []
     times = [miss.at for miss in misses]
-    return [Failure(min(times), max(times), Fault.NEVER_ARRIVED)]
+    return [Failure(min(times), max(times), FaultCause.NEVER_ARRIVED)]
 
 
 def webhook_health(last_verified_at: datetime | None, failures: Iterable[Failure], *, now: datetime) -> Health:
     counted = [(start, failure) for failure in failures if (start := _counts_from(failure, last_verified_at))]
     if counted:
         since = min(start for start, _ in counted)
-        return Health(State.FAILING, last_verified_at, since, tuple(failure for _, failure in counted))
+        return Health(HealthState.FAILING, last_verified_at, since, tuple(failure for _, failure in counted))
     if last_verified_at is None:
-        return Health(State.UNKNOWN, None)
-    return Health(State.QUIET if now - last_verified_at > QUIET_AFTER else State.RECEIVING, last_verified_at)
+        return Health(HealthState.UNKNOWN, None)
+    return Health(
+        HealthState.QUIET if now - last_verified_at > QUIET_AFTER else HealthState.RECEIVING, last_verified_at
+    )
 
 
 def _counts_from(failure: Failure, last_verified_at: datetime | None) -> datetime | None:

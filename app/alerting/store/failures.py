@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from app.alerting.rules.webhook_health import Miss
 from app.boldsign.facts import Environment
-from app.core.store.base import BigInteger, Instant, from_microseconds, pairs
+from app.core.store.base import BigInteger, Instant, as_dict, from_microseconds
 from app.events.store.events import Delivery, Event
 from app.receiving.rules.rejections import ABOVE_NOISE, Evidence
-from app.receiving.store.receiver_faults import Lapse
+from app.receiving.store.receiver_faults import ReceiverFault
 from app.receiving.store.rejections import ATTEMPTS, GRADE, MAY_COUNT, PERSISTENT, Rejection
 from app.reconciliation.store.missed_events import MissedEvent
 
@@ -20,20 +20,23 @@ _ENOUGH = 1000
 
 
 def _of(
-    model: type[Rejection | Lapse | MissedEvent], webhook_id: object, environment: object
+    model: type[Rejection | ReceiverFault | MissedEvent], webhook_id: object, environment: object
 ) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(model).where(model.webhook_id == webhook_id, model.environment == environment)
 
 
 _SINCE = sa.bindparam("since", type_=Instant)
-_WEBHOOK = (sa.bindparam("webhook_id", type_=BigInteger), sa.bindparam("environment", type_=Lapse.environment.type))
-_LAPSES = _of(Lapse, *_WEBHOOK).where(Lapse.last_at >= _SINCE)
+_WEBHOOK = (
+    sa.bindparam("webhook_id", type_=BigInteger),
+    sa.bindparam("environment", type_=ReceiverFault.environment.type),
+)
+_FAULTS = _of(ReceiverFault, *_WEBHOOK).where(ReceiverFault.last_at >= _SINCE)
 _MISSED = _of(MissedEvent, *_WEBHOOK).where(MissedEvent.at > _SINCE)
 _IS_RECENT = sa.and_(sa.text(MAY_COUNT), Rejection.last_at >= _SINCE)
 _IS_PERSISTENT = sa.and_(sa.text(PERSISTENT))
 _REJECTED = (_IS_PERSISTENT, *(_IS_RECENT & (Rejection.evidence == grade) for grade in ABOVE_NOISE))
 _ANY_FAILURE = sa.select(
-    sa.or_(_LAPSES.exists(), _MISSED.exists(), *(_of(Rejection, *_WEBHOOK).where(one).exists() for one in _REJECTED))
+    sa.or_(_FAULTS.exists(), _MISSED.exists(), *(_of(Rejection, *_WEBHOOK).where(one).exists() for one in _REJECTED))
 )
 
 
@@ -46,8 +49,12 @@ def may_be_failing(session: Session, webhook_id: int, environment: Environment, 
     return bool(session.connection().scalar(_ANY_FAILURE, _which(webhook_id, environment, since)))
 
 
-def lapses_since(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> list[Lapse]:
-    return list(session.scalars(_LAPSES.order_by(Lapse.last_at).limit(100), _which(webhook_id, environment, since)))
+def faults_since(
+    session: Session, webhook_id: int, environment: Environment, since: datetime | None
+) -> list[ReceiverFault]:
+    return list(
+        session.scalars(_FAULTS.order_by(ReceiverFault.last_at).limit(100), _which(webhook_id, environment, since))
+    )
 
 
 def misses_since(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> list[Miss]:
@@ -79,15 +86,15 @@ def possible_failures(
     if len(rows) >= limit:
         rows += session.execute(recent.where(GRADE.in_(grades)).order_by(Rejection.first_at))
     if since:
-        standing = query.where(_IS_PERSISTENT, persistent, GRADE.in_([Evidence.CONFIRMED]))
-        rows += session.execute(standing.order_by(Rejection.id).limit(limit))
+        previous = query.where(_IS_PERSISTENT, persistent, GRADE.in_([Evidence.CONFIRMED]))
+        rows += session.execute(previous.order_by(Rejection.id).limit(limit))
     return list({rejection.id: (rejection, bool(is_persistent)) for rejection, is_persistent in rows}.values())
 
 
 def first_attempts(session: Session, webhook_id: int | None, event_ids: Collection[str]) -> dict[str, datetime]:
     """A retry that is signed afresh is a row of its own, but BoldSign's clock runs from the first try."""
     query = sa.select(Rejection.event_id, sa.func.min(Rejection.first_at)).group_by(Rejection.event_id)
-    return pairs(session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids))))
+    return as_dict(session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids))))
 
 
 def attempts_since(session: Session, webhook_id: int, environment: Environment, since: datetime) -> int:
@@ -116,5 +123,7 @@ def failures_since(session: Session, environment: Environment, since: datetime) 
     refused = sa.select(Rejection.first_at, Rejection.last_at).where(
         Rejection.evidence == Evidence.CONFIRMED, Rejection.environment == environment, Rejection.last_at >= since
     )
-    lapsed = sa.select(Lapse.first_at, Lapse.last_at).where(Lapse.environment == environment, Lapse.last_at >= since)
-    return [(first, last) for query in (refused, lapsed) for first, last in session.execute(query.limit(_ENOUGH))]
+    faulted = sa.select(ReceiverFault.first_at, ReceiverFault.last_at).where(
+        ReceiverFault.environment == environment, ReceiverFault.last_at >= since
+    )
+    return [(first, last) for query in (refused, faulted) for first, last in session.execute(query.limit(_ENOUGH))]

@@ -5,7 +5,15 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.alerting.rules.incidents import DISABLE, RETRIES_END, Concern, IncidentState, Kind, Severity, Trouble
+from app.alerting.rules.incidents import (
+    DISABLE,
+    RETRIES_END,
+    Condition,
+    IncidentKey,
+    IncidentKind,
+    IncidentState,
+    Severity,
+)
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
 from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving
@@ -17,7 +25,7 @@ class Incident(Base):
     __table_args__ = IDS_ONLY_GROW
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    kind: Mapped[Kind]
+    kind: Mapped[IncidentKind]
     webhook_id: Mapped[int | None]
     environment: Mapped[Environment | None]
     destination_id: Mapped[int | None]
@@ -25,7 +33,7 @@ class Incident(Base):
     opened_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     # The last stage of the reminders that it has reached, in seconds after `since`.
     stage_seconds: Mapped[int | None]
-    # These six are a `Trouble`.
+    # These six are a `Condition`.
     since: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     latest_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     cause: Mapped[str]
@@ -40,16 +48,16 @@ class Incident(Base):
     closed_by: Mapped[str | None]
 
     @property
-    def concern(self) -> Concern:
-        return Concern(self.kind, self.webhook_id, self.environment, self.destination_id)
+    def key(self) -> IncidentKey:
+        return IncidentKey(self.kind, self.webhook_id, self.environment, self.destination_id)
 
     @property
-    def trouble(self) -> Trouble:
-        return Trouble(self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at)
+    def condition(self) -> Condition:
+        return Condition(self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at)
 
-    @trouble.setter
-    def trouble(self, trouble: Trouble) -> None:
-        self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at = trouble
+    @condition.setter
+    def condition(self, condition: Condition) -> None:
+        self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at = condition
 
     @property
     def reached(self) -> timedelta | None:
@@ -63,27 +71,27 @@ class Incident(Base):
 
     @property
     def retries_end_at(self) -> datetime | None:
-        return self.since + RETRIES_END if self.kind is Kind.DELIVERY_FAILING else None
+        return self.since + RETRIES_END if self.kind is IncidentKind.DELIVERY_FAILING else None
 
     @property
     def disable_at(self) -> datetime | None:
-        return self.since + DISABLE if self.kind is Kind.DELIVERY_FAILING else None
+        return self.since + DISABLE if self.kind is IncidentKind.DELIVERY_FAILING else None
 
 
-def new_incident(concern: Concern, trouble: Trouble, *, now: datetime) -> Incident:
-    return Incident(**concern._asdict(), **trouble._asdict(), severity=Severity.WARNING, opened_at=now)
+def new_incident(key: IncidentKey, condition: Condition, *, now: datetime) -> Incident:
+    return Incident(**key._asdict(), **condition._asdict(), severity=Severity.WARNING, opened_at=now)
 
 
-def open_incidents(session: Session) -> dict[Concern, Incident]:
+def open_incidents(session: Session) -> dict[IncidentKey, Incident]:
     query = sa.select(Incident).where(Incident.resolved_at.is_(None)).order_by(Incident.id)
-    return {one.concern: one for one in session.scalars(query.execution_options(populate_existing=True))}
+    return {one.key: one for one in session.scalars(query.execution_options(populate_existing=True))}
 
 
-def last_ended(session: Session, *, by_admin: bool = False) -> dict[Concern, datetime]:
+def last_ended(session: Session, *, by_admin: bool = False) -> dict[IncidentKey, datetime]:
     by = (Incident.kind, Incident.webhook_id, Incident.environment)
     ended = (Incident.closed_by if by_admin else Incident.resolved_at).is_not(None)
     rows = session.execute(sa.select(*by, sa.func.max(Incident.resolved_at)).where(ended).group_by(*by))
-    return {Concern(kind, webhook_id, environment): at for kind, webhook_id, environment, at in rows if at}
+    return {IncidentKey(kind, webhook_id, environment): at for kind, webhook_id, environment, at in rows if at}
 
 
 def closed_by_hand(session: Session) -> list[Incident]:

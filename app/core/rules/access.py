@@ -1,7 +1,7 @@
 from enum import IntEnum, auto
 
 
-class Access(IntEnum):
+class AccessMode(IntEnum):
     """What a process may do to the installation that it opens. Each includes the ones above it."""
 
     # It never upgrades the database, and writes at most its own audit entry.

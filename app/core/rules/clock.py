@@ -9,7 +9,7 @@ LONGEST_BELIEVED_STEP = timedelta(days=14, hours=1)
 PROBATION = timedelta(days=1)
 
 
-class Doubt(NamedTuple):
+class SuspectStep(NamedTuple):
     """What the clock read just before and just after a step that is too large to believe."""
 
     before: datetime
@@ -20,14 +20,14 @@ class Doubt(NamedTuple):
         return self.after + PROBATION
 
 
-def doubt_at(now: datetime, *, last_seen_at: datetime, doubt: Doubt | None) -> Doubt | None:
-    """None while the clock is trusted. `doubt` is the answer that was given at `last_seen_at`."""
-    trusted_at = doubt.before if doubt else last_seen_at
+def suspect_step_at(now: datetime, *, last_seen_at: datetime, suspect: SuspectStep | None) -> SuspectStep | None:
+    """None while the clock is trusted. `suspect` is the answer that was given at `last_seen_at`."""
+    trusted_at = suspect.before if suspect else last_seen_at
     if now - trusted_at <= LONGEST_BELIEVED_STEP:
         return None
-    if doubt is None or now < doubt.after or now - last_seen_at > LONGEST_BELIEVED_STEP:
-        return Doubt(trusted_at, now)
-    return doubt if now < doubt.ends_at else None
+    if suspect is None or now < suspect.after or now - last_seen_at > LONGEST_BELIEVED_STEP:
+        return SuspectStep(trusted_at, now)
+    return suspect if now < suspect.ends_at else None
 
 
 def start_of_uptime(period: timedelta, downtimes: Iterable[tuple[datetime, datetime]], *, now: datetime) -> datetime:

@@ -30,26 +30,26 @@ def page_of(rows: Sequence[T], limit: int, key: Callable[[T], tuple[int, ...]]) 
     return Page(list(rows[:limit]), cursor)
 
 
-def read_cursor(cursor: str, parts: int = 1) -> list[int]:
+def parse_cursor(cursor: str, parts: int = 1) -> list[int]:
     numbers = cursor.strip().split("_")
     if len(numbers) != parts or not all(map(_NUMBER.fullmatch, numbers)):
         raise InputError("That cursor does not belong to this list. Start again from the first page.")
     return [int(number) for number in numbers]
 
 
-def id_in(cursor: str | None) -> int:
+def cursor_id(cursor: str | None) -> int:
     """The id below which a page starts."""
-    return read_cursor(cursor)[0] if cursor else NO_BOUND
+    return parse_cursor(cursor)[0] if cursor else NO_BOUND
 
 
 def page_of_list(items: Sequence[T], id_of: Callable[[T], int], *, cursor: str | None, limit: int) -> Page[T]:
     """For lists so short that they are read whole."""
-    below = id_in(cursor)
+    below = cursor_id(cursor)
     rest = sorted((item for item in items if id_of(item) < below), key=id_of, reverse=True)
     return page_of(rest, limit, lambda item: (id_of(item),))
 
 
-def all_items(fetch: Callable[[str | None], Page[T]]) -> Iterator[list[T]]:
+def iter_pages(fetch: Callable[[str | None], Page[T]]) -> Iterator[list[T]]:
     """Each page's items. The first is fetched at once, so that a bad query fails before a download has begun."""
 
     def following(page: Page[T]) -> Iterator[list[T]]:

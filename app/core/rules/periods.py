@@ -20,7 +20,7 @@ def start_of(day: date, zone: tzinfo | None) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC)
 
 
-def edges(period: Period, now: datetime) -> list[datetime]:
+def bucket_edges(period: Period, now: datetime) -> list[datetime]:
     """The bounds of its hours or days in the zone of `now`, up to the end of the current one."""
     if period is Period.DAY:
         hour = now.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
@@ -29,7 +29,7 @@ def edges(period: Period, now: datetime) -> list[datetime]:
     return [start_of(now.date() + timedelta(days=step), now.tzinfo) for step in range(1 - days, 2)]
 
 
-def read_bound(typed: str, zone: tzinfo, *, is_end: bool) -> datetime | None:
+def parse_date_bound(typed: str, zone: tzinfo, *, is_end: bool) -> datetime | None:
     """A day alone is taken whole, also at the end of a range."""
     if not (text := typed.strip()):
         return None
@@ -42,5 +42,5 @@ def read_bound(typed: str, zone: tzinfo, *, is_end: bool) -> datetime | None:
         raise InputError(f"Write the date “{text[:40]}” with the year first, as in 2026-03-31.") from None
 
 
-def moment_of(seconds: int | None) -> datetime | None:
+def from_unix_time(seconds: int | None) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -3,4 +3,4 @@
 from collections.abc import Callable
 
 # Takes the stage, how much is done, and of how much if that is known.
-Report = Callable[[str, int, int | None], None]
+ProgressCallback = Callable[[str, int, int | None], None]

@@ -115,6 +115,6 @@ def all_equal(*wanted: tuple[QueryableAttribute[Any], object]) -> list[sa.Column
     return [column == value for column, value in wanted if value]
 
 
-def pairs(result: Iterable[Sequence[Any]]) -> dict[Any, Any]:
+def as_dict(result: Iterable[Sequence[Any]]) -> dict[Any, Any]:
     """Two columns as a dict. `dict(result)` would take a result for a mapping, because it has `keys`."""
     return {row[0]: row[1] for row in result}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.core.rules.progress import Report
+from app.core.rules.progress import ProgressCallback
 from app.core.store import counters, schema
 from app.core.store.base import dialect_of
 from app.core.store.counters import Key
@@ -21,7 +21,7 @@ class DamagedError(InputError):
     pass
 
 
-class Summary(NamedTuple):
+class BackupSummary(NamedTuple):
     """Enough to tell whether one copy may replace another."""
 
     # The first webhook is made with the installation, so its time names it.
@@ -89,10 +89,10 @@ def check_restorable(source: sqlite3.Connection) -> None:
         raise DamagedError(f"That backup is damaged ({damage}). Use another.")
 
 
-def summary_of(source: sqlite3.Connection) -> Summary:
+def summary_of(source: sqlite3.Connection) -> BackupSummary:
     [installed_at] = source.execute("SELECT created_at FROM webhooks ORDER BY id LIMIT 1").fetchone()
     [last_id] = source.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'deliveries'").fetchone()
-    return Summary(installed_at, last_id, count_rows(source, "users"), count_rows(source, "events"))
+    return BackupSummary(installed_at, last_id, count_rows(source, "users"), count_rows(source, "events"))
 
 
 def is_unclaimed_copy(session: Session) -> bool:
@@ -137,7 +137,7 @@ def count_rows(source: sqlite3.Connection, table: str) -> int:
     return int(source.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
 
-def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: Report) -> dict[str, int]:
+def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: ProgressCallback) -> dict[str, int]:
     """Returns the number of rows in each table, once both sides agree on it."""
     tables = {table.name: table.columns.keys() for table in schema.metadata().sorted_tables}
     tables["document_search"] = ["rowid", "terms"]

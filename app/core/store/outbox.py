@@ -13,7 +13,7 @@ GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
 _WAITING = "finished_at IS NULL"
 
 
-class Parcel(Base):
+class OutboxMessage(Base):
     __tablename__ = "outbox"
     __table_args__ = (
         partial_index("ix_outbox_waiting", "carrier", "queue", "id", where=_WAITING),
@@ -37,37 +37,44 @@ class Parcel(Base):
 
 
 def is_due(now: datetime) -> sa.ColumnElement[bool]:
-    return Parcel.next_attempt_at.is_(None) | (Parcel.next_attempt_at <= now)
+    return OutboxMessage.next_attempt_at.is_(None) | (OutboxMessage.next_attempt_at <= now)
 
 
-def heads(
+def queue_heads(
     session: Session, carrier: str, queue: str | None = None, *, due_at: datetime | None = None
-) -> Sequence[Parcel]:
+) -> Sequence[OutboxMessage]:
     """The parcel whose turn it is in each queue."""
-    firsts = sa.select(sa.func.min(Parcel.id)).where(sa.text(_WAITING), Parcel.carrier == carrier)
+    firsts = sa.select(sa.func.min(OutboxMessage.id)).where(sa.text(_WAITING), OutboxMessage.carrier == carrier)
     if queue:
-        firsts = firsts.where(Parcel.queue == queue)
-    query = sa.select(Parcel).where(
-        Parcel.id.in_(firsts.group_by(Parcel.queue)), is_due(due_at) if due_at else sa.true()
+        firsts = firsts.where(OutboxMessage.queue == queue)
+    query = sa.select(OutboxMessage).where(
+        OutboxMessage.id.in_(firsts.group_by(OutboxMessage.queue)), is_due(due_at) if due_at else sa.true()
     )
     return session.scalars(query.execution_options(populate_existing=True)).all()
 
 
 def count_waiting(session: Session, carrier: str) -> int:
-    return session.scalar(sa.select(sa.func.count()).where(sa.text(_WAITING), Parcel.carrier == carrier)) or 0
+    return session.scalar(sa.select(sa.func.count()).where(sa.text(_WAITING), OutboxMessage.carrier == carrier)) or 0
 
 
-def about(session: Session, topic: str) -> Sequence[Parcel]:
-    return session.scalars(sa.select(Parcel).where(Parcel.topic == topic).order_by(Parcel.id)).all()
+def by_topic(session: Session, topic: str) -> Sequence[OutboxMessage]:
+    return session.scalars(
+        sa.select(OutboxMessage).where(OutboxMessage.topic == topic).order_by(OutboxMessage.id)
+    ).all()
 
 
-def last_tried(session: Session, carrier: str) -> dict[str, Parcel]:
-    tried = sa.select(sa.func.max(Parcel.id)).where(Parcel.carrier == carrier, Parcel.attempts > 0)
+def last_tried(session: Session, carrier: str) -> dict[str, OutboxMessage]:
+    tried = sa.select(sa.func.max(OutboxMessage.id)).where(OutboxMessage.carrier == carrier, OutboxMessage.attempts > 0)
     return {
-        one.queue: one for one in session.scalars(sa.select(Parcel).where(Parcel.id.in_(tried.group_by(Parcel.queue))))
+        one.queue: one
+        for one in session.scalars(
+            sa.select(OutboxMessage).where(OutboxMessage.id.in_(tried.group_by(OutboxMessage.queue)))
+        )
     }
 
 
-def hurry(session: Session, carrier: str, queue: str) -> None:
-    waiting = sa.update(Parcel).where(sa.text(_WAITING), Parcel.carrier == carrier, Parcel.queue == queue)
+def retry_now(session: Session, carrier: str, queue: str) -> None:
+    waiting = sa.update(OutboxMessage).where(
+        sa.text(_WAITING), OutboxMessage.carrier == carrier, OutboxMessage.queue == queue
+    )
     session.connection().execute(waiting.values(next_attempt_at=None))

@@ -1,10 +1,10 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import Base, pairs
+from app.core.store.base import Base, as_dict
 
 
-class Option(Base):
+class SavedSetting(Base):
     """A setting saved on a page. All are encrypted, since most are or hold a credential."""
 
     __tablename__ = "options"
@@ -14,4 +14,4 @@ class Option(Base):
 
 
 def saved_ciphertexts(session: Session) -> dict[str, str]:
-    return pairs(session.execute(sa.select(Option.name, Option.ciphertext)))
+    return as_dict(session.execute(sa.select(SavedSetting.name, SavedSetting.ciphertext)))

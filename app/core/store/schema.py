@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 
 from app import paths
 from app.core.store.base import Base, reader
-from app.core.store.transactions import Lane, join_lane, write_transaction
+from app.core.store.transactions import Lane, lock_lane, write_transaction
 from app.errors import StorageError
 
 _TIMEOUT = 120
@@ -60,7 +60,7 @@ def upgrade(before: Callable[[str], None]) -> None:
             # The usual few seconds would not outlast a slow `before`, or a migration that works in Python.
             connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_TIMEOUT}s'")
         # A host that still runs the old release could otherwise deadlock with the migration.
-        join_lane(session, Lane.DELIVERIES)
+        lock_lane(session, Lane.DELIVERIES)
         if current:
             before(current)
         command.upgrade(alembic_config(connection), "head")

@@ -61,7 +61,7 @@ def write_transaction(
     with storage_errors(), ExitStack() as stack:
         g.is_writing = True
         stack.callback(g.pop, "is_writing")
-        stack.enter_context(sole_writer(timeout=timeout) if is_sqlite else _process_lock(lane, deadline))
+        stack.enter_context(sqlite_write_lock(timeout=timeout) if is_sqlite else _process_lock(lane, deadline))
         connection = stack.enter_context(engine.connect())
         if is_sqlite:
             if not foreign_keys:
@@ -84,7 +84,7 @@ def write_transaction(
 
 
 @contextmanager
-def one_of_many() -> Iterator[Session]:
+def throttled_transaction() -> Iterator[Session]:
     """A transaction of long work. It rests afterwards for as long as it took, or it would win the lock again."""
     with write_transaction() as session:
         began = time.monotonic()
@@ -92,27 +92,27 @@ def one_of_many() -> Iterator[Session]:
     time.sleep(time.monotonic() - began)
 
 
-def join_lane(session: Session, lane: Lane) -> None:
+def lock_lane(session: Session, lane: Lane) -> None:
     """Keeps that lane's writers out too, until this transaction ends."""
     if dialect_of(session) != "sqlite":
         session.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_SPACE, int(lane))))
 
 
 @contextmanager
-def sole_writer(*, timeout: float = WRITE_TIMEOUT) -> Iterator[None]:
+def sqlite_write_lock(*, timeout: float = WRITE_TIMEOUT) -> Iterator[None]:
     """SQLite's lock alone, for work that cannot be inside a transaction."""
     deadline = time.monotonic() + timeout
     with _process_lock(Lane.GENERAL, deadline), _file_lock(f"{db.engines[WRITER].url.database}-lock", deadline):
         yield
 
 
-def flush_log() -> bool:
+def checkpoint_wal() -> bool:
     """Empties SQLite's write-ahead log, which holds earlier versions of rows. False while a reader is in the way."""
     engine = db.engines[WRITER]
     if engine.dialect.name != "sqlite":
         return True
     db.session.close()
-    with storage_errors(), sole_writer(), engine.connect() as connection:
+    with storage_errors(), sqlite_write_lock(), engine.connect() as connection:
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
 

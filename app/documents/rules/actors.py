@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from app.boldsign import statuses
-from app.boldsign.event_types import By, Group, event_type
+from app.boldsign.event_types import By, EventGroup, event_type
 from app.boldsign.facts import Fact, Person, Signer
 
 # The mark that each event leaves on the signer who caused it.
@@ -25,7 +25,7 @@ def actor_of(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
     if known.by is By.SENDER:
         # An admin acts under a user id that no body puts a name to.
         return fact.snapshot.sender if fact.actor_kind != "Admin" and fact.snapshot.sender.label else None
-    if known.by is By.NOBODY and known.group is not Group.OTHER:
+    if known.by is By.NOBODY and known.group is not EventGroup.OTHER:
         return None
     if named := _named(fact, before):
         return named

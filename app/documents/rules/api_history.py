@@ -6,7 +6,7 @@ from app.boldsign import statuses
 from app.boldsign.event_types import By, event_type
 from app.boldsign.facts import HistoryItem, Person, Source
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import Entry, in_order
+from app.documents.rules.timeline import TimelineEntry, in_order
 
 # How far a history line's time and its event's may differ.
 _NEARBY = 120
@@ -17,7 +17,7 @@ _INFERRED = "Reassigned"
 _ONCE_A_DOCUMENT = {"DraftCreated", "Sent", "Completed", "Declined", "Revoked"}
 
 
-def with_history(state: DocumentState, entries: list[Entry]) -> list[Entry]:
+def with_history(state: DocumentState, entries: list[TimelineEntry]) -> list[TimelineEntry]:
     replies = [fact for fact in state.facts if fact.source is Source.API]
     if not replies:
         return entries
@@ -42,13 +42,13 @@ def with_history(state: DocumentState, entries: list[Entry]) -> list[Entry]:
     merged = entries + [line for position, line in enumerate(known) if position not in matched]
     # History has no line for expiry.
     if state.status == statuses.EXPIRED and state.snapshot.expires_at and not by_type["Expired"]:
-        merged.append(Entry("Expired", state.snapshot.expires_at, Source.API, None, state.snapshot))
+        merged.append(TimelineEntry("Expired", state.snapshot.expires_at, Source.API, None, state.snapshot))
     return in_order(merged)
 
 
-def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[Entry]:
-    entries: list[Entry] = []
-    latest: dict[str, Entry] = {}
+def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[TimelineEntry]:
+    entries: list[TimelineEntry] = []
+    latest: dict[str, TimelineEntry] = {}
     for item in history:
         others = (item.recipient,) if item.recipient.label and item.type != "Edited" else ()
         last = latest.get(item.type)
@@ -58,12 +58,14 @@ def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[
             last.others += tuple(other for other in others if other not in last.others)
         elif not (last and item.type in _ONCE_A_DOCUMENT):
             actor = item.person if item.person.label and by is not By.NOBODY else None
-            latest[item.type] = Entry(item.type, item.at, Source.API, actor, state.snapshot, others, unsure=item.unsure)
+            latest[item.type] = TimelineEntry(
+                item.type, item.at, Source.API, actor, state.snapshot, others, unsure=item.unsure
+            )
             entries.append(latest[item.type])
     return entries
 
 
-def _may_be_same(line: Entry, entry: Entry) -> bool:
+def _may_be_same(line: TimelineEntry, entry: TimelineEntry) -> bool:
     if line.type in _ONCE_A_DOCUMENT:
         return True
     theirs, ours = _email(line.actor), _email(entry.actor)
@@ -76,7 +78,7 @@ def _email(person: Person | None) -> str:
     return person.email.casefold() if person else ""
 
 
-def _complete(entry: Entry, line: Entry) -> None:
+def _complete(entry: TimelineEntry, line: TimelineEntry) -> None:
     """History can name people whom the event left in doubt."""
     if _email(line.actor) and (not _email(entry.actor) or entry.type == _INFERRED):
         entry.actor = line.actor

@@ -4,14 +4,14 @@ from collections import Counter
 
 from app.boldsign import statuses
 from app.boldsign.facts import Snapshot
-from app.documents.rules.record import Story
+from app.documents.rules.record import DocumentRecord
 
 
 def differs(row: Snapshot, ours: Snapshot) -> bool:
     return _essentials(row) != _essentials(ours)
 
 
-def implies_missing_entries(row: Snapshot, story: Story) -> bool:
+def implies_missing_entries(row: Snapshot, record: DocumentRecord) -> bool:
     """A later event can bring the state up to date and still leave a hole in the timeline."""
     implied = Counter(
         Sent=int(row.status not in statuses.UNSENT),
@@ -21,7 +21,7 @@ def implies_missing_entries(row: Snapshot, story: Story) -> bool:
     )
     if row.status in statuses.FINAL:
         implied[row.status] = 1
-    return bool(implied - Counter(entry.type for entry in story.timeline))
+    return bool(implied - Counter(entry.type for entry in record.timeline))
 
 
 def _essentials(snapshot: Snapshot) -> tuple[object, ...]:

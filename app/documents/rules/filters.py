@@ -6,13 +6,13 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from app.boldsign.json_values import text
-from app.boldsign.statuses import STATUS_LOOKS
-from app.core.rules.periods import read_bound
+from app.boldsign.statuses import STATUS_STYLES
+from app.core.rules.periods import parse_date_bound
 from app.core.rules.validation import from_text, optional_choice
 from app.documents.rules.milestones import Attention, Milestone
 from app.events.rules.filters import EnvironmentFilter
 
-_STATUSES = {status.replace(" ", "").casefold(): status for status in STATUS_LOOKS}
+_STATUSES = {status.replace(" ", "").casefold(): status for status in STATUS_STYLES}
 
 
 def _status(typed: str) -> str:
@@ -50,4 +50,4 @@ class DocumentFilter(EnvironmentFilter):
     @property
     def bounds(self) -> tuple[datetime | None, datetime | None]:
         zone = self._now.tzinfo or UTC
-        return read_bound(self.since, zone, is_end=False), read_bound(self.until, zone, is_end=True)
+        return parse_date_bound(self.since, zone, is_end=False), parse_date_bound(self.until, zone, is_end=True)

@@ -4,8 +4,8 @@ from datetime import timedelta
 from enum import StrEnum
 
 from app.boldsign import statuses
-from app.documents.rules.record import story_of
-from app.documents.rules.signer_progress import STUCK, Stage
+from app.documents.rules.record import build_record
+from app.documents.rules.signer_progress import STUCK, SignerStage
 from app.documents.rules.state import DocumentState
 
 EXPIRING_WITHIN = timedelta(days=3)
@@ -77,5 +77,5 @@ def problem_of(state: DocumentState) -> Attention | None:
     # Telling the whole story is dear, and most documents have no trouble in them at all.
     if not is_open(state) or not (flagged or any(fact.type in _CHECKS or fact.history for fact in state.facts)):
         return None
-    stuck = {progress.stage for progress in story_of(state.facts).signers if progress.stage in STUCK}
-    return (Attention.BOUNCED if Stage.BOUNCED in stuck else Attention.CHECK_FAILED) if stuck else None
+    stuck = {progress.stage for progress in build_record(state.facts).signers if progress.stage in STUCK}
+    return (Attention.BOUNCED if SignerStage.BOUNCED in stuck else Attention.CHECK_FAILED) if stuck else None

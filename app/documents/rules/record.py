@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from app.boldsign.facts import Fact
 from app.documents.rules.api_history import with_history
-from app.documents.rules.signer_progress import Progress, signer_progress
+from app.documents.rules.signer_progress import SignerProgress, signer_progress
 from app.documents.rules.state import DocumentState, fold
-from app.documents.rules.timeline import Entry, webhook_entries
+from app.documents.rules.timeline import TimelineEntry, webhook_entries
 
 
-class Story(NamedTuple):
+class DocumentRecord(NamedTuple):
     state: DocumentState
-    timeline: list[Entry]
-    signers: list[Progress]
+    timeline: list[TimelineEntry]
+    signers: list[SignerProgress]
 
 
-def story_of(facts: Iterable[Fact]) -> Story:
+def build_record(facts: Iterable[Fact]) -> DocumentRecord:
     state = fold(facts)
     timeline = with_history(state, webhook_entries(state))
-    return Story(state, timeline, signer_progress(state, timeline))
+    return DocumentRecord(state, timeline, signer_progress(state, timeline))

@@ -61,7 +61,7 @@ def document_id_in(query: str) -> str | None:
     return query.lower() if re.fullmatch(r"[0-9a-zA-Z]{8}(-[0-9a-zA-Z]{4,13}){4}", query) else None
 
 
-def essence(query: str) -> str:
+def extract_search_term(query: str) -> str:
     """The id in a pasted link, or the address in `Name <address>`, whose name may be spelled otherwise."""
     query = query.strip()
     if "://" in query and "boldsign" in query.lower() and (found := _LINKED_ID.search(query) or _ID.search(query)):

@@ -1,14 +1,14 @@
 """One plain sentence for each timeline entry."""
 
-from app.boldsign.event_types import By, Group, event_type
+from app.boldsign.event_types import By, EventGroup, event_type
 from app.boldsign.facts import Person, Signer
 from app.core.rules.wording import listed
-from app.documents.rules.timeline import Entry
+from app.documents.rules.timeline import TimelineEntry
 
 _CHANNELS = {"SMS": "text message", "WhatsApp": "WhatsApp message"}
 
 
-def sentence_for(entry: Entry) -> str:
+def sentence_for(entry: TimelineEntry) -> str:
     known = event_type(entry.type)
     text = known.sentence
     if not _recipients(entry):
@@ -24,13 +24,13 @@ def sentence_for(entry: Entry) -> str:
         channel=_CHANNELS.get(entry.snapshot.bounced_channel, "email"),
         type=entry.type,
     )
-    if known.group is Group.OTHER and entry.actor:
+    if known.group is EventGroup.OTHER and entry.actor:
         sentence += f" for {who}"
     detail = detail_of(entry)
     return f"{sentence}: {detail}" if detail else sentence
 
 
-def detail_of(entry: Entry) -> str:
+def detail_of(entry: TimelineEntry) -> str:
     """The reason that someone gave, or the error."""
     snapshot = entry.snapshot
     match entry.type:
@@ -48,7 +48,7 @@ def detail_of(entry: Entry) -> str:
     return snapshot.error if entry.type.endswith("Failed") else ""
 
 
-def _recipients(entry: Entry) -> list[str]:
+def _recipients(entry: TimelineEntry) -> list[str]:
     people = entry.others
     if entry.type == "Sent" and not people:
         signers = entry.snapshot.signers
@@ -57,7 +57,7 @@ def _recipients(entry: Entry) -> list[str]:
     return [person.label for person in people if person.label]
 
 
-def _actor_first(entry: Entry) -> list[Signer]:
+def _actor_first(entry: TimelineEntry) -> list[Signer]:
     order = entry.actor.order if entry.actor else None
     return sorted(entry.snapshot.signers, key=lambda s: (s.person != entry.actor, s.person.order != order))
 

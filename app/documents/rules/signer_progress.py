@@ -9,14 +9,14 @@ from app.boldsign import statuses
 from app.boldsign.event_types import Tone
 from app.boldsign.facts import Signer
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import Entry
+from app.documents.rules.timeline import TimelineEntry
 
 _CHECK_FAILED = {"IdentityVerificationFailed", "KBAFailed"}
 # Whoever does one of these has got past the access code or the identity check, or is trying again.
 _GOT_PAST = {"Viewed", "SignerSaved", "Signed", "IdentityVerificationSucceeded", "KBASucceeded"}
 
 
-class Stage(Enum):
+class SignerStage(Enum):
     NOT_SENT = ("Not sent", Tone.NEUTRAL)
     QUEUED = ("Not their turn", Tone.NEUTRAL)
     AWAITED = ("Awaited", Tone.ACTIVE)
@@ -34,15 +34,15 @@ class Stage(Enum):
         self.tone = tone
 
 
-STUCK = (Stage.BOUNCED, Stage.AUTHENTICATION_FAILED, Stage.CHECK_FAILED)
-DUE = (*STUCK, Stage.AWAITED, Stage.OPENED)
+STUCK = (SignerStage.BOUNCED, SignerStage.AUTHENTICATION_FAILED, SignerStage.CHECK_FAILED)
+DUE = (*STUCK, SignerStage.AWAITED, SignerStage.OPENED)
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class SignerProgress:
     signer: Signer
     position: int
-    stage: Stage
+    stage: SignerStage
     # When the document went out or, with a signing order, when the signer before them finished.
     sent_at: int | None
     viewed_at: int | None
@@ -55,7 +55,7 @@ class Progress:
         return self.stage in DUE
 
 
-def signer_progress(state: DocumentState, timeline: list[Entry]) -> list[Progress]:
+def signer_progress(state: DocumentState, timeline: list[TimelineEntry]) -> list[SignerProgress]:
     snapshot = state.snapshot
     signers = sorted(snapshot.signers, key=lambda signer: signer.person.order)
     last_in_turn = {signer.person.order: signer for signer in signers}
@@ -63,7 +63,7 @@ def signer_progress(state: DocumentState, timeline: list[Entry]) -> list[Progres
     sent_at = next((entry.at for entry in timeline if entry.type == "Sent"), None)
     by_email = _by_email(timeline)
     edits = {new.email: old.email for e in timeline if e.type == "Edited" for old, new in e.changes}
-    result: list[Progress] = []
+    result: list[SignerProgress] = []
     for position, signer in enumerate(signers, 1):
         own = _entries_of(signer, by_email)
         is_queued = snapshot.ordered and signer.person.order > turn
@@ -72,7 +72,7 @@ def signer_progress(state: DocumentState, timeline: list[Entry]) -> list[Progres
         stage = _stage(signer, state.status, own, is_queued=is_queued, is_pending=_is_pending(signer, last_in_turn))
         earlier_email = edits.get(signer.person.email, "")
         result.append(
-            Progress(
+            SignerProgress(
                 signer,
                 position,
                 stage,
@@ -92,7 +92,7 @@ def _is_pending(signer: Signer, last_in_turn: dict[int, Signer]) -> bool:
     return not signer.reassigned or last_in_turn[signer.person.order] is signer
 
 
-def _by_email(timeline: list[Entry]) -> dict[str, list[Entry]]:
+def _by_email(timeline: list[TimelineEntry]) -> dict[str, list[TimelineEntry]]:
     entries = defaultdict(list)
     for entry in timeline:
         if entry.actor:
@@ -100,7 +100,7 @@ def _by_email(timeline: list[Entry]) -> dict[str, list[Entry]]:
     return entries
 
 
-def _entries_of(signer: Signer, by_email: dict[str, list[Entry]]) -> list[Entry]:
+def _entries_of(signer: Signer, by_email: dict[str, list[TimelineEntry]]) -> list[TimelineEntry]:
     own = [
         entry
         for person in (signer.person, *(member.person for member in signer.members))
@@ -110,34 +110,34 @@ def _entries_of(signer: Signer, by_email: dict[str, list[Entry]]) -> list[Entry]
     return sorted(own, key=lambda entry: entry.at) if signer.members else own
 
 
-def _end_of_turn(earlier: list[Progress]) -> int | None:
+def _end_of_turn(earlier: list[SignerProgress]) -> int | None:
     order = earlier[-1].signer.person.order
     same_order = takewhile(lambda progress: progress.signer.person.order == order, reversed(earlier))
-    turn = [progress for progress in same_order if progress.stage is not Stage.HANDED_ON]
-    times = [p.finished_at for p in turn if p.stage is Stage.SIGNED and p.finished_at]
+    turn = [progress for progress in same_order if progress.stage is not SignerStage.HANDED_ON]
+    times = [p.finished_at for p in turn if p.stage is SignerStage.SIGNED and p.finished_at]
     return max(times) if times and len(times) == len(turn) else None
 
 
-def _stage(signer: Signer, status: str, own: list[Entry], *, is_queued: bool, is_pending: bool) -> Stage:
+def _stage(signer: Signer, status: str, own: list[TimelineEntry], *, is_queued: bool, is_pending: bool) -> SignerStage:
     if signer.status == statuses.COMPLETED:
-        return Stage.SIGNED
+        return SignerStage.SIGNED
     if signer.status == statuses.DECLINED:
-        return Stage.DECLINED
+        return SignerStage.DECLINED
     if not is_pending:
-        return Stage.HANDED_ON
+        return SignerStage.HANDED_ON
     if status in statuses.UNSENT or status == statuses.SEND_FAILED:
-        return Stage.NOT_SENT
+        return SignerStage.NOT_SENT
     if status in statuses.CLOSED:
-        return Stage.DID_NOT_SIGN
+        return SignerStage.DID_NOT_SIGN
     if signer.bounced:
-        return Stage.BOUNCED
+        return SignerStage.BOUNCED
     if is_queued:
-        return Stage.QUEUED
+        return SignerStage.QUEUED
     hurdles = [e.type for e in own if e.type in _GOT_PAST | _CHECK_FAILED or e.type == "AuthenticationFailed"]
     last = hurdles[-1] if hurdles else ""
     if last in _CHECK_FAILED:
-        return Stage.CHECK_FAILED
+        return SignerStage.CHECK_FAILED
     # The event can leave the signer's own flag false, but the status then stays until the sender steps in.
     if signer.authentication_failed or (last == "AuthenticationFailed" and status == statuses.NEEDS_ATTENTION):
-        return Stage.AUTHENTICATION_FAILED
-    return Stage.OPENED if signer.viewed or any(m.viewed for m in signer.members) else Stage.AWAITED
+        return SignerStage.AUTHENTICATION_FAILED
+    return SignerStage.OPENED if signer.viewed or any(m.viewed for m in signer.members) else SignerStage.AWAITED

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.boldsign import statuses
-from app.boldsign.event_types import EVENT_TYPES, Group, lifecycle_rank
+from app.boldsign.event_types import EVENT_TYPES, EventGroup, lifecycle_rank
 from app.boldsign.facts import Environment, Fact, Signer, Snapshot, Source
 
 _PARTIAL_TYPES = {"SendFailed", "EditFailed"} | {
-    name for name, known in EVENT_TYPES.items() if known.group in (Group.IDENTITY, Group.TEMPLATES)
+    name for name, known in EVENT_TYPES.items() if known.group in (EventGroup.IDENTITY, EventGroup.TEMPLATES)
 }
 _ENDINGS = statuses.FINAL | {statuses.EXPIRED}
 

@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from app.boldsign import statuses
 from app.core.rules.wording import duration, listed, ordinal, spoken_day
 from app.documents.rules.sentences import detail_of
-from app.documents.rules.signer_progress import DUE, STUCK, Progress, Stage
+from app.documents.rules.signer_progress import DUE, STUCK, SignerProgress, SignerStage
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import Entry
+from app.documents.rules.timeline import TimelineEntry
 
 
-def summarise(state: DocumentState, timeline: list[Entry], signers: list[Progress], *, now: datetime) -> str:
+def summarise(
+    state: DocumentState, timeline: list[TimelineEntry], signers: list[SignerProgress], *, now: datetime
+) -> str:
     """Days are named in the time zone of `now`."""
     sentence = _closed(state, timeline, signers, now) or _open(state, signers, now)
     return sentence if sentence.endswith((".", "!", "?")) else f"{sentence}."
@@ -20,28 +22,28 @@ def _day(at: int | None, now: datetime) -> str:
     return f" {spoken_day(datetime.fromtimestamp(at, UTC), now)}" if at else ""
 
 
-def _name(progress: Progress) -> str:
+def _name(progress: SignerProgress) -> str:
     return progress.signer.person.label or "an unnamed signer"
 
 
-def _closed(state: DocumentState, timeline: list[Entry], signers: list[Progress], now: datetime) -> str:
+def _closed(state: DocumentState, timeline: list[TimelineEntry], signers: list[SignerProgress], now: datetime) -> str:
     ending = next((entry for entry in reversed(timeline) if entry.type == state.status), None)
     when = _day(ending.at if ending else None, now)
     reason = detail_of(ending) if ending else ""
     match state.status:
         case statuses.COMPLETED:
             last_signature = max((signer.finished_at or 0 for signer in signers), default=0)
-            names = listed([_name(signer) for signer in signers if signer.stage is Stage.SIGNED])
+            names = listed([_name(signer) for signer in signers if signer.stage is SignerStage.SIGNED])
             return f"Completed{when or _day(last_signature, now)}" + (f", signed by {names}" if names else "")
         case statuses.DECLINED:
-            declined = [signer for signer in signers if signer.stage is Stage.DECLINED]
+            declined = [signer for signer in signers if signer.stage is SignerStage.DECLINED]
             reason = reason or next((s.signer.decline_message for s in declined), state.snapshot.decline_message)
             text = f"Declined by {listed([_name(signer) for signer in declined]) or 'a signer'}{when}"
         case statuses.REVOKED:
             reason = reason or state.snapshot.revoke_message
             text = "Revoked" + (f" by {ending.actor.label}" if ending and ending.actor else "") + when
         case statuses.EXPIRED:
-            names = listed([_name(signer) for signer in signers if signer.stage is Stage.DID_NOT_SIGN])
+            names = listed([_name(signer) for signer in signers if signer.stage is SignerStage.DID_NOT_SIGN])
             when = when or _day(state.snapshot.expires_at, now)
             return f"Expired{when}" + (f", before {names} had signed" if names else "")
         case statuses.SEND_FAILED:
@@ -55,7 +57,7 @@ def _closed(state: DocumentState, timeline: list[Entry], signers: list[Progress]
     return f"{text}: {reason}" if reason else text
 
 
-def _open(state: DocumentState, signers: list[Progress], now: datetime) -> str:
+def _open(state: DocumentState, signers: list[SignerProgress], now: datetime) -> str:
     if state.status == statuses.UNKNOWN:
         return "BoldSign has not told us this document's status"
     due = sorted((signer for signer in signers if signer.stage in DUE), key=lambda s: s.stage not in STUCK)
@@ -73,7 +75,7 @@ def _open(state: DocumentState, signers: list[Progress], now: datetime) -> str:
         clauses.append(f"waiting for {_name(due[0])}{stuck} and for {others}")
     elif not clauses:
         clauses.append("everyone has signed and BoldSign is finishing it" if signers else "in progress")
-    if queued := [_name(signer) for signer in signers if signer.stage is Stage.QUEUED]:
+    if queued := [_name(signer) for signer in signers if signer.stage is SignerStage.QUEUED]:
         clauses.append(f"{listed(queued)} will get no email until it is their turn")
     if state.snapshot.emails_disabled:
         clauses.append("emails are switched off for this document")
@@ -85,16 +87,16 @@ def _open(state: DocumentState, signers: list[Progress], now: datetime) -> str:
     return sentence[0].upper() + sentence[1:]
 
 
-def _situation(progress: Progress, now: datetime) -> str:
+def _situation(progress: SignerProgress, now: datetime) -> str:
     email = progress.signer.person.email
     match progress.stage:
-        case Stage.BOUNCED:
+        case SignerStage.BOUNCED:
             return f"whose email to {email} bounced" if email else "whose invitation bounced"
-        case Stage.AUTHENTICATION_FAILED:
+        case SignerStage.AUTHENTICATION_FAILED:
             return "who failed authentication"
-        case Stage.CHECK_FAILED:
+        case SignerStage.CHECK_FAILED:
             return "who failed the identity check"
-        case Stage.OPENED:
+        case SignerStage.OPENED:
             return f"who opened it{_day(progress.viewed_at, now)}"
     if progress.earlier_email:
         return f"whose first email went to an earlier address, {progress.earlier_email}"

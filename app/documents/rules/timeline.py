@@ -10,7 +10,7 @@ from app.documents.rules.state import DocumentState, is_full_snapshot
 
 
 @dataclass(slots=True)
-class Entry:
+class TimelineEntry:
     type: str
     at: int
     source: Source
@@ -25,8 +25,8 @@ class Entry:
     unsure: bool = False
 
 
-def webhook_entries(state: DocumentState) -> list[Entry]:
-    entries: list[Entry] = []
+def webhook_entries(state: DocumentState) -> list[TimelineEntry]:
+    entries: list[TimelineEntry] = []
     positions: dict[Hashable, int] = {}
     before: Sequence[Signer] | None = None
     for fact in state.facts:
@@ -46,12 +46,12 @@ def webhook_entries(state: DocumentState) -> list[Entry]:
     return in_order(entries)
 
 
-def in_order(entries: list[Entry]) -> list[Entry]:
+def in_order(entries: list[TimelineEntry]) -> list[TimelineEntry]:
     return sorted(entries, key=lambda entry: (entry.at, lifecycle_rank(entry.type)))
 
 
-def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> Entry:
-    entry = Entry(fact.type, fact.at, fact.source, actor_of(fact, before), fact.snapshot, event_ids=[fact.id])
+def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> TimelineEntry:
+    entry = TimelineEntry(fact.type, fact.at, fact.source, actor_of(fact, before), fact.snapshot, event_ids=[fact.id])
     if fact.type == "Reminder":
         entry.others = _reminded(fact)
     elif fact.type == "Edited":
@@ -62,7 +62,7 @@ def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> Entry:
     return entry
 
 
-def _marks(fact: Fact, entry: Entry) -> list[Hashable]:
+def _marks(fact: Fact, entry: TimelineEntry) -> list[Hashable]:
     """Entries that share one of these are the same activity, reported by another webhook under another id."""
     marks: list[Hashable] = [(entry.at, entry.type, fact.snapshot, fact.actor_id)]
     # Two signers whom we cannot name may well be two people.

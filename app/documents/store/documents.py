@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
-from app.core.store.base import Base, pairs, partial_index, table_of
+from app.core.store.base import Base, as_dict, partial_index, table_of
 from app.documents.rules.milestones import COUNTED, Attention
 from app.events.store.events import EventFact
 from app.events.store.facts import ApiSnapshot
@@ -101,7 +101,7 @@ def has_documents(session: Session, environment: Environment) -> bool:
 
 def titles_of(session: Session, boldsign_ids: Collection[str]) -> dict[str, str]:
     query = sa.select(Document.boldsign_id, Document.title).where(Document.boldsign_id.in_(boldsign_ids))
-    return pairs(session.execute(query))
+    return as_dict(session.execute(query))
 
 
 def documents_by_id(session: Session, row_ids: Sequence[int]) -> list[Document]:

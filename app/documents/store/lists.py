@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.boldsign.facts import Environment
-from app.core.rules.paging import Page, page_of, read_cursor
+from app.core.rules.paging import Page, page_of, parse_cursor
 from app.core.store.base import all_equal, microseconds
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import EXPIRING_WITHIN, IDLE_AFTER, SEND_FAILURE_SHOWN_FOR, Attention, Milestone
@@ -18,14 +18,14 @@ from app.documents.store.documents import IS_OPEN, Document
 ONLY_OPEN = sa.and_(sa.text(IS_OPEN))
 
 
-def conditions(wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
+def conditions(filters: DocumentFilter) -> list[sa.ColumnElement[bool]]:
     """Empty for a filter that every document passes."""
-    time, (since, until) = _time_named(wanted.date), wanted.bounds
+    time, (since, until) = _time_named(filters.date), filters.bounds
     found = all_equal(
-        (Document.environment, wanted.environment),
-        (Document.status, wanted.status),
-        (Document.sender_email, wanted.sender),
-        (Document.was_viewed, wanted.viewed),
+        (Document.environment, filters.environment),
+        (Document.status, filters.status),
+        (Document.sender_email, filters.sender),
+        (Document.was_viewed, filters.viewed),
     )
     if time is not Document.created_at:
         found.append(time.is_not(None))
@@ -33,31 +33,31 @@ def conditions(wanted: DocumentFilter) -> list[sa.ColumnElement[bool]]:
         found.append(time >= since)
     if until:
         found.append(time < until)
-    return found + (_needing(wanted.attention, wanted.now) if wanted.attention else [])
+    return found + (_needing(filters.attention, filters.now) if filters.attention else [])
 
 
-def newest_documents(session: Session, wanted: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
-    time = _time_of(wanted)
+def newest_documents(session: Session, filters: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
+    time = _time_of(filters)
 
     def position(document: Document) -> tuple[int, int]:
         return microseconds(getattr(document, time.key)), document.id
 
     query = sa.select(Document).order_by(time.desc(), Document.id.desc()).limit(limit + 1)
     if cursor:
-        last = (sa.literal(number, sa.BigInteger) for number in read_cursor(cursor, parts=2))
+        last = (sa.literal(number, sa.BigInteger) for number in parse_cursor(cursor, parts=2))
         query = query.where(sa.tuple_(time, Document.id) < sa.tuple_(*last))
     rows: list[Document] = []
     # Every index starts with the environment, so "both" is two walks, merged.
-    for environment in [wanted.environment] if wanted.environment else Environment:
-        rows += session.scalars(query.where(*conditions(wanted.model_copy(update={"environment": environment}))))
+    for environment in [filters.environment] if filters.environment else Environment:
+        rows += session.scalars(query.where(*conditions(filters.model_copy(update={"environment": environment}))))
     return page_of(sorted(rows, key=position, reverse=True), limit, position)
 
 
-def count_needing(
+def count_needing_attention(
     session: Session, environment: Environment, attention: Attention, now: datetime, *, up_to: int
 ) -> int:
-    wanted = DocumentFilter(environment=environment, attention=attention).at(now)
-    some = sa.select(Document.id).where(*conditions(wanted)).order_by(_time_of(wanted).desc()).limit(up_to)
+    filters = DocumentFilter(environment=environment, attention=attention).at(now)
+    some = sa.select(Document.id).where(*conditions(filters)).order_by(_time_of(filters).desc()).limit(up_to)
     return session.scalar(sa.select(sa.func.count()).select_from(some.subquery())) or 0
 
 
@@ -69,11 +69,11 @@ def seconds_to_complete(session: Session, environment: Environment, since: datet
     return session.connection().scalars(query.order_by(Document.completed_at.desc()).limit(limit)).all()
 
 
-def _time_of(wanted: DocumentFilter) -> InstrumentedAttribute[Any]:
+def _time_of(filters: DocumentFilter) -> InstrumentedAttribute[Any]:
     """What the list is ordered by."""
-    if wanted.attention:
-        return Document.expires_at if wanted.attention is Attention.EXPIRING else Document.activity_at
-    return _time_named(wanted.date)
+    if filters.attention:
+        return Document.expires_at if filters.attention is Attention.EXPIRING else Document.activity_at
+    return _time_named(filters.date)
 
 
 def _time_named(milestone: Milestone | None) -> InstrumentedAttribute[Any]:

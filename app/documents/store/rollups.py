@@ -29,7 +29,7 @@ MEASURES: dict[str, tuple[str, dict[str, object]]] = {
     "sent_and_completed": ("sent_at", {"status": statuses.COMPLETED}),
 }
 
-Key = tuple[Environment, str, int]
+RollupKey = tuple[Environment, str, int]
 
 
 class Rollup(Base):
@@ -52,7 +52,7 @@ def slot_of(moment: datetime) -> int:
     return microseconds(moment) // _SLOT_MICROSECONDS
 
 
-def counted_in(document: Mapping[Any, Any]) -> Iterator[Key]:
+def counted_in(document: Mapping[Any, Any]) -> Iterator[RollupKey]:
     for measure, (time, required) in MEASURES.items():
         if document[time] and required.items() <= document.items():
             yield document["environment"], measure, slot_of(document[time])
@@ -67,7 +67,7 @@ _add = BulkInsert(
 )
 
 
-def apply_changes(session: Session, changes: Counter[Key]) -> None:
+def apply_changes(session: Session, changes: Counter[RollupKey]) -> None:
     slots = {(environment, slot) for (environment, _, slot), change in changes.items() if change}
     _add(session, [(where, slot, *(changes[where, name, slot] for name in MEASURES)) for where, slot in slots])
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
 from app.core.rules.paging import NO_BOUND
-from app.core.store.base import Base, Conditions, dialect_of, pairs, table_of
+from app.core.store.base import Base, Conditions, as_dict, dialect_of, table_of
 from app.core.store.bulk import BulkInsert, Rows, ignoring_repeats
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import vocabulary
@@ -17,7 +17,7 @@ from app.events.store.events import Event
 
 _index = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
 _FEW = 20_000
-_WALKED_FOR_EACH = 30
+_SCANNED_FOR_EACH = 30
 _DELETE = _index.delete().where(_index.c.rowid == sa.bindparam("row_id"))
 
 
@@ -29,7 +29,7 @@ class SearchWord(Base):
     word: Mapped[str] = mapped_column(primary_key=True)
 
 
-class DoubtfulWord(Base):
+class StaleWord(Base):
     """One that a document has lost, and that no other may have."""
 
     __tablename__ = "doubtful_words"
@@ -39,7 +39,7 @@ class DoubtfulWord(Base):
 
 _insert_texts = BulkInsert(_index, ("rowid", "terms"))
 _insert_words = BulkInsert(table_of(SearchWord), ("word",), ignoring_repeats)
-_insert_doubts = BulkInsert(table_of(DoubtfulWord), ("word",), ignoring_repeats)
+_insert_stale = BulkInsert(table_of(StaleWord), ("word",), ignoring_repeats)
 
 
 def index_documents(session: Session, texts: Mapping[int, str]) -> None:
@@ -53,18 +53,18 @@ def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
         session.connection().execute(_DELETE, [{"row_id": row_id} for row_id in sorted(row_ids)])
 
 
-def doubt_words_of(session: Session, row_ids: Collection[int]) -> None:
+def mark_words_stale(session: Session, row_ids: Collection[int]) -> None:
     texts = session.scalars(sa.select(_index.c.terms).where(_index.c.rowid.in_(row_ids)))
-    _insert_doubts(session, [(word,) for word in sorted(set(vocabulary("".join(texts))))])
+    _insert_stale(session, [(word,) for word in sorted(set(vocabulary("".join(texts))))])
 
 
-def doubtful_words(session: Session, *, limit: int) -> list[str]:
-    return list(session.scalars(sa.select(DoubtfulWord.word).limit(limit)))
+def stale_words(session: Session, *, limit: int) -> list[str]:
+    return list(session.scalars(sa.select(StaleWord.word).limit(limit)))
 
 
-def settle_doubts(session: Session, words: Collection[str], *, unused: Collection[str]) -> None:
+def delete_unused_words(session: Session, words: Collection[str], *, unused: Collection[str]) -> None:
     session.execute(sa.delete(SearchWord).where(SearchWord.word.in_(unused)))
-    session.execute(sa.delete(DoubtfulWord).where(DoubtfulWord.word.in_(words)))
+    session.execute(sa.delete(StaleWord).where(StaleWord.word.in_(words)))
 
 
 def merge_some(session: Session, *, is_first: bool) -> bool:
@@ -93,7 +93,7 @@ def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
 def matching_documents(
     session: Session,
     words: Sequence[str],
-    wanted: DocumentFilter | None = None,
+    filters: DocumentFilter | None = None,
     *,
     only_open: bool = False,
     below: int = NO_BOUND,
@@ -101,8 +101,8 @@ def matching_documents(
 ) -> list[tuple[int, str]]:
     """The newest documents whose text holds every word, as row ids with that text."""
     find = _matching_on_sqlite if dialect_of(session) == "sqlite" else _matching_on_postgresql
-    where = (conditions(wanted) if wanted else []) + ([ONLY_OPEN] if only_open else [])
-    return list(pairs(find(session, words, where, below, limit)).items())
+    where = (conditions(filters) if filters else []) + ([ONLY_OPEN] if only_open else [])
+    return list(as_dict(find(session, words, where, below, limit)).items())
 
 
 def _matching_on_sqlite(session: Session, words: Sequence[str], where: Conditions, below: int, limit: int) -> Rows:
@@ -130,7 +130,7 @@ def _matching_on_postgresql(session: Session, words: Sequence[str], where: Condi
         sa.select(_index)
         .where(_index.c.rowid < below)
         .order_by(_index.c.rowid.desc())
-        .limit(limit * _WALKED_FOR_EACH)
+        .limit(limit * _SCANNED_FOR_EACH)
         .subquery()
     )
     if len(found := session.execute(among(newest).order_by(newest.c.rowid.desc())).all()) == limit:
@@ -140,7 +140,7 @@ def _matching_on_postgresql(session: Session, words: Sequence[str], where: Condi
     return session.execute(among(_index).where(position < below).order_by(position.desc())).all()
 
 
-def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter) -> list[int]:
+def documents_of_events(session: Session, id_start: str, filters: DocumentFilter) -> list[int]:
     """Row ids of the documents that have an event whose id starts so."""
     document_ids = set()
     for start in {id_start, id_start.lower()}:
@@ -150,7 +150,7 @@ def documents_of_events(session: Session, id_start: str, wanted: DocumentFilter)
     if not document_ids:
         return []
     # Filtered in the result rather than the WHERE, or a planner may walk the filter's index instead.
-    query = sa.select(Document.id, sa.and_(sa.true(), *conditions(wanted))).where(
+    query = sa.select(Document.id, sa.and_(sa.true(), *conditions(filters))).where(
         Document.boldsign_id.in_(document_ids)
     )
     return sorted((row_id for row_id, passes in session.execute(query) if passes), reverse=True)

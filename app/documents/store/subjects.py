@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.boldsign.event_types import Group
+from app.boldsign.event_types import EventGroup
 from app.boldsign.facts import Environment
 from app.core.store.base import Base
 from app.events.store.events import Event, EventFact
@@ -17,7 +17,7 @@ class Subject(Base):
     __table_args__ = (sa.Index(None, "group", "environment", "has_failed", "changed_at"),)
 
     key: Mapped[str] = mapped_column(primary_key=True)
-    group: Mapped[Group]
+    group: Mapped[EventGroup]
     environment: Mapped[Environment]
     title: Mapped[str]
     status: Mapped[str]
@@ -27,7 +27,7 @@ class Subject(Base):
     changed_at: Mapped[datetime]
 
 
-def failures_first(session: Session, group: Group, environment: Environment, *, limit: int) -> Sequence[Subject]:
+def failures_first(session: Session, group: EventGroup, environment: Environment, *, limit: int) -> Sequence[Subject]:
     query = sa.select(Subject).where(Subject.group == group, Subject.environment == environment)
     return session.scalars(query.order_by(Subject.has_failed.desc(), Subject.changed_at.desc()).limit(limit)).all()
 

@@ -7,7 +7,7 @@ from app.core.store.base import Base, table_of
 from app.core.store.bulk import BulkInsert, ignoring_repeats
 
 
-class Audience(Base):
+class WebhookScope(Base):
     """A sender or an app whose documents a webhook has delivered."""
 
     __tablename__ = "webhook_audiences"
@@ -16,12 +16,12 @@ class Audience(Base):
     audience: Mapped[str] = mapped_column(primary_key=True)
 
 
-note_audiences = BulkInsert(table_of(Audience), ("webhook_id", "audience"), ignoring_repeats)
+save_scopes = BulkInsert(table_of(WebhookScope), ("webhook_id", "audience"), ignoring_repeats)
 
 
 def forget_sender(session: Session, email: str) -> None:
-    session.execute(sa.delete(Audience).where(Audience.audience == f"sender:{email.casefold()}"))
+    session.execute(sa.delete(WebhookScope).where(WebhookScope.audience == f"sender:{email.casefold()}"))
 
 
-def audiences_of(session: Session, webhook_id: int) -> set[str]:
-    return set(session.scalars(sa.select(Audience.audience).where(Audience.webhook_id == webhook_id)))
+def scopes_of(session: Session, webhook_id: int) -> set[str]:
+    return set(session.scalars(sa.select(WebhookScope.audience).where(WebhookScope.webhook_id == webhook_id)))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from app.boldsign.event_types import Group, event_type
+from app.boldsign.event_types import EventGroup, event_type
 from app.boldsign.facts import Environment
 from app.boldsign.json_values import text
 from app.core.rules.validation import from_text, optional_choice
@@ -20,7 +20,9 @@ class EnvironmentFilter(BaseModel):
 
 class EventFilter(EnvironmentFilter):
     type: Annotated[str, from_text(str.strip)] = Field("", description="An event type, such as Signed")
-    group: Annotated[Group | None, optional_choice(Group, "group")] = Field(None, description=", ".join(Group))
+    group: Annotated[EventGroup | None, optional_choice(EventGroup, "group")] = Field(
+        None, description=", ".join(EventGroup)
+    )
     document_id: Annotated[str, from_text(text)] = ""
     webhook: WebhookId = None
 

@@ -3,10 +3,10 @@
 import re
 from itertools import islice
 
-from app.boldsign.event_types import Group, event_type
+from app.boldsign.event_types import EventGroup, event_type
 from app.boldsign.facts import Fact
 
-GROUPS = (Group.TEMPLATES, Group.SENDERS)
+GROUPS = (EventGroup.TEMPLATES, EventGroup.SENDERS)
 _CLAIMS_WITHIN = 256 * 1024
 
 
@@ -41,6 +41,6 @@ def status_of(fact: Fact) -> str:
     return "Saved" if fact.snapshot.status == "Completed" else fact.snapshot.status or "Unknown"
 
 
-def audience_of(fact: Fact) -> str:
+def scope_of(fact: Fact) -> str:
     """An app's webhook gets that app's documents; an account's gets those of certain senders."""
     return f"app:{fact.client_id}" if fact.client_id else f"sender:{fact.snapshot.sender.email.casefold()}"

@@ -12,7 +12,7 @@ _compressors: list[ZstdCompressor] = []
 _decompressors: list[ZstdDecompressor] = []
 
 
-def pack(body: bytes) -> bytes:
+def compress(body: bytes) -> bytes:
     try:
         compressor = _compressors.pop()
     except IndexError:
@@ -22,7 +22,7 @@ def pack(body: bytes) -> bytes:
     return packed
 
 
-def unpack(packed: bytes) -> bytes:
+def decompress(packed: bytes) -> bytes:
     try:
         decompressor = _decompressors.pop()
     except IndexError:
@@ -32,9 +32,9 @@ def unpack(packed: bytes) -> bytes:
     return body
 
 
-def unpack_if_whole(packed: bytes) -> bytes | None:
+def try_decompress(packed: bytes) -> bytes | None:
     """None for a body that has been dropped, or damaged on the disk."""
     try:
-        return unpack(packed)
+        return decompress(packed)
     except ZstdError:
         return None

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
-from app.core.rules.paging import Page, id_in
+from app.core.rules.paging import Page, cursor_id
 from app.core.store import counters
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving, pairs, partial_index
+from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, as_dict, moving, partial_index
 from app.core.store.counters import Key
 from app.core.store.paging import newest_first
 from app.events.rules.filters import EventFilter
@@ -147,7 +147,7 @@ def deliveries_of(session: Session, event_id: int, *, limit: int) -> Sequence[De
 
 def delivery_counts(session: Session, event_ids: Sequence[int]) -> dict[int, int]:
     query = sa.select(Delivery.event_id, sa.func.count()).where(Delivery.event_id.in_(event_ids))
-    return pairs(session.execute(query.group_by(Delivery.event_id)))
+    return as_dict(session.execute(query.group_by(Delivery.event_id)))
 
 
 def all_streams(session: Session) -> Sequence[sa.Row[*tuple[Any, ...]]]:
@@ -171,28 +171,28 @@ def last_verified(session: Session) -> dict[tuple[int, Environment], datetime]:
 
 
 def newest_events(
-    session: Session, wanted: EventFilter, *, cursor: str | None = None, above: int = 0, limit: int
+    session: Session, filters: EventFilter, *, cursor: str | None = None, above: int = 0, limit: int
 ) -> Page[Event]:
     query = sa.select(Event).where(Event.id > above)
-    if wanted.document_id:
-        query = query.where(Event.id.in_(_ids_of_document(session, wanted)))
-    elif wanted.type or wanted.group or wanted.webhook is not None:
-        bounds = {"above": above, "below": id_in(cursor), "limit": limit + 1}
-        query = query.where(Event.id.in_(_newest_ids(session, wanted, bounds)))
+    if filters.document_id:
+        query = query.where(Event.id.in_(_ids_of_document(session, filters)))
+    elif filters.type or filters.group or filters.webhook is not None:
+        bounds = {"above": above, "below": cursor_id(cursor), "limit": limit + 1}
+        query = query.where(Event.id.in_(_newest_ids(session, filters, bounds)))
     else:
-        query = query.where(*all_equal((Event.environment, wanted.environment)))
+        query = query.where(*all_equal((Event.environment, filters.environment)))
     return newest_first(session, query, Event.id, cursor=cursor, limit=limit)
 
 
-def _ids_of_document(session: Session, wanted: EventFilter) -> list[int]:
+def _ids_of_document(session: Session, filters: EventFilter) -> list[int]:
     """A query of its own, or a planner may scan the far larger index of the environment."""
-    read = sa.select(EventFact.event_id).where(EventFact.document_id == wanted.document_id)
+    read = sa.select(EventFact.event_id).where(EventFact.document_id == filters.document_id)
     unread = sa.select(Event.id).where(
-        Event.id > counters.read(session, Key.FOLDED_UP_TO), Event.document_id == wanted.document_id
+        Event.id > counters.read(session, Key.FOLDED_UP_TO), Event.document_id == filters.document_id
     )
     query = sa.select(Delivery.event_id, Delivery.webhook_id, Delivery.environment, Delivery.type)
     rows = session.execute(query.where(Delivery.event_id.in_(session.scalars(read.union_all(unread)).all())))
-    return list({row.event_id for row in rows if wanted.matches(row.webhook_id, row.environment, row.type)})
+    return list({row.event_id for row in rows if filters.matches(row.webhook_id, row.environment, row.type)})
 
 
 _NEWEST_IN_STREAM = (
@@ -210,11 +210,11 @@ _NEWEST_IN_STREAM = (
 )
 
 
-def _newest_ids(session: Session, wanted: EventFilter, bounds: dict[str, int]) -> list[int]:
+def _newest_ids(session: Session, filters: EventFilter, bounds: dict[str, int]) -> list[int]:
     """Merges the head of each matching stream, so that a rare filter costs no more than a common one."""
     ids: list[int] = []
     for stream in all_streams(session):
-        if wanted.matches(stream.webhook_id, stream.environment, stream.type):
+        if filters.matches(stream.webhook_id, stream.environment, stream.type):
             found = session.connection().scalars(_NEWEST_IN_STREAM, {**stream._asdict(), **bounds})
             ids = sorted({*ids, *found}, reverse=True)[: bounds["limit"]]
             if len(ids) == bounds["limit"]:

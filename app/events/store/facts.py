@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment, Fact, decode_fact, encode_fact
-from app.core.store.base import Base, pairs, table_of, upsert
+from app.core.store.base import Base, as_dict, table_of, upsert
 from app.core.store.bulk import BulkInsert
 from app.events.rules.subjects import subject_key
 from app.events.store.events import HAS_BODY, Event, EventFact
@@ -103,7 +103,7 @@ def owners_of_events(session: Session, owners: Collection[str]) -> dict[int, str
     queries = (
         sa.select(EventFact.event_id, by).where(by.in_(owners)) for by in (EventFact.subject, EventFact.document_id)
     )
-    return pairs(row for query in queries for row in session.execute(query))
+    return as_dict(row for query in queries for row in session.execute(query))
 
 
 def ids_of_events(session: Session, boldsign_ids: Collection[str]) -> list[int]:
@@ -113,7 +113,7 @@ def ids_of_events(session: Session, boldsign_ids: Collection[str]) -> list[int]:
 def owners_by_event(session: Session, event_ids: Collection[int]) -> dict[int, str]:
     owner = sa.func.coalesce(Event.document_id, EventFact.subject, Event.boldsign_id)
     query = sa.select(Event.id, owner).outerjoin(EventFact, EventFact.event_id == Event.id)
-    return pairs(session.execute(query.where(Event.id.in_(event_ids)))) if event_ids else {}
+    return as_dict(session.execute(query.where(Event.id.in_(event_ids)))) if event_ids else {}
 
 
 def replace_facts(session: Session, facts: Mapping[int, Fact]) -> None:

@@ -10,10 +10,10 @@ from app.boldsign.facts import Environment
 from app.core.store.base import from_microseconds, table_of
 from app.core.store.bulk import BulkInsert, ignoring_repeats
 from app.events.store.events import Delivery, Event, SecretUse, Stream
-from app.events.store.tombstones import is_dropped, purged_among
+from app.events.store.tombstones import is_dropped, tombstones_of
 
 
-class Arrival(NamedTuple):
+class VerifiedDelivery(NamedTuple):
     """One verified delivery with its event. Fields are named as the columns that they fill."""
 
     boldsign_id: str
@@ -33,16 +33,24 @@ class Arrival(NamedTuple):
     secret_fingerprint: str
 
 
-_OF_EVENT = Arrival._fields.index("address")
-_insert_events = BulkInsert(table_of(Event), Arrival._fields[:_OF_EVENT], ignoring_repeats)
+_OF_EVENT = VerifiedDelivery._fields.index("address")
+_insert_events = BulkInsert(table_of(Event), VerifiedDelivery._fields[:_OF_EVENT], ignoring_repeats)
 _insert_deliveries = BulkInsert(
     table_of(Delivery),
-    ("boldsign_id", "webhook_id", "environment", "type", "received_at", *Arrival._fields[_OF_EVENT:], "answer_ms"),
+    (
+        "boldsign_id",
+        "webhook_id",
+        "environment",
+        "type",
+        "received_at",
+        *VerifiedDelivery._fields[_OF_EVENT:],
+        "answer_ms",
+    ),
     computed=lambda field: {
         "event_id": sa.select(Event.id).where(Event.boldsign_id == field("boldsign_id", sa.Text())).scalar_subquery()
     },
 )
-_note_streams = BulkInsert(
+_upsert_streams = BulkInsert(
     table_of(Stream),
     ("webhook_id", "environment", "type", "first_at", "last_at"),
     lambda insert: insert.on_conflict_do_update(
@@ -53,7 +61,7 @@ _note_streams = BulkInsert(
         },
     ),
 )
-_note_secret_uses = BulkInsert(
+_upsert_secret_uses = BulkInsert(
     table_of(SecretUse),
     ("webhook_id", "environment", "fingerprint", "slot", "first_at", "last_at"),
     lambda insert: insert.on_conflict_do_update(
@@ -64,11 +72,11 @@ _note_secret_uses = BulkInsert(
 )
 
 
-def store_arrivals(session: Session, arrivals: Sequence[Arrival], answer_ms: Sequence[int | None]) -> int:
+def store_deliveries(session: Session, batch: Sequence[VerifiedDelivery], answer_ms: Sequence[int | None]) -> int:
     """An answer time of None marks a recovered delivery. Returns how many were not of a dropped document."""
     events, deliveries, streams, uses = [], [], {}, {}
-    purged = purged_among(session, {one.document_id for one in arrivals})
-    for one, milliseconds in zip(arrivals, answer_ms, strict=True):
+    purged = tombstones_of(session, {one.document_id for one in batch})
+    for one, milliseconds in zip(batch, answer_ms, strict=True):
         stream = (one.webhook_id, one.environment, one.type)
         if not (purged and is_dropped(one.created_at / 1e6, purged.get(one.document_id))):
             events.append(one[:_OF_EVENT])
@@ -77,12 +85,12 @@ def store_arrivals(session: Session, arrivals: Sequence[Arrival], answer_ms: Seq
         uses[one.webhook_id, one.environment, one.secret_fingerprint, one.matched_slot] = one.received_at
     _insert_events(session, events)
     _insert_deliveries(session, deliveries)
-    _note_streams(session, [(*key, at, at) for key, at in streams.items()])
-    _note_secret_uses(session, [(*key, at, at) for key, at in uses.items()])
+    _upsert_streams(session, [(*key, at, at) for key, at in streams.items()])
+    _upsert_secret_uses(session, [(*key, at, at) for key, at in uses.items()])
     return len(events)
 
 
-def correct_answer_time(session: Session, arrival: Arrival, answer_ms: int) -> None:
-    event_id = sa.select(Event.id).where(Event.boldsign_id == arrival.boldsign_id).scalar_subquery()
-    this_one = (Delivery.event_id == event_id, Delivery.received_at == from_microseconds(arrival.received_at))
+def correct_answer_time(session: Session, delivery: VerifiedDelivery, answer_ms: int) -> None:
+    event_id = sa.select(Event.id).where(Event.boldsign_id == delivery.boldsign_id).scalar_subquery()
+    this_one = (Delivery.event_id == event_id, Delivery.received_at == from_microseconds(delivery.received_at))
     session.execute(sa.update(Delivery).where(*this_one).values(answer_ms=answer_ms))

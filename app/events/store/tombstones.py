@@ -6,10 +6,10 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import Base, pairs
+from app.core.store.base import Base, as_dict
 
 
-class PurgedDocument(Base):
+class Tombstone(Base):
     """Keeps a resend or reconciliation from bringing it back, and its events from being called missed."""
 
     __tablename__ = "purged_documents"
@@ -19,15 +19,15 @@ class PurgedDocument(Base):
     quiet_since: Mapped[datetime]
 
 
-_ANY = sa.select(PurgedDocument.document_id).limit(1)
+_ANY = sa.select(Tombstone.document_id).limit(1)
 
 
-def purged_among(session: Session, document_ids: Collection[str | None]) -> dict[str | None, datetime]:
+def tombstones_of(session: Session, document_ids: Collection[str | None]) -> dict[str | None, datetime]:
     # Asked for every batch of deliveries, so the usual answer, none, has to be cheap.
     if session.connection().scalar(_ANY) is None:
         return {}
-    query = sa.select(PurgedDocument.document_id, PurgedDocument.quiet_since)
-    return pairs(session.execute(query.where(PurgedDocument.document_id.in_(document_ids))))
+    query = sa.select(Tombstone.document_id, Tombstone.quiet_since)
+    return as_dict(session.execute(query.where(Tombstone.document_id.in_(document_ids))))
 
 
 def is_dropped(activity_at: float | None, quiet_since: datetime | None) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
-from app.core.store.base import Base, pairs
+from app.core.store.base import Base, as_dict
 
 DEFAULT_WEBHOOK = "default"
 RECEIVER_PATH = "/webhooks/boldsign"
@@ -52,8 +52,8 @@ def all_webhooks(session: Session) -> Sequence[Webhook]:
 
 
 def webhook_names(session: Session) -> dict[int, str]:
-    return pairs(session.execute(sa.select(Webhook.id, Webhook.name).order_by(Webhook.id)))
+    return as_dict(session.execute(sa.select(Webhook.id, Webhook.name).order_by(Webhook.id)))
 
 
-def note_verify_click(session: Session, webhook_id: int, at: datetime) -> None:
+def record_verify_click(session: Session, webhook_id: int, at: datetime) -> None:
     session.execute(sa.update(Webhook).where(Webhook.id == webhook_id).values(verify_clicked_at=at))

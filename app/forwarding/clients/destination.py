@@ -19,7 +19,7 @@ from app.errors import InputError
 from app.forwarding.rules.destinations import REPLY_KEPT, check_addresses, is_accepted
 
 
-class Outcome(NamedTuple):
+class SendResult(NamedTuple):
     # None when no answer came.
     status: int | None
     reply: str
@@ -37,11 +37,11 @@ class Forwarder(NamedTuple):
     http: httpx.Client
     url: httpx.URL
     timeout: int
-    refusal: str
+    block_reason: str
 
-    def send(self, body: bytes, event_type: str, secret: Secret) -> Outcome:
-        if self.refusal:
-            return Outcome(None, self.refusal, unreachable=True)
+    def send(self, body: bytes, event_type: str, secret: Secret) -> SendResult:
+        if self.block_reason:
+            return SendResult(None, self.block_reason, unreachable=True)
         # A fresh time, because BoldSign's SDK refuses a signature over five minutes old.
         timestamp, began = str(int(time.time())), time.monotonic()
         headers = {
@@ -54,14 +54,14 @@ class Forwarder(NamedTuple):
                 self.http.stream("POST", self.url, content=body, headers=headers) as response,
             ):
                 wait = seconds_to_wait(response.headers.get("Retry-After", ""), default=0) if response.is_error else 0
-                outcome = Outcome(response.status_code, _start_of(response), retry_after=wait)
+                result = SendResult(response.status_code, _start_of(response), retry_after=wait)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            outcome = Outcome(None, f"Could not connect: {error}", unreachable=True)
+            result = SendResult(None, f"Could not connect: {error}", unreachable=True)
         except (httpx.TimeoutException, TimeoutError):
-            outcome = Outcome(None, f"No answer within {self.timeout} s.")
+            result = SendResult(None, f"No answer within {self.timeout} s.")
         except httpx.HTTPError as error:
-            outcome = Outcome(None, f"The connection broke ({type(error).__name__}).")
-        return outcome._replace(duration_ms=round(1000 * (time.monotonic() - began)))
+            result = SendResult(None, f"The connection broke ({type(error).__name__}).")
+        return result._replace(duration_ms=round(1000 * (time.monotonic() - began)))
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def forwarder(url: str, headers: Mapping[str, str], timeout: int) -> Iterator[Fo
     ours = {"Content-Type": "application/json", "User-Agent": "signwatch", "Accept-Encoding": "identity"}
     with httpx.Client(headers=ours, timeout=timeout, verify=_tls(), trust_env=False) as http:
         http.headers.update(headers)
-        yield Forwarder(http, httpx.URL(url), timeout, _refusal(url))
+        yield Forwarder(http, httpx.URL(url), timeout, _block_reason(url))
 
 
 @cache
@@ -79,13 +79,13 @@ def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _refusal(url: str) -> str:
+def _block_reason(url: str) -> str:
     """A name can lead where a typed address may not. If it leads nowhere, connecting will say so."""
     try:
         with suppress(OSError, UnicodeError):
             check_addresses(str(found[4][0]) for found in socket.getaddrinfo(urlsplit(url).hostname, None))
-    except InputError as refusal:
-        return str(refusal)
+    except InputError as block_reason:
+        return str(block_reason)
     return ""
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import QueryableAttribute, Session
 
 from app.core.store import outbox
 from app.core.store.base import BigInteger, Conditions, all_equal
-from app.core.store.outbox import GIVEN_UP, Parcel
+from app.core.store.outbox import GIVEN_UP, OutboxMessage
 from app.events.store.events import Delivery, Event
 from app.forwarding.store.destinations import Destination, has_destinations
 from app.redaction.store.edited_bodies import is_replayable
@@ -21,7 +21,7 @@ _TOPIC = "event "
 
 
 # Null for a notification.
-PARCEL_EVENT_ID = sa.cast(Parcel.payload["event_id"].as_string(), BigInteger)
+MESSAGE_EVENT_ID = sa.cast(OutboxMessage.payload["event_id"].as_string(), BigInteger)
 
 Deliveries = Sequence[sa.Row[int, int, int, str]]
 
@@ -38,9 +38,9 @@ def topic_of(event_id: int) -> str:
     return f"{_TOPIC}{event_id}"
 
 
-def parcels_for(session: Session, event_ids: Collection[int]) -> list[Parcel]:
+def messages_for(session: Session, event_ids: Collection[int]) -> list[OutboxMessage]:
     """In every destination's queue."""
-    query = sa.select(Parcel).where(Parcel.topic.in_([topic_of(one) for one in event_ids]))
+    query = sa.select(OutboxMessage).where(OutboxMessage.topic.in_([topic_of(one) for one in event_ids]))
     return list(session.scalars(query.execution_options(populate_existing=True)))
 
 
@@ -51,8 +51,8 @@ def is_owed(session: Session, event_id: QueryableAttribute[int]) -> sa.ColumnEle
     considered = sa.select(sa.func.min(Destination.queued_up_to)).scalar_subquery()
     is_unseen = sa.exists().where(Delivery.event_id == event_id, Delivery.id + 0 > considered)
     topic = sa.literal(_TOPIC) + sa.cast(event_id, sa.Text)
-    is_queued = sa.exists().where(Parcel.topic == topic, Parcel.finished_at.is_(None))
-    return is_unseen.correlate_except(Delivery) | is_queued.correlate_except(Parcel)
+    is_queued = sa.exists().where(OutboxMessage.topic == topic, OutboxMessage.finished_at.is_(None))
+    return is_unseen.correlate_except(Delivery) | is_queued.correlate_except(OutboxMessage)
 
 
 def owed_among(session: Session, event_ids: Collection[int]) -> set[int]:
@@ -71,15 +71,17 @@ def deliveries_for(
 def enqueue(session: Session, destination_id: int, deliveries: Deliveries, *, again: bool, now: datetime) -> None:
     """An event is in a queue at most once. With `again`, one that is there already starts afresh."""
     queue, new = str(destination_id), {}
-    known = {one.topic: one for one in parcels_for(session, {row.event_id for row in deliveries}) if one.queue == queue}
+    known = {
+        one.topic: one for one in messages_for(session, {row.event_id for row in deliveries}) if one.queue == queue
+    }
     if again and known:
-        _update(session, [Parcel.id.in_([one.id for one in known.values()])], **_afresh(now))
+        _update(session, [OutboxMessage.id.in_([one.id for one in known.values()])], **_afresh(now))
     for _, event_id, webhook_id, fingerprint in deliveries:
         if (topic := topic_of(event_id)) not in known and topic not in new:
             payload = {"event_id": event_id, "webhook_id": webhook_id, "fingerprint": fingerprint}
             new[topic] = {"carrier": CARRIER, "queue": queue, "topic": topic, "payload": payload, **_afresh(now)}
     if new:
-        session.execute(sa.insert(Parcel), list(new.values()))
+        session.execute(sa.insert(OutboxMessage), list(new.values()))
 
 
 def count_selected(session: Session, destination: Destination, replay: Selection) -> int:
@@ -89,15 +91,19 @@ def count_selected(session: Session, destination: Destination, replay: Selection
 
 def due(
     session: Session, destination_id: int, *, now: datetime, least_tried_first: bool, limit: int
-) -> Sequence[Parcel]:
-    query = sa.select(Parcel).where(*waiting(destination_id), outbox.is_due(now))
-    query = query.order_by(Parcel.attempts, Parcel.id) if least_tried_first else query.order_by(Parcel.id)
+) -> Sequence[OutboxMessage]:
+    query = sa.select(OutboxMessage).where(*waiting(destination_id), outbox.is_due(now))
+    query = (
+        query.order_by(OutboxMessage.attempts, OutboxMessage.id)
+        if least_tried_first
+        else query.order_by(OutboxMessage.id)
+    )
     return session.scalars(query.limit(limit)).all()
 
 
 def backlog(session: Session, destination_id: int) -> tuple[int, datetime | None]:
     """How many are waiting, and when the first of them was queued."""
-    first = sa.select(Parcel.created_at).where(*waiting(destination_id)).order_by(Parcel.id).limit(1)
+    first = sa.select(OutboxMessage.created_at).where(*waiting(destination_id)).order_by(OutboxMessage.id).limit(1)
     return _count(session, waiting(destination_id)), session.scalar(first)
 
 
@@ -110,33 +116,33 @@ def requeue_failed(session: Session, destination_id: int, *, now: datetime) -> N
 
 
 def retry_now(session: Session, destination_id: int) -> None:
-    outbox.hurry(session, CARRIER, str(destination_id))
+    outbox.retry_now(session, CARRIER, str(destination_id))
 
 
 def give_up(session: Session, ids: Collection[int], problem: str, *, now: datetime) -> None:
-    _update(session, [Parcel.id.in_(ids), Parcel.finished_at.is_(None)], finished_at=now, problem=problem)
+    _update(session, [OutboxMessage.id.in_(ids), OutboxMessage.finished_at.is_(None)], finished_at=now, problem=problem)
 
 
 def give_up_backlog(session: Session, destination_id: int, problem: str, *, before: datetime, now: datetime) -> None:
-    _update(session, [*waiting(destination_id), Parcel.created_at < before], finished_at=now, problem=problem)
+    _update(session, [*waiting(destination_id), OutboxMessage.created_at < before], finished_at=now, problem=problem)
 
 
 def delete_all(session: Session, destination_id: int) -> None:
-    session.execute(sa.delete(Parcel).where(*_in_queue(destination_id)))
+    session.execute(sa.delete(OutboxMessage).where(*_in_queue(destination_id)))
 
 
 def waiting(destination_id: int) -> Conditions:
-    return [*_in_queue(destination_id), Parcel.finished_at.is_(None)]
+    return [*_in_queue(destination_id), OutboxMessage.finished_at.is_(None)]
 
 
 def _in_queue(destination_id: int) -> Conditions:
-    return [Parcel.carrier == CARRIER, Parcel.queue == str(destination_id)]
+    return [OutboxMessage.carrier == CARRIER, OutboxMessage.queue == str(destination_id)]
 
 
 def _failed(destination_id: int, only_replayable: bool) -> Conditions:
     # GIVEN_UP is spelled as in the partial index, or SQLite would not use it.
     failed = [*_in_queue(destination_id), sa.and_(sa.text(GIVEN_UP))]
-    return [*failed, is_replayable(PARCEL_EVENT_ID)] if only_replayable else failed
+    return [*failed, is_replayable(MESSAGE_EVENT_ID)] if only_replayable else failed
 
 
 def _taken_by(destination: Destination, replay: Selection | None) -> Conditions:
@@ -162,4 +168,4 @@ def _count(session: Session, conditions: Conditions) -> int:
 
 
 def _update(session: Session, conditions: Conditions, **values: object) -> None:
-    session.connection().execute(sa.update(Parcel).where(*conditions).values(**values))
+    session.connection().execute(sa.update(OutboxMessage).where(*conditions).values(**values))

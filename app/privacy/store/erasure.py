@@ -7,10 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import Base, pairs
-from app.core.store.outbox import Parcel
+from app.core.store.base import Base, as_dict
+from app.core.store.outbox import OutboxMessage
 from app.events.store.events import Event, EventFact
-from app.forwarding.store.queue import PARCEL_EVENT_ID, is_owed, waiting
+from app.forwarding.store.queue import MESSAGE_EVENT_ID, is_owed, waiting
 from app.redaction.store.edited_bodies import WITHHELD, EditedBody
 
 
@@ -42,7 +42,7 @@ def unfinished(session: Session) -> Sequence[Erasure]:
 def no_longer_owed(session: Session, *, limit: int) -> dict[int, str]:
     """Withheld events, with their owners."""
     query = WITHHELD.add_columns(EditedBody.owner).where(~is_owed(session, EditedBody.event_id))
-    return pairs(session.execute(query.limit(limit)))
+    return as_dict(session.execute(query.limit(limit)))
 
 
 def bodies_and_facts_after(session: Session, event_id: int, *, limit: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
@@ -54,5 +54,5 @@ def bodies_and_facts_after(session: Session, event_id: int, *, limit: int) -> Se
 
 def withheld_in_queue(session: Session, destination_id: int, *, before: datetime, limit: int) -> list[int]:
     """The ids of the outbox messages, queued before this moment, whose bodies are withheld."""
-    query = sa.select(Parcel.id).where(*waiting(destination_id), Parcel.created_at < before)
-    return list(session.scalars(query.where(PARCEL_EVENT_ID.in_(WITHHELD)).limit(limit)))
+    query = sa.select(OutboxMessage.id).where(*waiting(destination_id), OutboxMessage.created_at < before)
+    return list(session.scalars(query.where(MESSAGE_EVENT_ID.in_(WITHHELD)).limit(limit)))

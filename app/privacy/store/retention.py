@@ -13,17 +13,17 @@ from app.boldsign.facts import Environment
 from app.core.store import counters
 from app.core.store.base import reader, table_of, upsert
 from app.core.store.counters import Key
-from app.core.store.outbox import Parcel
+from app.core.store.outbox import OutboxMessage
 from app.documents.store.documents import Document
 from app.events.store.events import HAS_BODY, Delivery, Event, EventFact, unfolded_documents
 from app.events.store.facts import ApiSnapshot
-from app.events.store.tombstones import PurgedDocument
+from app.events.store.tombstones import Tombstone
 from app.forwarding.store.destinations import Attempt
 from app.forwarding.store.queue import is_owed, topic_of
 from app.receiving.store import rejections
 from app.receiving.store.rejections import HeldBody, Rejection
 from app.reconciliation.store.missed_events import MissedEvent
-from app.reconciliation.store.sync_state import Check
+from app.reconciliation.store.sync_state import SyncState
 from app.redaction.store.edited_bodies import EditedBody
 
 
@@ -88,13 +88,13 @@ def delete_history(session: Session, document_ids: Collection[str], *, quiet_sin
     event_ids = _events_of(session, document_ids)
     rejections.delete_rejections(session, session.scalars(sa.select(Rejection.id).where(_is_copy_of(event_ids))).all())
     execute = session.connection().execute
-    execute(sa.delete(Parcel).where(Parcel.topic.in_([topic_of(one) for one in event_ids])))
+    execute(sa.delete(OutboxMessage).where(OutboxMessage.topic.in_([topic_of(one) for one in event_ids])))
     for of_event in (Attempt.event_id, EditedBody.event_id, Delivery.event_id, EventFact.event_id, Event.id):
         execute(sa.delete(of_event.class_).where(of_event.in_(event_ids)))
-    for of_document in (ApiSnapshot.document_id, Check.document_id, MissedEvent.document_id):
+    for of_document in (ApiSnapshot.document_id, SyncState.document_id, MissedEvent.document_id):
         execute(sa.delete(of_document.class_).where(of_document.in_(document_ids)))
     tombstones = [{"document_id": one, "quiet_since": quiet_since} for one in document_ids]
-    upsert(session, PurgedDocument, ["document_id"], tombstones)
+    upsert(session, Tombstone, ["document_id"], tombstones)
 
 
 def _batches(query: sa.Select[Any], *order: QueryableAttribute[Any], size: int) -> Iterator[list[Any]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from app.boldsign.addresses import BOLDSIGN_ADDRESSES
 from app.boldsign.json_values import text
 from app.boldsign.payload import Envelope, parse_json
-from app.boldsign.signature import Match, Secret, Signature, parse_signature, verify
+from app.boldsign.signature import Secret, Signature, SignatureMatch, parse_signature, verify
 
 MAX_BODY = 10 * 1024 * 1024
 SECRET_HEADER = "X-Signwatch-Key"
@@ -42,9 +42,9 @@ class Guards(NamedTuple):
     boldsign_addresses_only: bool = False
 
 
-def judge(
+def verify_delivery(
     header: str, body: bytes, secrets: Sequence[Secret], guards: Guards, *, address: str | None, at: float
-) -> Match | Cause:
+) -> SignatureMatch | Cause:
     """The one gate through which a body becomes an event, on arrival or when recovered later."""
     if not secrets:
         return Cause.NO_SECRET
@@ -126,7 +126,7 @@ def headers_to_keep(headers: Sequence[tuple[str, str]]) -> dict[str, str]:
 PAIRED_WITHIN = timedelta(hours=1)
 
 
-class Fault(StrEnum):
+class FaultCause(StrEnum):
     """The failures that are not rejections."""
 
     NOT_STORED = "not_stored"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.boldsign.facts import Environment
 from app.core.rules.wording import exact
-from app.receiving.rules.rejections import Cause, Fault
+from app.receiving.rules.rejections import Cause, FaultCause
 
 
 class Explanation(NamedTuple):
@@ -65,17 +65,17 @@ CAUSES: dict[str, Explanation] = {
         "It was posted to a path that belongs to no webhook in use.",
         "Copy the URL from signwatch's settings into the webhook in BoldSign again, or delete that webhook.",
     ),
-    Fault.NOT_STORED: Explanation(
+    FaultCause.NOT_STORED: Explanation(
         "Could not be stored",
         "The delivery verified, but the database did not take it, so signwatch answered 503.",
         "Check the database and its disk: signwatch doctor tests both. BoldSign will retry.",
     ),
-    Fault.TOO_SLOW: Explanation(
+    FaultCause.TOO_SLOW: Explanation(
         "Answered too slowly",
         "The event was stored, but the answer took more than BoldSign's 10 seconds.",
         "Check the load on the server, its disk and the database.",
     ),
-    Fault.NEVER_ARRIVED: Explanation(
+    FaultCause.NEVER_ARRIVED: Explanation(
         "Nothing arrives",
         "BoldSign's API shows activity on several documents, and none of it reached signwatch.",
         "Check DNS, the firewall and the certificate, and in BoldSign that the webhook is enabled and has this URL.",

@@ -92,18 +92,18 @@ ATTEMPTS = sa.cast(sa.func.sum(Rejection.attempts), sa.BigInteger)
 GRADE = sa.cast(Rejection.evidence, sa.Text)
 
 
-def _conditions(wanted: RejectionFilter) -> list[sa.ColumnElement[bool]]:
+def _conditions(filters: RejectionFilter) -> list[sa.ColumnElement[bool]]:
     chosen = all_equal(
-        (Rejection.evidence, wanted.evidence),
-        (Rejection.cause, wanted.cause),
-        (Rejection.webhook_id, wanted.webhook),
-        (Rejection.environment, wanted.environment),
+        (Rejection.evidence, filters.evidence),
+        (Rejection.cause, filters.cause),
+        (Rejection.webhook_id, filters.webhook),
+        (Rejection.environment, filters.environment),
     )
-    return chosen if wanted.evidence or wanted.noise else [*chosen, GRADE.in_(ABOVE_NOISE)]
+    return chosen if filters.evidence or filters.noise else [*chosen, GRADE.in_(ABOVE_NOISE)]
 
 
-def newest_rejections(session: Session, wanted: RejectionFilter, *, cursor: str | None, limit: int) -> Page[Rejection]:
-    query = sa.select(Rejection).where(*_conditions(wanted))
+def newest_rejections(session: Session, filters: RejectionFilter, *, cursor: str | None, limit: int) -> Page[Rejection]:
+    query = sa.select(Rejection).where(*_conditions(filters))
     return newest_first(session, query, Rejection.id, cursor=cursor, limit=limit)
 
 
@@ -115,7 +115,7 @@ def earlier_attempts(session: Session, fingerprints: Collection[bytes], event_id
     return list(session.scalars(query))
 
 
-class Group(NamedTuple):
+class RejectionGroup(NamedTuple):
     webhook_id: int | None
     environment: Environment
     cause: Cause
@@ -129,14 +129,14 @@ class Group(NamedTuple):
     last_at: datetime
 
 
-def groups(session: Session, wanted: RejectionFilter) -> list[Group]:
+def groups(session: Session, filters: RejectionFilter) -> list[RejectionGroup]:
     by = (Rejection.webhook_id, Rejection.environment, Rejection.cause)
     last_at = sa.func.max(Rejection.last_at)
     unconfirmed = sa.func.count().filter(Rejection.evidence == Evidence.PLAUSIBLE, Rejection.recovered_at.is_(None))
     counts = (sa.func.count(), ATTEMPTS, sa.func.count(Rejection.recovered_at), unconfirmed)
     columns: list[Any] = [*by, *counts, sa.func.max(Rejection.id), sa.func.min(Rejection.first_at), last_at]
-    query = sa.select(*columns).where(*_conditions(wanted))
-    return [Group._make(row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
+    query = sa.select(*columns).where(*_conditions(filters))
+    return [RejectionGroup._make(row) for row in session.execute(query.group_by(*by).order_by(last_at.desc()))]
 
 
 def unrecovered(session: Session, webhook_id: int, *, cursor: str | None, limit: int) -> Page[Rejection]:

@@ -12,8 +12,8 @@ from app.boldsign.payload import parse_json
 from app.core.clients.retry_after import seconds_to_wait
 from app.core.concurrency import time_limit
 from app.errors import SignwatchError
-from app.reconciliation.rules.api_replies import Listing, read_listing
-from app.reconciliation.rules.list_cursor import PAGE_SIZE, Walk, fault_in
+from app.reconciliation.rules.api_replies import ListPage, read_list_page
+from app.reconciliation.rules.list_cursor import PAGE_SIZE, ListCursor, page_error
 
 REGIONS = {
     "us": "https://api.boldsign.com",
@@ -46,7 +46,7 @@ class ApiError(SignwatchError):
 
 
 @dataclass
-class Client(AbstractContextManager["Client"]):
+class ApiClient(AbstractContextManager["ApiClient"]):
     base_url: str
     key: str = field(repr=False)
     # Told after each reply how many calls remain, and how many seconds BoldSign asks us to wait.
@@ -59,15 +59,20 @@ class Client(AbstractContextManager["Client"]):
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def page_of(self, list_name: str, walk: Walk) -> Listing:
+    def page_of(self, list_name: str, position: ListCursor) -> ListPage:
         """`list_name` is `list`, `teamlist`, or `behalfList:<page type>`."""
         path, _, page_type = list_name.partition(":")
-        query = {"Page": walk.page, "PageSize": PAGE_SIZE, "NextCursor": walk.cursor, "PageType": page_type or None}
+        query = {
+            "Page": position.page,
+            "PageSize": PAGE_SIZE,
+            "NextCursor": position.cursor,
+            "PageType": page_type or None,
+        }
         reply = self._get(path, {name: str(value) for name, value in query.items() if value is not None})
         if "result" not in reply and "pageDetails" not in reply:
             raise ApiError("BoldSign's reply was not a list of documents. signwatch will try again.")
-        listing = read_listing(reply, PAGE_SIZE)
-        if fault := fault_in(walk, listing):
+        listing = read_list_page(reply, PAGE_SIZE)
+        if fault := page_error(position, listing):
             raise ApiError(f"{fault} signwatch will try again.")
         return listing
 

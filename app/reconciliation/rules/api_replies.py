@@ -50,23 +50,23 @@ _EVENT_FOR = {action: name for name, actions in _ACTIONS.items() for action in a
 _UNSURE_ACTIONS = {"Reviewed", "EmbeddedReviewed", "CompletePrintSign"}
 
 
-class Row(NamedTuple):
+class ListRow(NamedTuple):
     document_id: str
     activity_at: int | None
     cursor: int | None
     snapshot: Snapshot
 
 
-class Listing(NamedTuple):
-    rows: list[Row]
+class ListPage(NamedTuple):
+    rows: list[ListRow]
     is_full: bool
     total: int
     sorted_by: str
 
 
-def read_listing(reply: Json, page_size: int) -> Listing:
+def read_list_page(reply: Json, page_size: int) -> ListPage:
     details, found = mapping(reply.get("pageDetails")), mappings(reply.get("result"))
-    return Listing(
+    return ListPage(
         [row for row in map(read_row, found) if row.document_id],
         len(found) >= min(page_size, count(details.get("pageSize")) or page_size),
         count(details.get("totalRecordsCount")),
@@ -74,10 +74,10 @@ def read_listing(reply: Json, page_size: int) -> Listing:
     )
 
 
-def read_row(data: Json) -> Row:
+def read_row(data: Json) -> ListRow:
     snapshot = read_snapshot(data)
     cursor = data.get("cursor", data.get("nextCursor"))
-    return Row(
+    return ListRow(
         identifier(data.get("documentId")),
         seconds(data.get("activityDate")),
         cursor if type(cursor) is int and abs(cursor) < 2**63 - 1 else None,
@@ -85,7 +85,7 @@ def read_row(data: Json) -> Row:
     )
 
 
-def row_fact(row: Row, environment: Environment, *, fetched_at: int) -> Fact:
+def row_fact(row: ListRow, environment: Environment, *, fetched_at: int) -> Fact:
     at = max(row.activity_at or 0, fetched_at - _REPLY_LAG)
     return Fact(
         ROW_FACT, "", at, environment, "document", snapshot=row.snapshot, source=Source.API, activity_at=row.activity_at

@@ -5,7 +5,7 @@ from itertools import pairwise
 import msgspec
 from msgspec.structs import replace
 
-from app.reconciliation.rules.api_replies import Listing
+from app.reconciliation.rules.api_replies import ListPage
 
 PAGE_SIZE = 100
 # Page numbers reach no further than this.
@@ -13,7 +13,7 @@ _PAGED_ROWS = 10_000
 _OVERLAP = 600
 
 
-class Walk(msgspec.Struct, frozen=True):
+class ListCursor(msgspec.Struct, frozen=True):
     page: int = 1
     cursor: int | None = None
     rows_read: int = 0
@@ -25,45 +25,50 @@ class Walk(msgspec.Struct, frozen=True):
     at_end: bool = False
 
 
-def fault_in(walk: Walk, listing: Listing) -> str:
+def page_error(position: ListCursor, listing: ListPage) -> str:
     """Taking such a page would end a walk early, or keep it from ever ending."""
-    if walk.cursor is None and not listing.rows and listing.total > walk.rows_read + PAGE_SIZE:
+    if position.cursor is None and not listing.rows and listing.total > position.rows_read + PAGE_SIZE:
         return "BoldSign gave an empty page in the middle of a list."
-    if walk.cursor is not None and listing.is_full and listing.rows and (listing.rows[-1].cursor or 0) > walk.cursor:
+    if (
+        position.cursor is not None
+        and listing.is_full
+        and listing.rows
+        and (listing.rows[-1].cursor or 0) > position.cursor
+    ):
         return "BoldSign's list does not move on from its cursor."
     return ""
 
 
-def step(walk: Walk, listing: Listing) -> Walk:
+def advance(position: ListCursor, listing: ListPage) -> ListCursor:
     times = [row.activity_at for row in listing.rows if row.activity_at]
-    rows_read = walk.rows_read + len(listing.rows)
-    total = listing.total if walk.cursor is None else walk.total
-    walk = replace(
-        walk,
+    rows_read = position.rows_read + len(listing.rows)
+    total = listing.total if position.cursor is None else position.total
+    position = replace(
+        position,
         rows_read=rows_read,
         total=total,
-        newest=max(walk.newest, *times, 0),
+        newest=max(position.newest, *times, 0),
         previous=times[-1] if times else None,
-        in_order=walk.in_order
+        in_order=position.in_order
         and listing.sorted_by.casefold() in ("", "activitydate")
         and all(first >= second for first, second in pairwise(times)),
     )
-    if not listing.is_full or not listing.rows or (walk.cursor is None and rows_read == total < _PAGED_ROWS):
-        return replace(walk, at_end=True)
-    last = listing.rows[-1].cursor or walk.previous
-    if walk.cursor is None and (walk.page * PAGE_SIZE < _PAGED_ROWS or last is None):
-        return replace(walk, page=walk.page + 1)
+    if not listing.is_full or not listing.rows or (position.cursor is None and rows_read == total < _PAGED_ROWS):
+        return replace(position, at_end=True)
+    last = listing.rows[-1].cursor or position.previous
+    if position.cursor is None and (position.page * PAGE_SIZE < _PAGED_ROWS or last is None):
+        return replace(position, page=position.page + 1)
     if last is None:
-        return replace(walk, at_end=True)
+        return replace(position, at_end=True)
     # Rows that tie with the cursor may be left out, so start just before it; but always move on.
-    return replace(walk, page=1, cursor=last + 1 if walk.cursor is None else min(last + 1, walk.cursor - 1))
+    return replace(position, page=1, cursor=last + 1 if position.cursor is None else min(last + 1, position.cursor - 1))
 
 
-def has_caught_up(walk: Walk, swept_to: int | None, *, page_had_news: bool, was_in_order: bool) -> bool:
+def has_caught_up(position: ListCursor, swept_to: int | None, *, page_had_news: bool, was_in_order: bool) -> bool:
     """`swept_to` is the latest activity that the last finished sweep saw, by BoldSign's own clock."""
-    if swept_to is None or walk.at_end:
+    if swept_to is None or position.at_end:
         # The first sweep only marks the place. The backfill reads on from there.
         return True
-    if not (was_in_order and walk.in_order) or walk.previous is None:
+    if not (was_in_order and position.in_order) or position.previous is None:
         return False
-    return walk.previous < swept_to - _OVERLAP or (walk.previous <= swept_to and not page_had_news)
+    return position.previous < swept_to - _OVERLAP or (position.previous <= swept_to and not page_had_news)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.core.store.base import Base, OnStepBack, moving
 
 
-class Plan(Base):
+class CheckpointRow(Base):
     """Where reconciliation stands for one key, host and scope."""
 
     __tablename__ = "reconciliation_plans"

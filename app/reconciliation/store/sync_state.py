@@ -12,10 +12,10 @@ from app.boldsign.facts import Environment
 from app.core.store.base import Base, OnStepBack, moving, partial_index
 from app.documents.store.documents import Document
 
-_REST = timedelta(minutes=30)
+_RETRY_AFTER = timedelta(minutes=30)
 
 
-class Need(IntEnum):
+class FetchPriority(IntEnum):
     """Why a document's history is to be fetched. The most pressing comes first."""
 
     OPENED = 1
@@ -24,7 +24,7 @@ class Need(IntEnum):
     BACKFILLED = 4
 
 
-class Check(Base):
+class SyncState(Base):
     __tablename__ = "document_checks"
     __table_args__ = (
         partial_index("ix_document_checks_need", "environment", "need", "activity_at", where="need IS NOT NULL"),
@@ -47,57 +47,63 @@ class Check(Base):
 
     @property
     def is_awaited(self) -> bool:
-        return self.need == Need.OPENED
+        return self.need == FetchPriority.OPENED
 
 
-def checks_of(session: Session, document_ids: Collection[str]) -> dict[str, Check]:
+def sync_states(session: Session, document_ids: Collection[str]) -> dict[str, SyncState]:
     return {
-        check.document_id: check
-        for check in session.scalars(sa.select(Check).where(Check.document_id.in_(document_ids)))
+        sync.document_id: sync
+        for sync in session.scalars(sa.select(SyncState).where(SyncState.document_id.in_(document_ids)))
     }
 
 
-def needing(session: Session, environment: Environment, need: Need, *, now: datetime, limit: int) -> list[str]:
-    query = sa.select(Check.document_id).where(Check.environment == environment, Check.need == int(need))
-    rested = Check.failed_at.is_(None) | (Check.failed_at < now - _REST)
-    return list(session.scalars(query.where(rested).order_by(Check.activity_at.desc()).limit(limit)))
+def to_fetch(
+    session: Session, environment: Environment, need: FetchPriority, *, now: datetime, limit: int
+) -> list[str]:
+    query = sa.select(SyncState.document_id).where(SyncState.environment == environment, SyncState.need == int(need))
+    rested = SyncState.failed_at.is_(None) | (SyncState.failed_at < now - _RETRY_AFTER)
+    return list(session.scalars(query.where(rested).order_by(SyncState.activity_at.desc()).limit(limit)))
 
 
-def count_needing(session: Session, environment: Environment, up_to: Need = Need.BACKFILLED) -> int:
+def count_to_fetch(session: Session, environment: Environment, up_to: FetchPriority = FetchPriority.BACKFILLED) -> int:
     return (
-        session.scalar(sa.select(sa.func.count()).where(Check.environment == environment, Check.need <= int(up_to)))
+        session.scalar(
+            sa.select(sa.func.count()).where(SyncState.environment == environment, SyncState.need <= int(up_to))
+        )
         or 0
     )
 
 
 def open_and_unchecked(session: Session, environment: Environment, *, since: datetime, limit: int) -> list[str]:
-    is_stale = ~Check.unreadable & (Check.checked_at < since)
+    is_stale = ~SyncState.unreadable & (SyncState.checked_at < since)
     query = (
         sa.select(Document.boldsign_id)
-        .outerjoin(Check, Check.document_id == Document.boldsign_id)
+        .outerjoin(SyncState, SyncState.document_id == Document.boldsign_id)
         .where(Document.environment == environment, Document.status.not_in(statuses.CLOSED))
-        .where(is_stale | (Check.document_id.is_(None) & (Document.activity_at < since)))
+        .where(is_stale | (SyncState.document_id.is_(None) & (Document.activity_at < since)))
     )
-    return list(session.scalars(query.order_by(sa.func.coalesce(Check.checked_at, Document.activity_at)).limit(limit)))
+    return list(
+        session.scalars(query.order_by(sa.func.coalesce(SyncState.checked_at, Document.activity_at)).limit(limit))
+    )
 
 
 def unreadable_since(session: Session, environment: Environment, moment: datetime, *, limit: int) -> list[str]:
     """Finished ones too: a key that had expired gets the same 401 as a document that it may not read."""
-    query = sa.select(Check.document_id).where(
-        Check.environment == environment, Check.unreadable, Check.failed_at < moment
+    query = sa.select(SyncState.document_id).where(
+        SyncState.environment == environment, SyncState.unreadable, SyncState.failed_at < moment
     )
-    return list(session.scalars(query.order_by(Check.failed_at).limit(limit)))
+    return list(session.scalars(query.order_by(SyncState.failed_at).limit(limit)))
 
 
-def due_for_judging(session: Session, now: datetime, *, limit: int) -> list[str]:
-    return list(session.scalars(sa.select(Check.document_id).where(Check.judge_at <= now).limit(limit)))
+def due_for_review(session: Session, now: datetime, *, limit: int) -> list[str]:
+    return list(session.scalars(sa.select(SyncState.document_id).where(SyncState.judge_at <= now).limit(limit)))
 
 
 def postpone(session: Session, document_id: str, environment: Environment, *, now: datetime) -> None:
-    check = session.get(Check, document_id) or Check(document_id=document_id, environment=environment)
-    check.checked_at = check.failed_at = now
-    check.need = check.need and max(check.need, int(Need.DIFFERENT))
-    session.add(check)
+    sync = session.get(SyncState, document_id) or SyncState(document_id=document_id, environment=environment)
+    sync.checked_at = sync.failed_at = now
+    sync.need = sync.need and max(sync.need, int(FetchPriority.DIFFERENT))
+    session.add(sync)
 
 
 def unlisted_sender(session: Session, environment: Environment, *, before: datetime) -> str | None:
@@ -109,7 +115,7 @@ def unlisted_sender(session: Session, environment: Environment, *, before: datet
         .limit(200)
         .subquery()
     )
-    is_listed = sa.exists().where(Check.document_id == newest.c.boldsign_id, Check.row_checksum != 0)
+    is_listed = sa.exists().where(SyncState.document_id == newest.c.boldsign_id, SyncState.row_checksum != 0)
     is_real = newest.c.status.not_in((statuses.SEND_FAILED, statuses.UNKNOWN))
     query = sa.select(newest.c.sender_email).where(~is_listed, is_real, newest.c.activity_at < before)
     sender: str | None = session.scalar(query.limit(1))

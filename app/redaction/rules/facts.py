@@ -6,83 +6,85 @@ from msgspec.structs import replace
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Person, Signer, Source
-from app.redaction.rules.free_text import TextEraser
+from app.redaction.rules.free_text import TextRedactor
 from app.redaction.rules.spelling import joined
-from app.redaction.rules.suppression import ERASED_NAME, ERASED_TEXT, Traces, is_alias
+from app.redaction.rules.suppression import ERASED_NAME, ERASED_TEXT, SuppressionList, is_alias
 
 
-def eraser_for(traces: Traces, facts: Sequence[Fact]) -> TextEraser:
-    """Give all that is known of one document. What the facts tell of the person is added to `traces`."""
+def redactor_for(suppression: SuppressionList, facts: Sequence[Fact]) -> TextRedactor:
+    """Give all that is known of one document. What the facts tell of the person is added to `suppression`."""
     people = {person for fact in facts for person in _people(fact)}
     for fact in facts:
-        for detail in details_in_fact(fact, traces):
-            traces.add_detail(detail)
+        for detail in details_in_fact(fact, suppression):
+            suppression.add_detail(detail)
     for person in people:
-        if traces.has_email(person.email):
-            traces.add_signer_id(person.id)
+        if suppression.has_email(person.email):
+            suppression.add_signer_id(person.id)
     for person in people:
         # A corrected address: the same row under the same name.
-        if person.email and not is_alias(person.email) and _is_their_row(person, traces):
-            traces.add_email(person.email)
-    for message in _messages_by(traces, facts):
-        traces.add_message(message)
-    eraser = TextEraser(traces)
+        if person.email and not is_alias(person.email) and _is_their_row(person, suppression):
+            suppression.add_email(person.email)
+    for message in _messages_by(suppression, facts):
+        suppression.add_message(message)
+    redactor = TextRedactor(suppression)
     for person in people:
         # History may give a name alone, and that could be theirs.
-        if (person.email or person.id) and not (is_them(person, traces) or is_alias(person.email)):
-            eraser.spare(person.name, person.email)
-    return eraser
+        if (person.email or person.id) and not (is_them(person, suppression) or is_alias(person.email)):
+            redactor.spare(person.name, person.email)
+    return redactor
 
 
-def details_in_fact(fact: Fact, traces: Traces) -> set[str]:
+def details_in_fact(fact: Fact, suppression: SuppressionList) -> set[str]:
     """Their names and phone numbers."""
-    names = {person.name for person in _people(fact) if traces.has_email(person.email)}
-    return (names | {one.phone for one in _signers(fact) if traces.has_email(one.person.email)}) - {""}
+    names = {person.name for person in _people(fact) if suppression.has_email(person.email)}
+    return (names | {one.phone for one in _signers(fact) if suppression.has_email(one.person.email)}) - {""}
 
 
-def is_them(person: Person, traces: Traces) -> bool:
+def is_them(person: Person, suppression: SuppressionList) -> bool:
     if person.email:
-        return traces.has_email(person.email)
-    return _is_their_row(person, traces) or (traces.has_signer_id(person.id) and not joined(person.name))
+        return suppression.has_email(person.email)
+    return _is_their_row(person, suppression) or (suppression.has_signer_id(person.id) and not joined(person.name))
 
 
-def _is_their_row(person: Person, traces: Traces) -> bool:
+def _is_their_row(person: Person, suppression: SuppressionList) -> bool:
     """A reassigned row keeps its id, so the name must be theirs too."""
     letters = joined(person.name)
-    return traces.has_signer_id(person.id) and (traces.has_name(letters) or traces.has_part(letters))
+    return suppression.has_signer_id(person.id) and (suppression.has_name(letters) or suppression.has_part(letters))
 
 
-def erase_from_fact(fact: Fact, eraser: TextEraser) -> Fact:
-    old, traces = fact.snapshot, eraser.traces
+def redact_fact(fact: Fact, redactor: TextRedactor) -> Fact:
+    old, suppression = fact.snapshot, redactor.suppression
 
     def person(one: Person, *, known_as: Person | None = None) -> Person:
-        if is_them(known_as or one, traces):
-            return replace(one, name=one.name and ERASED_NAME, email=one.email and traces.alias(one.email))
-        return replace(one, name=eraser.addresses(one.name) if (known_as or one).email else eraser.text(one.name))
+        if is_them(known_as or one, suppression):
+            return replace(one, name=one.name and ERASED_NAME, email=one.email and suppression.alias(one.email))
+        return replace(one, name=redactor.addresses(one.name) if (known_as or one).email else redactor.text(one.name))
 
     def signer(one: Signer) -> Signer:
         return replace(
             one,
             person=person(one.person),
-            role=eraser.text(one.role),
-            decline_message=eraser.message(one.decline_message),
-            reassign_message=eraser.message(one.reassign_message),
+            role=redactor.text(one.role),
+            decline_message=redactor.message(one.decline_message),
+            reassign_message=redactor.message(one.reassign_message),
             members=tuple(map(signer, one.members)),
-            phone="" if is_them(one.person, traces) else one.phone,
+            phone="" if is_them(one.person, suppression) else one.phone,
         )
 
     snapshot = replace(
         old,
-        title=eraser.text(old.title),
+        title=redactor.text(old.title),
         sender=person(old.sender),
         signers=tuple(map(signer, old.signers)),
-        labels=tuple(map(eraser.text, old.labels)),
-        metadata=tuple(sorted((eraser.text(key, lone_words=False), eraser.text(value)) for key, value in old.metadata)),
+        labels=tuple(map(redactor.text, old.labels)),
+        metadata=tuple(
+            sorted((redactor.text(key, lone_words=False), redactor.text(value)) for key, value in old.metadata)
+        ),
         cc=tuple(map(person, old.cc)),
-        on_behalf_of=eraser.addresses(old.on_behalf_of),
-        revoke_message=eraser.message(old.revoke_message),
-        decline_message=eraser.message(old.decline_message),
-        error=eraser.text(old.error),
+        on_behalf_of=redactor.addresses(old.on_behalf_of),
+        revoke_message=redactor.message(old.revoke_message),
+        decline_message=redactor.message(old.decline_message),
+        error=redactor.text(old.error),
     )
     return replace(
         fact,
@@ -113,22 +115,22 @@ def _people(fact: Fact) -> Iterator[Person]:
     yield from (person for item in fact.history for person in (item.person, item.recipient))
 
 
-def _messages_by(traces: Traces, facts: Sequence[Fact]) -> Iterator[str]:
+def _messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -> Iterator[str]:
     for fact in facts:
-        if is_them(fact.snapshot.sender, traces):
+        if is_them(fact.snapshot.sender, suppression):
             yield fact.snapshot.revoke_message
         for signer in _signers(fact):
-            if is_them(signer.person, traces):
+            if is_them(signer.person, suppression):
                 yield signer.decline_message
                 yield fact.snapshot.decline_message if signer.status == statuses.DECLINED else ""
-    yield from _reassign_messages_by(traces, facts)
+    yield from _reassign_messages_by(suppression, facts)
 
 
-def _reassign_messages_by(traces: Traces, facts: Sequence[Fact]) -> Iterator[str]:
+def _reassign_messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -> Iterator[str]:
     """A row shows the message of whoever handed it on, and may hold either that person or the next."""
 
     def who(person: Person) -> str | None:
-        return None if is_alias(person.email) or is_them(person, traces) else person.email.casefold()
+        return None if is_alias(person.email) or is_them(person, suppression) else person.email.casefold()
 
     rows: dict[str, Signer] = {}
     for fact in sorted(facts, key=lambda fact: (fact.at, any(one.reassign_message for one in _signers(fact)))):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from app.boldsign.payload import PHONE_DIGITS
 from app.redaction.rules.ordinary_words import BEFORE_A_NAME, ORDINARY_WORDS
 from app.redaction.rules.spelling import ADDRESS, Word, joined, unescape, words_in
-from app.redaction.rules.suppression import ERASED_TEXT, Traces, is_alias, name_parts
+from app.redaction.rules.suppression import ERASED_TEXT, SuppressionList, is_alias, name_parts
 
 _LONGEST_NAME = 64
 _SHORTEST_RUN_IN = 7
@@ -29,13 +29,13 @@ class _Cut(NamedTuple):
     replacement: str = ERASED_TEXT
 
 
-class TextEraser:
+class TextRedactor:
     """For one document. It notes what it changes and what it leaves in doubt, so that a preview can show both."""
 
-    def __init__(self, traces: Traces) -> None:
-        self.traces = traces
+    def __init__(self, suppression: SuppressionList) -> None:
+        self.suppression = suppression
         self.changed: dict[str, str] = {}
-        self.doubtful: set[str] = set()
+        self.kept: set[str] = set()
         self._others_addresses: set[str] = set()
         self._others_names: set[str] = set()
         self._others_parts: set[str] = set()
@@ -48,16 +48,16 @@ class TextEraser:
 
     def addresses(self, text: str) -> str:
         """For text that cannot hold a name, or that is someone else's name."""
-        if "@" in text and self.traces.has_email(text):
-            return self.traces.alias(text)
+        if "@" in text and self.suppression.has_email(text):
+            return self.suppression.alias(text)
         if not any(character in text for character in "@%&\\"):
             return text
         plain = unescape(text)
-        whole = (found for found in ADDRESS.finditer(plain.text) if self.traces.has_email(found[0].strip("'")))
+        whole = (found for found in ADDRESS.finditer(plain.text) if self.suppression.has_email(found[0].strip("'")))
         return _edited(text, plain.positions, list(filter(None, map(self._in_address, whole))))
 
     def message(self, text: str) -> str:
-        return self.whole(text) if text and self.traces.has_message(text) else self.text(text)
+        return self.whole(text) if text and self.suppression.has_message(text) else self.text(text)
 
     def whole(self, text: str) -> str:
         return self.noted(text, ERASED_TEXT)
@@ -69,8 +69,8 @@ class TextEraser:
 
     def text(self, text: str, *, lone_words: bool = True) -> str:
         """Without `lone_words`, one word of the name is not enough."""
-        if "@" in text and self.traces.has_email(text):
-            return self.traces.alias(text)
+        if "@" in text and self.suppression.has_email(text):
+            return self.suppression.alias(text)
         composed = unicodedata.normalize("NFC", text)
         plain, positions = unescape(composed)
         cuts = list(filter(None, map(self._in_address, ADDRESS.finditer(plain)))) if "@" in plain else []
@@ -83,20 +83,22 @@ class TextEraser:
         names = list(self._names(plain, lone_words=lone_words))
         result = _edited(composed, positions, cuts + list(filter(None, names)))
         if None in names:
-            self.doubtful.add(result)
+            self.kept.add(result)
         return text if result == composed else self.noted(text, result)
 
     def _in_address(self, found: re.Match[str]) -> _Cut | None:
         address = found[0].strip("'")
         start = found.start() + found[0].index(address)
-        if is_alias(address) or (address.casefold() in self._others_addresses and not self.traces.has_email(address)):
+        if is_alias(address) or (
+            address.casefold() in self._others_addresses and not self.suppression.has_email(address)
+        ):
             return None
         # File names run on into an address, as in `NDA_name@example.com.pdf`.
         local = address.partition("@")[0]
         for offset in (0, *(joint.end() for joint in re.finditer("[-_+]", local))):
             for part in (address[offset:], address[offset:].rpartition(".")[0]):
-                if self.traces.has_email(part):
-                    return _Cut(start + offset, start + offset + len(part), self.traces.alias(part))
+                if self.suppression.has_email(part):
+                    return _Cut(start + offset, start + offset + len(part), self.suppression.alias(part))
         # Another address of theirs.
         return _Cut(start, start + len(address)) if any(self._names(local, lone_words=False)) else None
 
@@ -107,7 +109,7 @@ class TextEraser:
                 groups.append(group)
                 while len(groups) > 1 and sum(len(one[1]) for one in groups) > _LONGEST_PHONE:
                     del groups[0]
-                if self.traces.has_phone("".join(one[1] for one in groups)):
+                if self.suppression.has_phone("".join(one[1] for one in groups)):
                     yield _Cut(number.start() + groups[0].start(), number.start() + group.end())
                     groups = []
 
@@ -129,12 +131,12 @@ class TextEraser:
 
     def _lengths(self, plain: str, words: Sequence[Word]) -> tuple[int, int, int]:
         """How many of the first words make their name, one part of it, and someone else's name or a part of that."""
-        name, others = self.traces.written_length(words), 0
-        part = int(any(map(self.traces.has_part, {words[0].folded, words[0].written.casefold()})))
+        name, others = self.suppression.written_length(words), 0
+        part = int(any(map(self.suppression.has_part, {words[0].folded, words[0].written.casefold()})))
         name, part = (name, part) if name > 1 else (0, max(name, part))
         if part == 1 and self._has_middle_name(plain, words):
             name = max(name, 3)
-        may_be_theirs, letters, is_one_word = self.traces.may_start(words[0].folded), "", True
+        may_be_theirs, letters, is_one_word = self.suppression.may_start(words[0].folded), "", True
         for length, word in enumerate(words, 1):
             if length > 1 and (gap := plain[words[length - 2].end : word.start]):
                 if len(gap) > 3 or "\0" in gap:
@@ -144,9 +146,9 @@ class TextEraser:
             letters += word.folded
             if letters in self._others_names or (is_one_word and letters in self._others_parts):
                 others = length
-            if may_be_theirs and self.traces.has_name(letters):
+            if may_be_theirs and self.suppression.has_name(letters):
                 name = max(name, length)
-            elif may_be_theirs and is_one_word and self.traces.has_part(letters):
+            elif may_be_theirs and is_one_word and self.suppression.has_part(letters):
                 part = length
             if len(letters) > _LONGEST_NAME:
                 break
@@ -159,15 +161,17 @@ class TextEraser:
         first, middle, last = words[:3]
         is_a_name = middle.written[0].isupper() and (len(middle.folded) == 1 or middle.folded not in ORDINARY_WORDS)
         return (
-            is_a_name and middle.folded not in self._others_parts and self.traces.has_name(first.folded + last.folded)
+            is_a_name
+            and middle.folded not in self._others_parts
+            and self.suppression.has_name(first.folded + last.folded)
         )
 
     def _is_run_into(self, letters: str) -> bool:
         """As in `johnsmithnda`."""
         return _SHORTEST_RUN_IN < len(letters) <= _LONGEST_NAME and any(
-            self.traces.has_name(letters[start:end])
+            self.suppression.has_name(letters[start:end])
             for start in range(len(letters) - _SHORTEST_RUN_IN + 1)
-            if self.traces.may_start(letters[start:])
+            if self.suppression.may_start(letters[start:])
             for end in range(start + _SHORTEST_RUN_IN, len(letters) + 1)
         )
 

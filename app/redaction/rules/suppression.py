@@ -37,7 +37,7 @@ def name_parts(name: str) -> list[str]:
     return [part for part in parts if part and part not in HONORIFICS][:_MOST_WORDS]
 
 
-class Traces:
+class SuppressionList:
     def __init__(self, owner: str, marks: Iterable[str] = ()) -> None:
         self.owner = owner
         self.marks = set(marks)

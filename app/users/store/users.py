@@ -41,7 +41,7 @@ class Login(Base):
     viewer_only: Mapped[bool] = mapped_column(default=False)
 
 
-class LoginGuess(Base):
+class LoginAttempt(Base):
     __tablename__ = "login_guesses"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -99,18 +99,18 @@ def delete_logins_of(session: Session, user_id: int) -> None:
     session.execute(sa.delete(Login).where(Login.user_id == user_id))
 
 
-def guesses_since(session: Session, account: str, address: str, since: datetime) -> Sequence[LoginGuess]:
-    related = (LoginGuess.account == account) | (LoginGuess.address == address)
-    return session.scalars(sa.select(LoginGuess).where(related, LoginGuess.at > since)).all()
+def attempts_since(session: Session, account: str, address: str, since: datetime) -> Sequence[LoginAttempt]:
+    related = (LoginAttempt.account == account) | (LoginAttempt.address == address)
+    return session.scalars(sa.select(LoginAttempt).where(related, LoginAttempt.at > since)).all()
 
 
-def forget_guesses(session: Session, account: str, address: str) -> None:
-    session.execute(sa.delete(LoginGuess).where(LoginGuess.account == account, LoginGuess.address == address))
+def delete_attempts(session: Session, account: str, address: str) -> None:
+    session.execute(sa.delete(LoginAttempt).where(LoginAttempt.account == account, LoginAttempt.address == address))
 
 
-def delete_expired(session: Session, *, now: datetime, guesses_before: datetime) -> None:
+def delete_expired(session: Session, *, now: datetime, attempts_before: datetime) -> None:
     session.execute(sa.delete(Login).where(Login.expires_at < now))
-    session.execute(sa.delete(LoginGuess).where(LoginGuess.at < guesses_before))
+    session.execute(sa.delete(LoginAttempt).where(LoginAttempt.at < attempts_before))
 
 
 def find_token(session: Session, token_hash: str) -> ApiToken | None:

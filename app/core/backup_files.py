@@ -22,7 +22,7 @@ _DRAFT = ".signwatch-draft-"
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
+def replacing_atomically(path: Path) -> Iterator[Path]:
     """Yields a private, empty file, which replaces `path` if the block ends well."""
     clear_abandoned_drafts()
     # What a killed backup of version 0.1.0 left, with no note of where.
@@ -45,7 +45,7 @@ def drafting(path: Path) -> Iterator[Path]:
 def keep_before_upgrade(revision: str) -> Path:
     path = _database().with_name(f"{_database().name}.format-{revision}.backup")
     try:
-        with drafting(path) as draft, copies.snapshot(_database()) as source:
+        with replacing_atomically(path) as draft, copies.snapshot(_database()) as source:
             copies.write_backup(source, draft)
     except (OSError, StorageError) as error:
         raise StorageError(
@@ -63,7 +63,7 @@ def left_by_copy_to() -> Path | None:
     return _database() if not settings().sqlite_file and _database().exists() else None
 
 
-def tidy() -> None:
+def delete_expired() -> None:
     clear_abandoned_drafts()
     for path in pre_upgrade_copies():
         with suppress(FileNotFoundError):

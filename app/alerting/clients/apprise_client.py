@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.alerting.rules.incidents import Severity
-from app.alerting.rules.messages import Notice
+from app.alerting.rules.messages import Notification
 from app.errors import InputError, SendError
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def resolves_pages(url: str) -> bool:
     return _family(_plugin(url)) in _INCIDENT_KEYS
 
 
-def send(url: str, notice: Notice, *, memory: Path) -> None:
+def send(url: str, notification: Notification, *, memory: Path) -> None:
     import apprise
 
     family = _family(_plugin(url))
@@ -66,16 +66,24 @@ def send(url: str, notice: Notice, *, memory: Path) -> None:
     asset.image_url_mask = asset.image_url_logo = ""
     plugin = _plugin(url, asset)
     if family in _INCIDENT_KEYS:
-        setattr(plugin, _INCIDENT_KEYS[family], notice.key)
+        setattr(plugin, _INCIDENT_KEYS[family], notification.key)
         # Several only ever trigger, unless told to go by the type of the notice.
         if hasattr(plugin, "action") and not re.search("[?&]action=", url, re.IGNORECASE):
             plugin.action = "map"
-    body = notice.body[: _PAGERDUTY_SUMMARY - len(notice.title) - 2] if family == "pagerduty" else notice.body
+    body = (
+        notification.body[: _PAGERDUTY_SUMMARY - len(notification.title) - 2]
+        if family == "pagerduty"
+        else notification.body
+    )
     types = apprise.NotifyType
-    kind = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: types.SUCCESS}[notice.severity]
+    kind = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: types.SUCCESS}[
+        notification.severity
+    ]
     sender = apprise.Apprise(plugin, asset=asset)
     # Declared as text, it is escaped for services that read HTML or Markdown.
-    with sender.notify(body, notice.title, kind, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT) as result:
+    with sender.notify(
+        body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT
+    ) as result:
         if result.timeout_count:
             raise SendError(f"The service did not answer within {TIMEOUT} seconds.")
         if not result:

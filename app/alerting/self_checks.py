@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from app.alerting.store.periodic_checks import SelfCheck, find_check
+from app.alerting.store.self_checks import SelfCheck, find_check
 from app.core.context import vault
 from app.core.store.base import reader
 from app.core.store.transactions import write_transaction
@@ -13,7 +13,7 @@ from app.errors import SendError
 _EVERY = timedelta(seconds=58)
 
 
-def make(url: str, request: Callable[[], datetime | None]) -> None:
+def run_if_due(url: str, request: Callable[[], datetime | None]) -> None:
     """`request` raises SendError, or returns when the certificate ends."""
     now = datetime.now(UTC)
     name = _name(url)
