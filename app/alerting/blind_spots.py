@@ -7,9 +7,8 @@ from app.core import audit
 from app.core.context import settings
 from app.core.rules.audit import Action
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import NotFoundError
 from app.reconciliation import schedule
 

@@ -12,12 +12,8 @@ from app.config import unquoted
 from app.core import audit
 from app.core.context import settings, vault
 from app.core.rules.audit import Action
-from app.core.rules.validation import (
-    choice,
-    clean_name,
-)
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.rules.validation import choice, clean_name
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 
 MAX_URL = 4000

@@ -11,9 +11,8 @@ from app.alerting.store import traffic
 from app.alerting.store.failures import misses_since
 from app.alerting.store.incidents import last_ended
 from app.boldsign.facts import Environment
-from app.core import disk
-from app.core.context import per_app
-from app.core.store.base import reader
+from app.core.context import free_disk_bytes, per_app
+from app.core.store.transactions import reader
 from app.events.store.events import all_streams, secret_uses
 from app.forwarding.store.destinations import all_destinations
 from app.reconciliation import schedule
@@ -55,7 +54,7 @@ class CheckRun:
             key = IncidentKey(IncidentKind.FORWARDING_FAILING, destination_id=one.id)
             yield key, checks.forwarding_failing(one.name, one.failing_since, now=now)
         key = IncidentKey(IncidentKind.DISK_LOW)
-        yield key, checks.disk_low(disk.free_bytes(), previous(key), now=now)
+        yield key, checks.disk_low(free_disk_bytes(), previous(key), now=now)
         key = IncidentKey(IncidentKind.RECONCILIATION_FAILING)
         is_settling = not status.problem and any(now - one.ended_at < _SETTLING for one in uptime.downtimes(limit=1))
         condition = checks.reconciliation_failing(
@@ -95,9 +94,8 @@ class CheckRun:
             yield key, checks.unusually_quiet(state, previous(key), allowed=allowed, now=now)
 
 
-@per_app
-def _silences() -> dict[int, tuple[datetime, timedelta]]:
-    return {}
+# By webhook: its last delivery, and the silence that is usual after it.
+_silences = per_app(dict[int, tuple[datetime, timedelta]])
 
 
 def _usual_silence(webhook_id: int, last_at: datetime) -> timedelta:

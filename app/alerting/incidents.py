@@ -8,15 +8,13 @@ from sqlalchemy.orm import Session
 from app.alerting import channels, notifications, uptime
 from app.alerting.checks import CheckRun
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Condition, IncidentKey, IncidentKind, Severity, next_escalation
-from app.alerting.rules.messages import Notification
+from app.alerting.rules.incidents import Condition, IncidentKey, IncidentKind, next_escalation
 from app.alerting.store.incidents import Incident, last_ended, new_incident, open_incidents
 from app.core import audit
 from app.core.context import actor
 from app.core.leases import claimed
 from app.core.rules.audit import Action
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import all_webhooks
 from app.receiving.webhooks import UNKNOWN_URL
@@ -44,9 +42,7 @@ def evaluate() -> None:
             for key in before.keys() & still_open.keys() - found.keys():
                 is_retired = key.webhook_id in notifier.retired
                 notifier.resolve(
-                    session,
-                    still_open[key],
-                    messages.RETIRED if is_retired else messages.resolution_of(key.kind),
+                    session, still_open[key], messages.RETIRED if is_retired else messages.resolution_of(key.kind)
                 )
             for key, condition in found.items():
                 if incident := still_open.get(key):
@@ -136,41 +132,29 @@ class _Notifier:
         self.retired = {webhook.id for webhook in webhooks if webhook.retired_at}
 
     def notify(self, session: Session, incident: Incident, *, only_newcomers: bool) -> None:
-        notified = self._notified(session, incident) if only_newcomers else set()
+        notified = _notified(session, incident) if only_newcomers else set()
         wanted = (incident.severity, incident.environment)
         recipients = [channel for channel in self._channels if channel.wants(*wanted) and channel.key not in notified]
         title = f"{incident.severity.capitalize()}: {self._headline(incident, self.now)}"
-        body = messages.alert_text(incident.kind, incident.condition, link=self._link(incident), now=self.now)
+        body = messages.alert_text(incident.kind, incident.condition, link=_link(incident), now=self.now)
         if not only_newcomers:
             log.warning("%s (incident %d)", title, incident.id)
-        self._enqueue(session, recipients, incident, title, body, incident.severity)
+        notifications.enqueue(session, recipients, incident.id, title, body, incident.severity)
 
     def resolve(self, session: Session, incident: Incident, how: str) -> None:
         incident.resolved_at, incident.resolution = self.now, how
-        notified, title = self._notified(session, incident), f"Resolved: {self._headline(incident, None)}"
+        notified, title = _notified(session, incident), f"Resolved: {self._headline(incident, None)}"
         log.info("%s (incident %d)", title, incident.id)
         recipients = [channel for channel in self._channels if channel.key in notified]
-        self._enqueue(session, recipients, incident, title, f"{how}\n{self._link(incident)}", None)
-
-    def _enqueue(
-        self,
-        session: Session,
-        to: list[channels.Channel],
-        incident: Incident,
-        title: str,
-        body: str,
-        severity: Severity | None,
-    ) -> None:
-        notification = Notification(title, body, severity, notifications.dedup_key(incident.id))
-        notifications.enqueue(session, to, incident.id, notification, now=self.now)
+        notifications.enqueue(session, recipients, incident.id, title, f"{how}\n{_link(incident)}", None)
 
     def _headline(self, incident: Incident, now: datetime | None) -> str:
         return messages.headline(incident.key, incident.condition, webhook_name(incident.key, self._names), now=now)
 
-    @staticmethod
-    def _notified(session: Session, incident: Incident) -> set[str]:
-        return {message.queue for message in notifications.of_incident(session, incident.id)}
 
-    @staticmethod
-    def _link(incident: Incident) -> str:
-        return notifications.link_to(f"/alerts/{incident.id}")
+def _notified(session: Session, incident: Incident) -> set[str]:
+    return {message.queue for message in notifications.of_incident(session, incident.id)}
+
+
+def _link(incident: Incident) -> str:
+    return notifications.link_to(f"/alerts/{incident.id}")

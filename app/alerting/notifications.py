@@ -13,9 +13,8 @@ from app.alerting.clients import apprise_client
 from app.alerting.rules.incidents import Severity
 from app.alerting.rules.messages import Notification
 from app.core.context import settings, vault
-from app.core.store.base import reader
 from app.core.store.outbox import OutboxMessage, by_topic, count_waiting, last_tried, queue_heads, retry_now
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError
 
 CARRIER = "notification"
@@ -39,10 +38,11 @@ def link_to(path: str) -> str:
 
 
 def enqueue(
-    session: Session, recipients: Iterable[Channel], incident_id: int, notification: Notification, *, now: datetime
+    session: Session, to: Iterable[Channel], incident_id: int, title: str, body: str, severity: Severity | None
 ) -> None:
-    """In the caller's transaction, so that an incident never changes without its messages being owed."""
-    session.add_all(_message(channel, f"incident {incident_id}", notification, now) for channel in recipients)
+    """Runs in the caller's transaction, so that an incident never changes without its notifications being queued."""
+    notification = Notification(title, body, severity, dedup_key(incident_id))
+    session.add_all(_message(channel, f"incident {incident_id}", notification) for channel in to)
 
 
 def of_incident(session: Session, incident_id: int) -> list[OutboxMessage]:
@@ -55,7 +55,6 @@ def backlog() -> int:
 
 def send_test(key: str) -> Channel:
     """At once and not through the queue, so that the admin sees the answer. Raises SendError."""
-    now = datetime.now(UTC)
     channel = channels.get(key)
     if channel.config_error:
         raise InputError(channel.config_error)
@@ -68,8 +67,8 @@ def send_test(key: str) -> Channel:
         channel.send(notification._replace(severity=None))
     with write_transaction() as session:
         retry_now(session, CARRIER, key)
-        record = _message(channel, "test", notification, now)
-        record.attempts, record.finished_at = 1, now
+        record = _message(channel, "test", notification)
+        record.attempts, record.finished_at = 1, record.created_at
         session.add(record)
     return channel
 
@@ -90,6 +89,6 @@ def states() -> list[ChannelState]:
     return list(map(state, known))
 
 
-def _message(channel: Channel, topic: str, notification: Notification, now: datetime) -> OutboxMessage:
+def _message(channel: Channel, topic: str, notification: Notification) -> OutboxMessage:
     payload = {"notice": notification._asdict(), "channel": channel.name}
-    return OutboxMessage(carrier=CARRIER, queue=channel.key, topic=topic, payload=payload, created_at=now)
+    return OutboxMessage(carrier=CARRIER, queue=channel.key, topic=topic, payload=payload, created_at=datetime.now(UTC))

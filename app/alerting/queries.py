@@ -15,8 +15,8 @@ from app.alerting.store.failures import attempts_since, faults_since, misses_sin
 from app.alerting.store.incidents import Incident, last_ended, newest_incidents, open_incidents
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
-from app.core.store.base import reader
 from app.core.store.outbox import OutboxMessage
+from app.core.store.transactions import reader
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks, webhook_names
 from app.receiving.rules.rejections import FaultCause

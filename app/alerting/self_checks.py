@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from app.alerting.store.self_checks import SelfCheck, find_check
 from app.core.context import vault
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import SendError
 
 # A little under a minute, so that a tick which comes a moment early is not skipped.

@@ -11,9 +11,8 @@ from app.alerting.notifications import CARRIER
 from app.alerting.rules.messages import Notification
 from app.core import clock, outbox, restore_pause
 from app.core.leases import Claim
-from app.core.store.base import reader
 from app.core.store.outbox import OutboxMessage, queue_heads
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import NotFoundError, SignwatchError
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,6 @@ import threading
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from flask import Flask
-
 from app.alerting import channels, notifications
 from app.alerting.channels import Channel
 from app.alerting.rules import messages
@@ -27,8 +25,8 @@ _FAILURES = 2
 
 
 class StorageAlarm:
-    def __init__(self, app: Flask) -> None:
-        self._app = app
+    def __init__(self) -> None:
+        self._app = this_app()
         self._channels = channels.from_environment()
         self._failures = 0
         self._since: datetime | None = None
@@ -92,6 +90,4 @@ class StorageAlarm:
             self._alarmed.pop(channel.key, None)
 
 
-@per_app
-def storage_alarm() -> StorageAlarm:
-    return StorageAlarm(this_app())
+storage_alarm = per_app(StorageAlarm)

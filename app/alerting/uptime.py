@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 
 from app.alerting.store.self_checks import SelfCheck, find_check
 from app.core import clock
-from app.core.store.base import reader
 from app.core.store.downtimes import Downtime, latest_downtimes
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 
 _NAME = "running"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from app.alerting.rules.webhook_health import Failure, Health, HealthState, never_arrived, webhook_health
 from app.alerting.store.failures import faults_since, first_attempts, may_be_failing, misses_since, possible_failures
 from app.boldsign.facts import Environment
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks
 from app.receiving.rejections import Verified, detail_of

@@ -17,9 +17,8 @@ class AuditEntry(BaseModel):
     detail: str
 
 
-class AuditList(BaseModel):
+class AuditList(schemas.Paged):
     items: list[AuditEntry]
-    next_cursor: str | None
 
 
 @route("/audit-log", Role.ADMIN, AuditList)

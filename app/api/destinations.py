@@ -21,9 +21,8 @@ class Destination(BaseModel):
     failed: int
 
 
-class DestinationList(BaseModel):
+class DestinationList(schemas.Paged):
     items: list[Destination]
-    next_cursor: str | None
 
 
 class ReplayRequest(Replay):

@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 from app.alerting import webhook_health
 from app.api import schemas
 from app.api.base import route
@@ -14,16 +12,7 @@ from app.reconciliation import schedule
 def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
     """List or search documents."""
     page, corrected = queries.list_documents(query, cursor=query.cursor, limit=query.limit)
-    items = [
-        schemas.Document(
-            id=row.boldsign_id,
-            title=row.title,
-            status=row.status,
-            environment=row.environment,
-            created_at=row.created_at,
-        )
-        for row in page.items
-    ]
+    items = [schemas.Document.of(row, id=row.boldsign_id) for row in page.items]
     return schemas.DocumentList(items=items, next_cursor=page.next_cursor, searched_for_instead=corrected)
 
 
@@ -33,33 +22,28 @@ def show_document(document_id: str) -> schemas.DocumentDetail:
     document = queries.detail(document_id, webhook_health.is_failing)
     schedule.record_opened(document.id)
     state, timeline, signers = document.record
-    return schemas.DocumentDetail(
+    return schemas.DocumentDetail.of(
+        state,
         id=document.id,
         title=state.snapshot.title,
-        status=state.status,
-        environment=state.environment,
-        created_at=datetime.fromtimestamp(state.created_at, UTC),
+        created_at=from_unix_time(state.created_at),
         summary=document.summary,
         signers=[
-            schemas.Signer(
-                name=progress.signer.person.name,
-                email=progress.signer.person.email,
-                status=progress.signer.status,
-                order=progress.signer.person.order,
-                viewed_at=from_unix_time(progress.viewed_at),
-                finished_at=from_unix_time(progress.finished_at),
+            schemas.Signer.of(
+                one.signer.person,
+                status=one.signer.status,
+                viewed_at=from_unix_time(one.viewed_at),
+                finished_at=from_unix_time(one.finished_at),
             )
-            for progress in signers
+            for one in signers
         ],
         timeline=[
-            schemas.TimelineEntry(
-                type=entry.type,
-                at=datetime.fromtimestamp(entry.at, UTC),
-                actor_email=(entry.actor and entry.actor.email) or None,
-                source=entry.source,
-                sentence=sentence_for(entry),
-                event_ids=entry.event_ids,
+            schemas.TimelineEntry.of(
+                one,
+                at=from_unix_time(one.at),
+                actor_email=(one.actor and one.actor.email) or None,
+                sentence=sentence_for(one),
             )
-            for entry in timeline
+            for one in timeline
         ],
     )

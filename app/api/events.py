@@ -11,18 +11,7 @@ def list_events(query: schemas.EventQuery) -> schemas.EventList:
     """List events, the last to arrive first."""
     page = feed.list_events(query, cursor=query.cursor, limit=query.limit)
     counts = feed.delivery_counts(page.items)
-    items = [
-        schemas.Event(
-            id=event.boldsign_id,
-            type=event.type,
-            environment=event.environment,
-            created_at=event.created_at,
-            received_at=event.received_at,
-            document_id=event.document_id,
-            deliveries=counts.get(event.id, 0),
-        )
-        for event in page.items
-    ]
+    items = [schemas.Event.of(row, id=row.boldsign_id, deliveries=counts.get(row.id, 0)) for row in page.items]
     return schemas.EventList(items=items, next_cursor=page.next_cursor)
 
 

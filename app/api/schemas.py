@@ -1,6 +1,7 @@
 """The shapes of the API's queries and answers."""
 
 from datetime import datetime
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +13,13 @@ from app.documents.rules.filters import DocumentFilter
 from app.events.rules.filters import EnvironmentFilter, EventFilter
 from app.receiving.rules.filters import RejectionFilter
 from app.receiving.rules.rejections import Cause, Evidence
+
+
+class Item(BaseModel):
+    @classmethod
+    def of(cls, row: object, **others: object) -> Self:
+        """Each field that is not given is the row's attribute of that name."""
+        return cls(**{name: getattr(row, name) for name in cls.model_fields.keys() - others.keys()}, **others)
 
 
 class Problem(BaseModel):
@@ -47,7 +55,7 @@ class RejectionQuery(ListQuery, RejectionFilter):
     pass
 
 
-class Event(BaseModel):
+class Event(Item):
     id: str
     type: str
     environment: Environment
@@ -57,7 +65,7 @@ class Event(BaseModel):
     deliveries: int
 
 
-class Document(BaseModel):
+class Document(Item):
     id: str
     title: str
     status: str
@@ -65,7 +73,7 @@ class Document(BaseModel):
     created_at: datetime
 
 
-class Signer(BaseModel):
+class Signer(Item):
     name: str
     email: str
     status: str
@@ -74,7 +82,7 @@ class Signer(BaseModel):
     finished_at: datetime | None
 
 
-class TimelineEntry(BaseModel):
+class TimelineEntry(Item):
     type: str
     at: datetime
     actor_email: str | None
@@ -89,7 +97,7 @@ class DocumentDetail(Document):
     timeline: list[TimelineEntry]
 
 
-class Rejection(BaseModel):
+class Rejection(Item):
     id: int
     webhook: str
     cause: Cause
@@ -103,14 +111,14 @@ class Rejection(BaseModel):
     recovered: bool
 
 
-class Webhook(BaseModel):
+class Webhook(Item):
     name: str
     state: HealthState = Field(description="Of Live, unless `environment=Test` is given")
     last_verified_at: datetime | None
     retired: bool
 
 
-class Incident(BaseModel):
+class Incident(Item):
     id: int
     kind: IncidentKind
     webhook: str | None = Field(description="Null for an incident of signwatch itself")
@@ -127,26 +135,26 @@ class Incident(BaseModel):
     resolved_at: datetime | None
 
 
-class _List(BaseModel):
+class Paged(BaseModel):
     next_cursor: str | None
 
 
-class EventList(_List):
+class EventList(Paged):
     items: list[Event]
 
 
-class DocumentList(_List):
+class DocumentList(Paged):
     items: list[Document]
     searched_for_instead: str | None = Field(description="Set when `q` found nothing and a typo was corrected")
 
 
-class RejectionList(_List):
+class RejectionList(Paged):
     items: list[Rejection]
 
 
-class WebhookList(_List):
+class WebhookList(Paged):
     items: list[Webhook]
 
 
-class IncidentList(_List):
+class IncidentList(Paged):
     items: list[Incident]

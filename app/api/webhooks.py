@@ -11,22 +11,7 @@ from app.receiving import rejections
 def list_rejections(query: schemas.RejectionQuery) -> schemas.RejectionList:
     """List rejected deliveries."""
     page = rejections.list_rejections(query, cursor=query.cursor, limit=query.limit)
-    items = [
-        schemas.Rejection(
-            id=row.id,
-            webhook=webhook,
-            cause=row.cause,
-            evidence=row.evidence,
-            environment=row.environment,
-            attempts=row.attempts,
-            first_at=row.first_at,
-            last_at=row.last_at,
-            address=row.address,
-            event_id=row.event_id,
-            recovered=row.recovered_at is not None,
-        )
-        for row, webhook in page.items
-    ]
+    items = [schemas.Rejection.of(row, webhook=name, recovered=bool(row.recovered_at)) for row, name in page.items]
     return schemas.RejectionList(items=items, next_cursor=page.next_cursor)
 
 
@@ -35,15 +20,9 @@ def list_webhooks(query: schemas.ListQuery) -> schemas.WebhookList:
     """List webhooks with their health."""
     everything = webhook_health.of_webhooks()
     page = page_of_list(everything, lambda one: one.webhook.id, cursor=query.cursor, limit=query.limit)
-    items = []
-    for webhook, live, test in page.items:
-        shown = test if query.environment is Environment.TEST else live
-        items.append(
-            schemas.Webhook(
-                name=webhook.name,
-                state=shown.state,
-                last_verified_at=shown.last_verified_at,
-                retired=webhook.retired_at is not None,
-            )
-        )
+    is_test = query.environment is Environment.TEST
+    items = [
+        schemas.Webhook.of(test if is_test else live, name=webhook.name, retired=bool(webhook.retired_at))
+        for webhook, live, test in page.items
+    ]
     return schemas.WebhookList(items=items, next_cursor=page.next_cursor)

@@ -178,10 +178,7 @@ def _read_user(data: Json) -> Person:
 def _read_person(data: Json) -> Person:
     get = data.get
     return Person(
-        text(get("signerName")),
-        text(get("signerEmail"), MAX_NAME),
-        identifier(get("id")),
-        count(get("order")),
+        text(get("signerName")), text(get("signerEmail"), MAX_NAME), identifier(get("id")), count(get("order"))
     )
 
 

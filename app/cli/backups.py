@@ -14,25 +14,22 @@ from app.core.rules.wording import plural
 @click.command()
 def upgrade() -> None:
     """Bring the database up to this version's format, as starting the server does."""
-    from app.core.context import location
-
-    with installation():
-        say(f"The database in {location()} is up to date.")
+    with installation() as location:
+        say(f"The database in {location} is up to date.")
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write a backup of the SQLite database to FILE. Safe while serving."""
-    from app.core.context import location
     from app.operations import backups, key_check
 
     # So that the draft is removed on the way out.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
-    with installation(AccessMode.READ):
+    with installation(AccessMode.READ) as location:
         events = backups.back_up(file)
         say(
-            f"Backed up {plural(events, 'event')} from {location()} to {file}, and checked the copy. "
+            f"Backed up {plural(events, 'event')} from {location} to {file}, and checked the copy. "
             f"It does not hold the key; keep a copy of {key_check.where_it_is()} apart from it."
         )
 
@@ -43,14 +40,13 @@ def restore(file: Path) -> None:
     """Restore FILE into an empty SQLite database."""
     from app.config import load_settings
     from app.core import restore_pause
-    from app.core.context import location
     from app.operations import backups, key_check
 
     # Both are checked first, so that a mistake leaves no empty installation behind.
     backups.restore_target(load_settings())
-    with backups.checked(file) as source, installation(AccessMode.CREATE):
+    with backups.checked(file) as source, installation(AccessMode.CREATE) as location:
         backups.restore(source, say)
-        say(f"Restored {file} into {location()}. {restore_pause.NOTICE} {restore_pause.REMEDY}")
+        say(f"Restored {file} into {location}. {restore_pause.NOTICE} {restore_pause.REMEDY}")
         if problem := key_check.problem():
             say(f"Warning: {problem}")
 
@@ -69,15 +65,14 @@ def resume() -> None:
 @click.argument("url")
 def copy_to(url: str) -> None:
     """Move a SQLite installation to the empty PostgreSQL database at URL. Stop the server first."""
-    from app.core.context import location
     from app.operations import backups, key_check
 
-    with installation():
+    with installation() as location:
         with progress_bars() as report:
             totals = backups.copy_to(url, report)
         say(
             f"Copied {plural(totals['events'], 'event')} and {plural(totals['documents'], 'document')}; "
             f"the counts of all {len(totals)} tables agree. Before anything more arrives, set SIGNWATCH_DATABASE_URL "
             f"to that URL and SIGNWATCH_SECRET_KEY to the key in {key_check.where_it_is()}, and start the server. "
-            f"Once it works, delete the SQLite database in {location()}: erasure and retention no longer reach it."
+            f"Once it works, delete the SQLite database in {location}: erasure and retention no longer reach it."
         )

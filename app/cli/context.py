@@ -10,12 +10,12 @@ from app.core.rules.access import AccessMode
 
 
 @contextmanager
-def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -> Iterator[None]:
-    """Opens the installation that the settings name."""
+def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -> Iterator[str]:
+    """Opens the installation that the settings name, and yields where it is."""
     from flask import Flask
 
     from app.config import load_settings, overlooked
-    from app.core.context import disconnect, reading_any_format, set_actor, working_in
+    from app.core.context import disconnect, location, reading_any_format, set_actor, working_in
     from app.operations import key_check
     from app.operations.bootstrap import install
 
@@ -30,7 +30,7 @@ def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -
             with reading_any_format():
                 if warns and (problem := key_check.problem()):
                     say(f"Warning: {problem}")
-                yield
+                yield location()
         finally:
             disconnect()
 

@@ -22,10 +22,9 @@ if TYPE_CHECKING:
 def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
     """Remove one person's name, email, phone and messages from all that is stored. It cannot be undone."""
     from app.core import backup_files
-    from app.core.context import location
     from app.privacy import erasure
 
-    with installation():
+    with installation() as location:
         if not yes:
             with progress_bars() as report:
                 preview = erasure.preview(email, ",".join(also), report)
@@ -42,7 +41,7 @@ def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
         say(
             f"Erased them from {edited}."
             if done.documents or done.bodies
-            else f"No document or body in {location()} has that address."
+            else f"No document or body in {location} has that address."
         )
         if done.withheld_event_ids:
             say(erasure.withheld_note(len(done.withheld_event_ids)))

@@ -11,8 +11,7 @@ from app.core.context import actor
 from app.core.rules.audit import Action
 from app.core.rules.paging import Page
 from app.core.store.audit import AuditEntry, newest_entries
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 
 
 def record(session: Session, action: Action, detail: str) -> None:

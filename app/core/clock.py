@@ -15,10 +15,9 @@ from app.core.context import per_app
 from app.core.rules.clock import LONGEST_BELIEVED_STEP, SuspectStep, start_of_uptime, suspect_step_at
 from app.core.rules.wording import duration, exact
 from app.core.store import clock_steps, counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
 from app.core.store.downtimes import Downtime, delete_downtimes_since, outages
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +32,7 @@ class _LastObserved:
     at: float = float("-inf")
 
 
-@per_app
-def _last_observed() -> _LastObserved:
-    return _LastObserved()
+_last_observed = per_app(_LastObserved)
 
 
 def observe(warn: Callable[[str], None] = log.warning) -> None:

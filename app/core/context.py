@@ -1,8 +1,8 @@
 """This installation: its settings, its key, and what each process keeps in memory for it."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
 from typing import TypeVar
 
 import sqlalchemy as sa
@@ -34,6 +34,12 @@ def location() -> str:
     return str(path.parent if path == settings().default_sqlite_file else path)
 
 
+def free_disk_bytes() -> int | None:
+    """None with PostgreSQL, whose disk signwatch cannot see."""
+    path = settings().sqlite_file
+    return shutil.disk_usage(path.parent).free if path else None
+
+
 def vault() -> Vault:
     found: Vault = current_app.extensions["vault"]
     return found
@@ -50,11 +56,9 @@ def actor() -> str:
 
 def per_app(create: Callable[[], T]) -> Callable[[], T]:
     """For state kept in memory: each app, and so each worker, makes its own on first use."""
-    name = f"{create.__module__}.{create.__name__}"
 
-    @wraps(create)
     def get() -> T:
-        extensions = current_app.extensions
+        extensions, name = current_app.extensions, f"per_app.{id(get)}"
         found: T = extensions[name] if name in extensions else extensions.setdefault(name, create())
         return found
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from flask import Flask
 from sqlalchemy.orm import Session
 
 from app.core.concurrency import Signal, new_event, until_idle
+from app.core.context import this_app
 from app.core.store.transactions import Lane, write_transaction
 from app.errors import StorageError
 
@@ -30,8 +30,8 @@ class _Batch(Generic[T]):
 
 
 class GroupCommit(Generic[T]):
-    def __init__(self, app: Flask, lane: Lane, write: Callable[[Session, list[T]], None]) -> None:
-        self._app = app
+    def __init__(self, lane: Lane, write: Callable[[Session, list[T]], None]) -> None:
+        self._app = this_app()
         self._lane = lane
         self._write = write
         self._waiting = _Batch[T]()

@@ -7,9 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
 
-from app.core.store.base import reader
 from app.core.store.leases import Lease
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import SignwatchError, StorageError
 
 

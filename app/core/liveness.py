@@ -27,9 +27,7 @@ class _State:
     can_write: bool = True
 
 
-@per_app
-def _state() -> _State:
-    return _State()
+_state = per_app(_State)
 
 
 def record_jobs_running() -> None:

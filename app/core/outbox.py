@@ -14,11 +14,7 @@ from app.core.leases import Claim, LeaseLostError, claimed
 from app.errors import NotFoundError, StorageError
 
 log = logging.getLogger(__name__)
-
-
-@per_app
-def _threads() -> dict[tuple[str, str], threading.Thread]:
-    return {}
+_threads = per_app(dict[tuple[str, str], threading.Thread])
 
 
 def drain_in_thread(

@@ -7,10 +7,10 @@ from sqlalchemy.orm import Session
 from app.core import audit
 from app.core.rules.audit import Action
 from app.core.store import copies, counters
-from app.core.store.base import from_microseconds, reader
+from app.core.store.base import from_microseconds
 from app.core.store.counters import Key
 from app.core.store.leases import delete_leases
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError
 
 NOTICE = "This is a restored copy, so notifications, the heartbeat and forwarding are paused."

@@ -10,9 +10,8 @@ from app.config import Settings
 from app.core import audit
 from app.core.context import settings, vault
 from app.core.rules.audit import Action
-from app.core.store.base import reader
 from app.core.store.saved_settings import SavedSetting
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 
 
 def is_from_environment(name: str) -> bool:

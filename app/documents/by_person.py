@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from app.core.rules.paging import Page, cursor_id, page_of
 from app.core.rules.validation import clean_email
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.documents.rules.record import DocumentRecord, build_record
 from app.documents.rules.search import whole_address
 from app.documents.rules.signer_progress import SignerProgress

@@ -11,8 +11,8 @@ from app.core import audit
 from app.core.rules.audit import Action
 from app.core.rules.paging import Page
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
+from app.core.store.transactions import reader
 from app.documents.rules.sentences import sentence_for
 from app.documents.rules.state import fold
 from app.documents.rules.timeline import TimelineEntry, entry_for, webhook_entries
@@ -57,10 +57,7 @@ class EventDetail(NamedTuple):
 
 def known_types() -> list[str]:
     """BoldSign's documented types, then any others that have arrived."""
-    return [
-        *EVENT_TYPES,
-        *sorted({stream.type for stream in events.all_streams(reader())} - set(EVENT_TYPES)),
-    ]
+    return [*EVENT_TYPES, *sorted({stream.type for stream in events.all_streams(reader())} - set(EVENT_TYPES))]
 
 
 def environments_with_events() -> set[Environment]:

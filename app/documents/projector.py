@@ -11,9 +11,8 @@ from app.boldsign.payload import read_fact
 from app.core import leases
 from app.core.concurrency import yield_to_loop
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents import subjects
 from app.documents.rows import refold
 from app.documents.store.webhook_scopes import save_scopes

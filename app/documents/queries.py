@@ -7,7 +7,7 @@ from app.boldsign.facts import Environment
 from app.boldsign.json_values import identifier
 from app.boldsign.statuses import SEND_FAILED, UNKNOWN
 from app.core import time_zone
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.documents import search
 from app.documents.rules.comparison import implies_missing_entries
 from app.documents.rules.filters import DocumentFilter

@@ -2,8 +2,7 @@
 
 from app.boldsign.facts import Environment
 from app.core.rules.progress import ProgressCallback
-from app.core.store.base import reader
-from app.core.store.transactions import throttled_transaction, write_transaction
+from app.core.store.transactions import reader, throttled_transaction, write_transaction
 from app.documents import projector, rows, subjects
 from app.documents.store import rollups
 from app.documents.store.documents import documents_after, highest_id, lowest_id

@@ -13,8 +13,7 @@ from app.boldsign import statuses
 from app.core.concurrency import yield_to_loop
 from app.core.rules.periods import from_unix_time
 from app.core.rules.wording import listed
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents.rules import milestones
 from app.documents.rules.search import search_text, vocabulary
 from app.documents.rules.state import DocumentState, fold

@@ -5,7 +5,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from app.core.rules.paging import NO_BOUND, Page, parse_cursor
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import (
     MAX_QUERY,

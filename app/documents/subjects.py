@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 from app.boldsign.event_types import EventGroup, Tone, event_type
 from app.boldsign.facts import Environment
 from app.boldsign.json_values import text
-from app.core.store.base import reader, upsert
+from app.core.store.base import upsert
+from app.core.store.transactions import reader
 from app.documents.feed import EventLine, lines_for
 from app.documents.store.subjects import Subject, events_about, failures_first
 from app.errors import NotFoundError

@@ -12,13 +12,10 @@ from app.boldsign.signature import Secret
 from app.core import audit
 from app.core.context import settings, vault
 from app.core.rules.audit import Action
-from app.core.rules.validation import (
-    choice,
-)
+from app.core.rules.validation import choice
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents import feed
 from app.errors import InputError, NotFoundError, SignwatchError
 from app.events.store.events import last_delivery_id

@@ -11,8 +11,7 @@ from app.core.concurrency import yield_to_loop
 from app.core.rules.audit import Action
 from app.core.rules.periods import parse_date_bound
 from app.core.rules.wording import plural
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents import feed
 from app.documents.feed import BodyState
 from app.errors import InputError
@@ -20,9 +19,7 @@ from app.events.store.events import last_delivery_id
 from app.forwarding import destinations
 from app.forwarding.rules.settings import Replay
 from app.forwarding.store import queue
-from app.forwarding.store.destinations import (
-    Destination,
-)
+from app.forwarding.store.destinations import Destination
 
 _BATCH = 500
 

@@ -14,9 +14,8 @@ from app.core import clock, outbox, restore_pause
 from app.core.concurrency import yield_to_loop
 from app.core.context import vault
 from app.core.leases import Claim
-from app.core.store.base import reader
 from app.core.store.outbox import OutboxMessage
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.events.store.compression import decompress
 from app.events.store.events import bodies_of, last_delivery_id
 from app.forwarding import destinations, queuing

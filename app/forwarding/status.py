@@ -5,17 +5,12 @@ from statistics import median
 from typing import NamedTuple
 
 from app.core.rules.paging import Page
-from app.core.store.base import reader
 from app.core.store.outbox import OutboxMessage
+from app.core.store.transactions import reader
 from app.events.store.events import Event, events_by_id
 from app.forwarding import destinations
 from app.forwarding.store import queue
-from app.forwarding.store.destinations import (
-    Attempt,
-    Destination,
-    all_destinations,
-    latest_attempts,
-)
+from app.forwarding.store.destinations import Attempt, Destination, all_destinations, latest_attempts
 
 RECENT_ATTEMPTS = 200
 

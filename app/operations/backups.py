@@ -15,9 +15,8 @@ from app.core.rules.audit import Action
 from app.core.rules.progress import ProgressCallback
 from app.core.rules.wording import listed
 from app.core.store import copies
-from app.core.store.base import reader
 from app.core.store.schema import older_format
-from app.core.store.transactions import sqlite_write_lock, write_transaction
+from app.core.store.transactions import reader, sqlite_write_lock, write_transaction
 from app.errors import InputError, StorageError
 from app.events.store.events import last_delivery_id
 from app.operations.bootstrap import Warn, install, prepare_database

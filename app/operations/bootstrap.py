@@ -13,9 +13,8 @@ from app.core.context import disconnect, location, settings, vault, working_in
 from app.core.rules.access import AccessMode
 from app.core.rules.wording import duration
 from app.core.store import schema
-from app.core.store.base import reader
 from app.core.store.engines import init_database
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.core.vault import KEY_FILE, Vault, create_key, read_key
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, webhook_names

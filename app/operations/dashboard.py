@@ -11,8 +11,8 @@ from app.alerting.store.failures import failures_since
 from app.boldsign.facts import Environment
 from app.core import time_zone
 from app.core.rules.periods import Period, bucket_edges, start_of
-from app.core.store.base import reader
 from app.core.store.downtimes import downtime_since
+from app.core.store.transactions import reader
 from app.documents.rules.milestones import COUNTED, Attention, Milestone
 from app.documents.store.lists import count_needing_attention, seconds_to_complete
 from app.documents.store.rollups import SLOT, totals

@@ -14,12 +14,11 @@ from app.alerting.rules.checks import CERTIFICATE_MARGIN, DISK_MARGIN
 from app.alerting.rules.incidents import IncidentKind
 from app.alerting.rules.webhook_health import HealthState
 from app.alerting.store.traffic import latest_address
-from app.core import clock, disk, liveness, restore_pause
-from app.core.context import OlderFormatError, location, reading_any_format, settings
+from app.core import clock, liveness, restore_pause
+from app.core.context import OlderFormatError, free_disk_bytes, location, reading_any_format, settings
 from app.core.rules.wording import exact, plural, relative
-from app.core.store.base import reader
 from app.core.store.schema import older_format
-from app.core.store.transactions import storage_errors
+from app.core.store.transactions import reader, storage_errors
 from app.core.vault import KEY_FILE
 from app.errors import SendError, SignwatchError, StorageError
 from app.operations import backups, config_warnings, key_check
@@ -89,7 +88,7 @@ def _restore(now: datetime) -> Diagnoses:
 
 
 def _disk(now: datetime) -> Diagnoses:
-    free = disk.free_bytes()
+    free = free_disk_bytes()
     if free is None:
         yield Diagnosis(Level.OK, "Not checked: signwatch cannot see PostgreSQL's disk.")
     elif free < DISK_MARGIN:

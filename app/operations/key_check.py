@@ -8,10 +8,9 @@ from app.alerting.store.channels import saved_channels
 from app.core.context import per_app, settings, vault
 from app.core.rules.wording import listed
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
 from app.core.store.saved_settings import saved_ciphertexts
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.core.vault import KEY_FILE, Vault, read_key
 from app.errors import InputError
 from app.events.store.webhooks import all_webhooks
@@ -25,9 +24,7 @@ class _Known:
     problem: str | None = None
 
 
-@per_app
-def _known() -> _Known:
-    return _Known()
+_known = per_app(_Known)
 
 
 def where_it_is() -> str:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook
 from app.receiving import webhooks

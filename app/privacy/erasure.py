@@ -20,8 +20,7 @@ from app.core.rules.audit import Action
 from app.core.rules.progress import ProgressCallback
 from app.core.rules.validation import clean_email
 from app.core.rules.wording import documents_and_bodies, plural
-from app.core.store.base import reader
-from app.core.store.transactions import checkpoint_wal, write_transaction
+from app.core.store.transactions import checkpoint_wal, reader, write_transaction
 from app.documents import rows, subjects
 from app.documents.store import search, webhook_scopes
 from app.errors import InputError

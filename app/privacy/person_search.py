@@ -10,7 +10,7 @@ from app.alerting.store import incidents
 from app.boldsign.facts import decode_fact
 from app.boldsign.payload import fact_of
 from app.core.rules.progress import ProgressCallback
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.events.rules.subjects import claimed_owners, owner_of
 from app.events.store import facts
 from app.events.store.compression import try_decompress

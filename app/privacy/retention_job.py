@@ -4,8 +4,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock, leases
 from app.core.concurrency import yield_to_loop
-from app.core.store.base import reader
-from app.core.store.transactions import Lane, lock_lane, throttled_transaction
+from app.core.store.transactions import Lane, lock_lane, reader, throttled_transaction
 from app.documents import rows
 from app.documents.store.search import stale_words
 from app.privacy import retention_policy

@@ -13,9 +13,8 @@ from app.core.rules.audit import Action
 from app.core.rules.validation import whole_number
 from app.core.rules.wording import documents_and_bodies
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError
 from app.privacy.store import retention
 

@@ -3,8 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from app.core import clock
-from app.core.store.base import reader
-from app.core.store.transactions import checkpoint_wal, throttled_transaction, write_transaction
+from app.core.store.transactions import checkpoint_wal, reader, throttled_transaction, write_transaction
 from app.forwarding.store import destinations, queue
 from app.privacy.store import erasure
 from app.redaction.edits import apply, plan

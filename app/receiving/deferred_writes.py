@@ -56,6 +56,4 @@ class DeferredWrites:
                     self._faults[key] = (written_at, last_at, attempts - written)
 
 
-@per_app
-def deferred_writes() -> DeferredWrites:
-    return DeferredWrites()
+deferred_writes = per_app(DeferredWrites)

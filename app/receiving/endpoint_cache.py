@@ -5,13 +5,10 @@ import threading
 import time
 from typing import NamedTuple
 
-from flask import Flask
-
 from app.boldsign.signature import Secret
 from app.core.concurrency import time_limit
 from app.core.context import per_app, settings, this_app, vault
-from app.core.store.base import reader
-from app.core.store.transactions import storage_errors
+from app.core.store.transactions import reader, storage_errors
 from app.errors import StorageError
 from app.events.store.webhooks import Webhook, all_webhooks
 from app.receiving.rules.rejections import Guards
@@ -52,8 +49,8 @@ def load_endpoints() -> dict[str, Endpoint]:
 class EndpointCache:
     """The last good copy stays in use while the database is away."""
 
-    def __init__(self, app: Flask) -> None:
-        self._app = app
+    def __init__(self) -> None:
+        self._app = this_app()
         self._lock = threading.Lock()
         self._tried_at = float("-inf")
         self.by_path: dict[str, Endpoint] | None = None
@@ -73,6 +70,4 @@ class EndpointCache:
             self._lock.release()
 
 
-@per_app
-def endpoint_cache() -> EndpointCache:
-    return EndpointCache(this_app())
+endpoint_cache = per_app(EndpointCache)

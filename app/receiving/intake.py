@@ -5,11 +5,10 @@ import time
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from flask import Flask
 from sqlalchemy.orm import Session
 
 from app.boldsign.signature import SignatureMatch
-from app.core.context import per_app, this_app
+from app.core.context import per_app
 from app.core.group_commit import GroupCommit
 from app.core.store.transactions import WRITE_TIMEOUT, Lane
 from app.errors import StorageError
@@ -37,12 +36,12 @@ class IntakeResult(StrEnum):
 
 
 class Intake:
-    def __init__(self, app: Flask) -> None:
+    def __init__(self) -> None:
         self._endpoints = endpoint_cache()
         self._deferred = deferred_writes()
         self._metrics = request_metrics()
-        self._deliveries = GroupCommit(app, Lane.DELIVERIES, _store)
-        self._rejected = GroupCommit(app, Lane.GENERAL, quarantine.hold)
+        self._deliveries = GroupCommit(Lane.DELIVERIES, _store)
+        self._rejected = GroupCommit(Lane.GENERAL, quarantine.hold)
 
     def receive(self, request: WebhookRequest) -> IntakeResult | Cause:
         outcome = self._decide(request)
@@ -103,6 +102,4 @@ def _store(session: Session, items: list[tuple[VerifiedDelivery, float]]) -> Non
     store_deliveries(session, [delivery for delivery, _ in items], [round((now - t) * 1000) for _, t in items])
 
 
-@per_app
-def intake() -> Intake:
-    return Intake(this_app())
+intake = per_app(Intake)

@@ -12,9 +12,8 @@ from app.boldsign.json_values import text
 from app.boldsign.payload import Envelope, read_envelope
 from app.core import clock
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents.store.documents import titles_of
 from app.events.store.events import last_verified
 from app.events.store.tombstones import is_dropped, tombstones_of

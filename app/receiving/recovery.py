@@ -11,9 +11,8 @@ from app.boldsign.signature import Secret, SignatureMatch, parse_signature
 from app.core.concurrency import yield_to_loop
 from app.core.rules.paging import iter_pages
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import Lane, write_transaction
+from app.core.store.transactions import Lane, reader, write_transaction
 from app.events.store.ingest import VerifiedDelivery, store_deliveries
 from app.receiving.endpoint_cache import Endpoint, load_endpoints
 from app.receiving.request import WebhookRequest, verified_delivery, verify_request

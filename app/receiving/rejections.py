@@ -10,9 +10,8 @@ from app.core.rules.audit import Action
 from app.core.rules.paging import Page
 from app.core.rules.wording import plural
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import NotFoundError
 from app.events.store.events import last_verified
 from app.events.store.webhooks import webhook_names

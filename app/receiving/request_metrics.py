@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from app.core.context import per_app
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 
 # In seconds. BoldSign gives up at the last.
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
@@ -44,9 +43,7 @@ class RequestMetrics:
                 self._unwritten.clear()
 
 
-@per_app
-def request_metrics() -> RequestMetrics:
-    return RequestMetrics()
+request_metrics = per_app(RequestMetrics)
 
 
 def totals() -> RequestTotals:

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.core.context import settings, vault
-from app.core.store.base import reader
+from app.core.store.transactions import reader
 from app.events.store.events import secret_uses
 from app.events.store.webhooks import Webhook
 

@@ -9,12 +9,8 @@ from app.config import unquoted
 from app.core import audit
 from app.core.context import vault
 from app.core.rules.audit import Action
-from app.core.rules.validation import (
-    clean_name,
-    whole_number,
-)
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.rules.validation import clean_name, whole_number
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, WebhookSecret, all_webhooks
 from app.receiving import recovery

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from app.core.rules.wording import duration
 from app.core.store import counters
-from app.core.store.base import from_microseconds, reader
+from app.core.store.base import from_microseconds
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import SignwatchError
 from app.reconciliation.store import runs
 from app.reconciliation.store.runs import ApiCall

@@ -10,9 +10,8 @@ from app.core import restore_pause
 from app.core.concurrency import yield_to_loop
 from app.core.rules.paging import Page
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents.rules.record import build_record
 from app.documents.store.documents import titles_of
 from app.documents.store.webhook_scopes import scopes_of

@@ -11,9 +11,8 @@ from app.boldsign.json_values import identifier
 from app.core import leases
 from app.core.rules.progress import ProgressCallback
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents.store.documents import titles_of
 from app.errors import InputError, NotFoundError, StorageError
 from app.reconciliation import api_settings, budget, checkpoints, merge, missed_events

@@ -11,9 +11,8 @@ from app.core.concurrency import yield_to_loop
 from app.core.leases import Claim
 from app.core.rules.progress import ProgressCallback
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.documents import projector
 from app.errors import InputError
 from app.reconciliation import budget, checkpoints, merge, missed_events

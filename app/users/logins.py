@@ -11,9 +11,8 @@ from app.core.context import vault
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_email
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, StorageError
 from app.users import passwords
 from app.users.store import users

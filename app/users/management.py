@@ -13,8 +13,7 @@ from app.core.context import set_actor, vault
 from app.core.rules.audit import Action
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_email
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import all_webhooks
 from app.users.passwords import hash_password

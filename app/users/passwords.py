@@ -15,12 +15,8 @@ MAX_LENGTH = 1000
 
 # OWASP's Argon2id parameters. The library's own take 64 MiB a hash, too much of a worker's memory.
 _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
-
-
-@per_app
-def _one_at_a_time() -> threading.Lock:
-    """Each hash takes 19 MiB and a whole core."""
-    return threading.Lock()
+# Each hash takes 19 MiB and a whole core.
+_one_at_a_time = per_app(threading.Lock)
 
 
 def _plain(password: str) -> bytes:

@@ -11,12 +11,11 @@ from urllib.parse import urlsplit
 from app.config import unquoted
 from app.core import saved_settings
 from app.core.context import set_actor
-from app.core.rules.roles import Role, role_named
-from app.core.rules.validation import clean_email
+from app.core.rules.roles import Role
+from app.core.rules.validation import choice, clean_email
 from app.core.store import counters
-from app.core.store.base import reader
 from app.core.store.counters import Key
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError
 from app.urls import parse_url
 from app.users import logins, management
@@ -185,7 +184,7 @@ def _checked(values: Mapping[str, str]) -> Provider:
     if not allowed or not all(re.fullmatch(r"[\w-]+(\.[\w-]+)+", domain) for domain in allowed):
         raise InputError("List the allowed domains (SIGNWATCH_OIDC_DOMAINS) in full, as in: example.com, example.org")
     issuer = issuer.rstrip("/").removesuffix(DISCOVERY)
-    return Provider(issuer, client_id, secret, allowed, role_named(role) if role else None)
+    return Provider(issuer, client_id, secret, allowed, choice(Role, role, "A role") if role else None)
 
 
 def _is_safe_address(url: str) -> bool:

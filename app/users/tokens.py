@@ -10,8 +10,7 @@ from app.core.context import actor
 from app.core.rules.audit import Action
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_name
-from app.core.store.base import reader
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 from app.users.store.users import ApiToken, all_tokens, find_token
 

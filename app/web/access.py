@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from flask import Flask, abort, current_app, url_for
+from flask import Blueprint, Flask, abort, current_app, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user
 from htmx_flask import request
@@ -40,6 +40,17 @@ def requires(role: Role) -> Callable[[View], View]:
         return view
 
     return mark
+
+
+class AdminBlueprint(Blueprint):
+    """Its views need the admin role, unless they are marked otherwise."""
+
+    def add_url_rule(
+        self, rule: str, endpoint: str | None = None, view_func: Any = None, *more: Any, **options: Any
+    ) -> None:
+        if not hasattr(view_func, "role") and not hasattr(view_func, "is_public"):
+            requires(Role.ADMIN)(view_func)
+        super().add_url_rule(rule, endpoint, view_func, *more, **options)
 
 
 def public(view: View) -> View:

@@ -1,19 +1,17 @@
 """Settings: the BoldSign API key."""
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 from werkzeug import Response
 
 from app.core import saved_settings
-from app.core.rules.roles import Role
 from app.reconciliation import api_settings
-from app.web.access import requires
+from app.web.access import AdminBlueprint
 from app.web.responses import flash_to
 
-blueprint = Blueprint("api_access", __name__, url_prefix="/settings/boldsign")
+blueprint = AdminBlueprint("api_access", __name__, url_prefix="/settings/boldsign")
 
 
 @blueprint.get("")
-@requires(Role.ADMIN)
 def page() -> str:
     values = saved_settings.values(api_settings.NAMES)
     return render_template(
@@ -25,20 +23,17 @@ def page() -> str:
 
 
 @blueprint.post("")
-@requires(Role.ADMIN)
 def save() -> Response:
     api_settings.save(request.form)
     return flash_to("Saved. Reconciliation is on.", "api_access.page")
 
 
 @blueprint.post("/test")
-@requires(Role.ADMIN)
 def test() -> Response:
     return flash_to(api_settings.test_connection(is_counted=True), "api_access.page")
 
 
 @blueprint.post("/remove")
-@requires(Role.ADMIN)
 def remove() -> Response:
     api_settings.remove_key()
     return flash_to("Removed the key. Reconciliation is off.", "api_access.page")

@@ -1,15 +1,13 @@
 """The banners of a restored copy and of a lost key."""
 
-from flask import Blueprint
 from werkzeug import Response
 
 from app.core import restore_pause
-from app.core.rules.roles import Role
 from app.operations import key_check
-from app.web.access import requires
+from app.web.access import AdminBlueprint
 from app.web.responses import flash_back
 
-blueprint = Blueprint("restored", __name__)
+blueprint = AdminBlueprint("restored", __name__)
 blueprint.add_app_template_global(key_check.known_problem, "key_problem")
 
 
@@ -19,7 +17,6 @@ def restore_notice() -> str:
 
 
 @blueprint.post("/settings/resume")
-@requires(Role.ADMIN)
 def resume() -> Response:
     restore_pause.resume()
     return flash_back("Resumed notifications, the heartbeat and forwarding.")

@@ -1,13 +1,11 @@
 """Forwarding: destinations, their attempts, and replay."""
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 from werkzeug import Response
 
 from app.core import time_zone
 from app.core.rules.roles import Role
-from app.core.rules.validation import (
-    validated,
-)
+from app.core.rules.validation import validated
 from app.core.rules.wording import plural
 from app.documents import feed
 from app.errors import InputError
@@ -16,10 +14,10 @@ from app.forwarding.rules.destinations import read_headers
 from app.forwarding.rules.settings import DestinationSettings, Replay
 from app.receiving import webhooks
 from app.web import query_args
-from app.web.access import requires
+from app.web.access import AdminBlueprint, requires
 from app.web.responses import flash_back, flash_to
 
-blueprint = Blueprint("forwarding", __name__, url_prefix="/forwarding")
+blueprint = AdminBlueprint("forwarding", __name__, url_prefix="/forwarding")
 
 
 @blueprint.get("")
@@ -41,7 +39,6 @@ def show(destination_id: int) -> str:
 
 @blueprint.get("/new")
 @blueprint.get("/<int:destination_id>/edit")
-@requires(Role.ADMIN)
 def edit(destination_id: int | None = None) -> str:
     destination = destinations.get(destination_id) if destination_id else None
     sealed = destinations.credentials_of(destination) if destination else None
@@ -57,7 +54,6 @@ def edit(destination_id: int | None = None) -> str:
 
 @blueprint.post("/new")
 @blueprint.post("/<int:destination_id>/edit")
-@requires(Role.ADMIN)
 def save(destination_id: int | None = None) -> Response:
     form, headers = request.form, request.form.get("headers", "")
     given = {
@@ -72,27 +68,23 @@ def save(destination_id: int | None = None) -> Response:
 
 
 @blueprint.post("/<int:destination_id>/test")
-@requires(Role.ADMIN)
 def test(destination_id: int) -> Response:
     return flash_back(destinations.send_test(destination_id))
 
 
 @blueprint.post("/<int:destination_id>/<any(pause, resume):action>")
-@requires(Role.ADMIN)
 def pause_or_resume(destination_id: int, action: str) -> Response:
     destinations.set_paused(destination_id, paused=action == "pause")
     return flash_back("Paused. Events are queued until you resume." if action == "pause" else "Resumed.")
 
 
 @blueprint.post("/<int:destination_id>/remove")
-@requires(Role.ADMIN)
 def remove(destination_id: int) -> Response:
     destinations.remove(destination_id)
     return flash_to("Removed the destination.", "forwarding.page")
 
 
 @blueprint.post("/<int:destination_id>/replay/count")
-@requires(Role.ADMIN)
 def count_replay(destination_id: int) -> str:
     what = _replay()
     count = queuing.count(destination_id, what)
@@ -102,7 +94,6 @@ def count_replay(destination_id: int) -> str:
 
 
 @blueprint.post("/<int:destination_id>/replay")
-@requires(Role.ADMIN)
 def replay(destination_id: int) -> Response:
     count = queuing.replay(destination_id, _replay())
     return flash_back(f"Queued {plural(count, 'event')} again.")

@@ -1,19 +1,17 @@
 """Settings: how long bodies and documents are kept."""
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 from werkzeug import Response
 
 from app.core import clock, saved_settings
-from app.core.rules.roles import Role
 from app.privacy import retention_policy
-from app.web.access import requires
+from app.web.access import AdminBlueprint
 from app.web.responses import flash_back
 
-blueprint = Blueprint("retention", __name__, url_prefix="/settings/retention")
+blueprint = AdminBlueprint("retention", __name__, url_prefix="/settings/retention")
 
 
 @blueprint.get("")
-@requires(Role.ADMIN)
 def page() -> str:
     return render_template(
         "settings/retention.html",
@@ -24,13 +22,11 @@ def page() -> str:
 
 
 @blueprint.post("/preview")
-@requires(Role.ADMIN)
 def preview() -> str:
     return render_template("settings/_retention_preview.html", preview=retention_policy.preview(request.form))
 
 
 @blueprint.post("")
-@requires(Role.ADMIN)
 def save() -> Response:
     retention_policy.save(request.form)
     return flash_back("Saved." if clock.problem() else "Saved. It takes effect within a minute.")

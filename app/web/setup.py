@@ -1,6 +1,6 @@
 """First run: the first admin, then a checklist that follows BoldSign's own set-up."""
 
-from flask import Blueprint, render_template, request, url_for
+from flask import render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from app.core.context import set_actor
@@ -11,11 +11,11 @@ from app.receiving import webhooks
 from app.receiving.rules.rejections import SECRET_HEADER
 from app.users import logins, management
 from app.web import query_args
-from app.web.access import public, requires
+from app.web.access import AdminBlueprint, public
 from app.web.login import begin_session
 from app.web.responses import no_content, redirect_to
 
-blueprint = Blueprint("setup", __name__)
+blueprint = AdminBlueprint("setup", __name__)
 
 
 @blueprint.route("/welcome/<token>", methods=["GET", "POST"])
@@ -35,13 +35,11 @@ def welcome(token: str) -> ResponseReturnValue:
 
 
 @blueprint.get("/setup")
-@requires(Role.ADMIN)
 def page() -> str:
     return render_template("setup/page.html", checklist=_checklist(), header_name=SECRET_HEADER)
 
 
 @blueprint.get("/setup/steps")
-@requires(Role.ADMIN)
 def steps() -> ResponseReturnValue:
     checklist = _checklist()
     if checklist.version == query_args.text("seen"):

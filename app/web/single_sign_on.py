@@ -6,21 +6,20 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from flask import Blueprint, current_app, flash, render_template, request, session
+from flask import current_app, flash, render_template, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from app.core import saved_settings
-from app.core.rules.roles import Role
 from app.errors import SendError
 from app.users import single_sign_on
 from app.users.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
-from app.web.access import public, requires
+from app.web.access import AdminBlueprint, public
 from app.web.login import begin_session, browser_limited_at
 from app.web.responses import flash_back, local_path, outside_url, redirect_to
 
 log = logging.getLogger(__name__)
-blueprint = Blueprint("single_sign_on", __name__)
+blueprint = AdminBlueprint("single_sign_on", __name__)
 _CALLBACK = "/login/sso/callback"
 
 
@@ -57,7 +56,6 @@ def callback() -> Response:
 
 
 @blueprint.get("/settings/single-sign-on")
-@requires(Role.ADMIN)
 def page() -> str:
     values = saved_settings.values(NAMES)
     return render_template(
@@ -71,14 +69,12 @@ def page() -> str:
 
 
 @blueprint.post("/settings/single-sign-on")
-@requires(Role.ADMIN)
 def save() -> Response:
     single_sign_on.save(request.form)
     return flash_back("Saved. The login page now offers single sign-on.")
 
 
 @blueprint.post("/settings/single-sign-on/off")
-@requires(Role.ADMIN)
 def switch_off() -> Response:
     single_sign_on.switch_off()
     return flash_back("Switched single sign-on off. Those who have no password need a reset.")

@@ -1,68 +1,11 @@
-"""Mounts the pages."""
+"""Mounts the pages: every module of this package that has a `blueprint`."""
 
 from flask import Flask
 from htmx_flask import Htmx
 from werkzeug.routing import IntegerConverter
+from werkzeug.utils import find_modules, import_string
 
-from app.web import (
-    access,
-    account,
-    alerts,
-    api_settings,
-    audit,
-    banners,
-    channels,
-    documents,
-    erasure,
-    errors,
-    events,
-    exports,
-    feed,
-    formatting,
-    forwarding,
-    healthz,
-    login,
-    overview,
-    reconciliation,
-    rejections,
-    retention,
-    security,
-    setup,
-    single_sign_on,
-    subjects,
-    time_zone,
-    tokens,
-    users,
-    webhooks,
-)
-
-_PAGES = (
-    login,
-    setup,
-    feed,
-    documents,
-    events,
-    alerts,
-    rejections,
-    reconciliation,
-    webhooks,
-    api_settings,
-    channels,
-    healthz,
-    overview,
-    subjects,
-    exports,
-    time_zone,
-    forwarding,
-    account,
-    users,
-    single_sign_on,
-    tokens,
-    retention,
-    erasure,
-    audit,
-    banners,
-)
+from app.web import access, errors, formatting, security
 
 
 class _RowId(IntegerConverter):
@@ -79,5 +22,6 @@ def register_pages(app: Flask) -> None:
     security.init_app(app)
     errors.init_app(app)
     formatting.init_app(app)
-    for page in _PAGES:
-        app.register_blueprint(page.blueprint)
+    for name in find_modules("app.web"):
+        if blueprint := getattr(import_string(name), "blueprint", None):
+            app.register_blueprint(blueprint)

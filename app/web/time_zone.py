@@ -1,18 +1,16 @@
 """Settings: the time zone."""
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 from werkzeug import Response
 
 from app.core import saved_settings, time_zone
-from app.core.rules.roles import Role
-from app.web.access import requires
+from app.web.access import AdminBlueprint
 from app.web.responses import flash_to
 
-blueprint = Blueprint("time_zone", __name__, url_prefix="/settings/time-zone")
+blueprint = AdminBlueprint("time_zone", __name__, url_prefix="/settings/time-zone")
 
 
 @blueprint.get("")
-@requires(Role.ADMIN)
 def page() -> str:
     return render_template(
         "settings/time_zone.html",
@@ -24,7 +22,6 @@ def page() -> str:
 
 
 @blueprint.post("")
-@requires(Role.ADMIN)
 def save() -> Response:
     time_zone.save(request.form.get("zone", ""))
     return flash_to(f"Days now follow {time_zone.current().key}.", "time_zone.page")

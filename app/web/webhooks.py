@@ -1,34 +1,30 @@
 """Settings: webhooks, their secrets and their guards."""
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 from werkzeug import Response
 
 from app.alerting import incidents, webhook_health
 from app.boldsign.addresses import BOLDSIGN_ADDRESSES
-from app.core.rules.roles import Role
 from app.core.rules.wording import plural
 from app.receiving import secret_status, webhooks
-from app.web.access import requires
+from app.web.access import AdminBlueprint
 from app.web.responses import flash_back, flash_to
 
-blueprint = Blueprint("webhooks", __name__, url_prefix="/settings")
+blueprint = AdminBlueprint("webhooks", __name__, url_prefix="/settings")
 
 
 @blueprint.get("")
-@requires(Role.ADMIN)
 def page() -> str:
     return render_template("settings/webhooks.html", webhooks=webhook_health.of_webhooks())
 
 
 @blueprint.post("/webhooks")
-@requires(Role.ADMIN)
 def add() -> Response:
     webhook = webhooks.add(request.form.get("name", ""))
     return flash_to(f"Added {webhook.name}. Now connect it to BoldSign.", "setup.page", webhook=webhook.id)
 
 
 @blueprint.get("/webhooks/<int:webhook_id>")
-@requires(Role.ADMIN)
 def show(webhook_id: int) -> str:
     webhook = webhooks.get(webhook_id)
     return render_template(
@@ -40,7 +36,6 @@ def show(webhook_id: int) -> str:
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets")
-@requires(Role.ADMIN)
 def add_secret(webhook_id: int) -> Response | str:
     if "try" in request.form:
         trial = webhooks.try_secret(webhook_id, request.form.get("secret", ""))
@@ -50,14 +45,12 @@ def add_secret(webhook_id: int) -> Response | str:
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets/<int:secret_id>/retire")
-@requires(Role.ADMIN)
 def retire_secret(webhook_id: int, secret_id: int) -> Response:
     webhooks.retire_secret(webhook_id, secret_id)
     return flash_back("Retired the secret.")
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/guards")
-@requires(Role.ADMIN)
 def set_guards(webhook_id: int) -> Response:
     recovered = webhooks.set_guards(
         webhook_id,
@@ -68,7 +61,6 @@ def set_guards(webhook_id: int) -> Response:
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/<any(retire, restore):action>")
-@requires(Role.ADMIN)
 def retire_or_restore(webhook_id: int, action: str) -> Response:
     webhooks.set_retired(webhook_id, retired=action == "retire")
     return flash_back(

@@ -81,11 +81,6 @@ class Base(DeclarativeBase):
 db = SQLAlchemy(model_class=Base)
 
 
-def reader() -> Session:
-    """The session for reads. Each query sees all that is committed by then."""
-    return db.session()
-
-
 def table_of(model: type[Base]) -> sa.Table:
     return Base.metadata.tables[model.__tablename__]
 
@@ -118,3 +113,11 @@ def all_equal(*wanted: tuple[QueryableAttribute[Any], object]) -> list[sa.Column
 def as_dict(result: Iterable[Sequence[Any]]) -> dict[Any, Any]:
     """Two columns as a dict. `dict(result)` would take a result for a mapping, because it has `keys`."""
     return {row[0]: row[1] for row in result}
+
+
+def count_where(session: Session, *conditions: sa.ColumnElement[bool] | sa.TextClause) -> int:
+    return session.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
+
+
+def exists_where(session: Session, *conditions: sa.ColumnElement[bool]) -> bool:
+    return bool(session.scalar(sa.select(sa.exists().where(*conditions))))

@@ -120,16 +120,14 @@ def claim_if_copy(session: Session) -> bool:
 def contents(session: Session) -> list[str]:
     """What a copy would overwrite, in words."""
     tables = schema.metadata().tables
-    precious = (name for name, lifecycle in TABLES.items() if lifecycle.copy is OnCopy.PRECIOUS)
-    found = [
-        name.replace("_", " ") for name in precious if session.scalar(sa.select(sa.exists().select_from(tables[name])))
-    ]
-    extra = {
+    precious = {name: sa.true() for name, lifecycle in TABLES.items() if lifecycle.copy is OnCopy.PRECIOUS} | {
         "webhooks": tables["webhooks"].c.token.is_not(None),
         "rejections": tables["rejections"].c.evidence != "noise",
     }
-    return found + [
-        name for name, condition in extra.items() if session.scalar(sa.select(sa.exists().where(condition)))
+    return [
+        name.replace("_", " ")
+        for name, rows in precious.items()
+        if session.scalar(tables[name].select().where(rows).exists().select())
     ]
 
 

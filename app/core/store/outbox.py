@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, moving, partial_index
+from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, count_where, moving, partial_index
 
 GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
 _WAITING = "finished_at IS NULL"
@@ -54,7 +54,7 @@ def queue_heads(
 
 
 def count_waiting(session: Session, carrier: str) -> int:
-    return session.scalar(sa.select(sa.func.count()).where(sa.text(_WAITING), OutboxMessage.carrier == carrier)) or 0
+    return count_where(session, sa.text(_WAITING), OutboxMessage.carrier == carrier)
 
 
 def by_topic(session: Session, topic: str) -> Sequence[OutboxMessage]:

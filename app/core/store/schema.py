@@ -10,8 +10,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from app import paths
-from app.core.store.base import Base, reader
-from app.core.store.transactions import Lane, lock_lane, write_transaction
+from app.core.store.base import Base
+from app.core.store.transactions import Lane, lock_lane, reader, write_transaction
 from app.errors import StorageError
 
 _TIMEOUT = 120

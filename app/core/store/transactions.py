@@ -1,4 +1,4 @@
-"""The one way to write: one writer at a time, across greenlets, processes and hosts.
+"""Sessions for reading, and the one way to write: one writer at a time, across greenlets, processes and hosts.
 
 That makes every write transaction serialisable, and makes ids appear in the order in which they commit,
 so whatever follows a table by id (timelines, the feed) can never skip a row. It also keeps clear of a fault
@@ -41,6 +41,11 @@ class Lane(IntEnum):
 
     DELIVERIES = 1
     GENERAL = 2
+
+
+def reader() -> Session:
+    """The session for reads. Each query sees all that is committed by then."""
+    return db.session()
 
 
 @contextmanager

@@ -45,10 +45,7 @@ def fold(facts: Iterable[Fact]) -> DocumentState:
     witnesses = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
     is_live = any(fact.environment is Environment.LIVE for fact in witnesses)
     return DocumentState(
-        snapshot,
-        Environment.LIVE if is_live else Environment.TEST,
-        snapshot.created_at or ordered[0].at,
-        ordered,
+        snapshot, Environment.LIVE if is_live else Environment.TEST, snapshot.created_at or ordered[0].at, ordered
     )
 
 

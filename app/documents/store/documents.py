@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.boldsign.facts import Environment
-from app.core.store.base import Base, as_dict, partial_index, table_of
+from app.core.store.base import Base, as_dict, exists_where, partial_index, table_of
 from app.documents.rules.milestones import COUNTED, Attention
 from app.events.store.events import EventFact
 from app.events.store.facts import ApiSnapshot
@@ -96,7 +96,7 @@ def delete_rows(session: Session, row_ids: Collection[int]) -> None:
 
 
 def has_documents(session: Session, environment: Environment) -> bool:
-    return bool(session.scalar(sa.select(sa.exists().where(Document.environment == environment))))
+    return exists_where(session, Document.environment == environment)
 
 
 def titles_of(session: Session, boldsign_ids: Collection[str]) -> dict[str, str]:

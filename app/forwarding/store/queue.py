@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import QueryableAttribute, Session
 
 from app.core.store import outbox
-from app.core.store.base import BigInteger, Conditions, all_equal
+from app.core.store.base import BigInteger, Conditions, all_equal, count_where
 from app.core.store.outbox import GIVEN_UP, OutboxMessage
 from app.events.store.events import Delivery, Event
 from app.forwarding.store.destinations import Destination, has_destinations
@@ -104,11 +104,11 @@ def due(
 def backlog(session: Session, destination_id: int) -> tuple[int, datetime | None]:
     """How many are waiting, and when the first of them was queued."""
     first = sa.select(OutboxMessage.created_at).where(*waiting(destination_id)).order_by(OutboxMessage.id).limit(1)
-    return _count(session, waiting(destination_id)), session.scalar(first)
+    return count_where(session, *waiting(destination_id)), session.scalar(first)
 
 
 def count_failed(session: Session, destination_id: int, *, only_replayable: bool = False) -> int:
-    return _count(session, _failed(destination_id, only_replayable))
+    return count_where(session, *_failed(destination_id, only_replayable))
 
 
 def requeue_failed(session: Session, destination_id: int, *, now: datetime) -> None:
@@ -161,10 +161,6 @@ def _taken_by(destination: Destination, replay: Selection | None) -> Conditions:
 
 def _afresh(now: datetime) -> dict[str, object]:
     return {"created_at": now, "attempts": 0, "next_attempt_at": None, "finished_at": None, "problem": ""}
-
-
-def _count(session: Session, conditions: Conditions) -> int:
-    return session.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
 
 
 def _update(session: Session, conditions: Conditions, **values: object) -> None:

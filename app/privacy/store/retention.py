@@ -11,9 +11,10 @@ from sqlalchemy.orm import QueryableAttribute, Session
 from app.boldsign import statuses
 from app.boldsign.facts import Environment
 from app.core.store import counters
-from app.core.store.base import reader, table_of, upsert
+from app.core.store.base import table_of, upsert
 from app.core.store.counters import Key
 from app.core.store.outbox import OutboxMessage
+from app.core.store.transactions import reader
 from app.documents.store.documents import Document
 from app.events.store.events import HAS_BODY, Delivery, Event, EventFact, unfolded_documents
 from app.events.store.facts import ApiSnapshot

@@ -62,12 +62,7 @@ def verify_delivery(
 
 
 def grade(
-    envelope: Envelope,
-    header: str,
-    *,
-    address: str | None,
-    has_secret_header: bool,
-    names_known_document: bool,
+    envelope: Envelope, header: str, *, address: str | None, has_secret_header: bool, names_known_document: bool
 ) -> Evidence:
     if has_secret_header or names_known_document or address in BOLDSIGN_ADDRESSES:
         return Evidence.CONFIRMED

@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import Base, OnStepBack, moving
+from app.core.store.base import Base, OnStepBack, exists_where, moving
 
 
 class CheckpointRow(Base):
@@ -65,9 +65,7 @@ def findings_of(session: Session, run_id: int, *, limit: int) -> Sequence[Findin
 
 
 def was_healed_in(session: Session, run_id: int, document_id: str) -> bool:
-    return bool(
-        session.scalar(sa.select(sa.exists().where(Finding.run_id == run_id, Finding.document_id == document_id)))
-    )
+    return exists_where(session, Finding.run_id == run_id, Finding.document_id == document_id)
 
 
 def finish_interrupted(session: Session, *, now: datetime) -> None:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.rules.roles import Role
-from app.core.store.base import IDS_ONLY_GROW, Base
+from app.core.store.base import IDS_ONLY_GROW, Base, exists_where
 
 
 class User(Base):
@@ -77,7 +77,7 @@ def all_users(session: Session) -> Sequence[User]:
 def has_admin(session: Session) -> bool:
     """One with a password, that is: single sign-on can break, or be switched off."""
     able = (User.role == Role.ADMIN, User.disabled_at.is_(None), User.password_hash.is_not(None))
-    return bool(session.scalar(sa.select(sa.exists().where(*able))))
+    return exists_where(session, *able)
 
 
 _LOGGED_IN = (
