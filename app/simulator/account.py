@@ -21,7 +21,7 @@ _DOCUMENTS_PER_HOUSEKEEPING = 30
 
 
 def _invent_users(dice: Dice, count: int) -> list[User]:
-    """Teams of two. The first user administers the account; the first of any other team, that team."""
+    """Teams of two. The first user is the account admin, and each later team starts with a team admin."""
     users: list[User] = []
     for index, person in enumerate(invent_people(dice, OWN_DOMAIN, count)):
         if index % 2:
@@ -66,7 +66,7 @@ class Account:
 
     @property
     def now(self) -> int:
-        """During a delivery, the time of that attempt."""
+        """The simulated time. During a delivery, this is the time of that attempt."""
         with self.lock:
             return self._clock.now
 
@@ -83,7 +83,7 @@ class Account:
         return invent_script(self._dice, self.users, null_context_share=self._null_context_share)
 
     def story_of(self, script: Script) -> Story:
-        """For a caller that sets the pace itself. The document comes to exist at the first step."""
+        """The script's story, for a caller that steps it by hand. The first step creates the document."""
         yield from self._prepare(script, self.now)[1]
 
     def start_document(self, script: Script | None = None) -> Document:
@@ -93,24 +93,24 @@ class Account:
             return document
 
     def act_on(self, document: Document) -> Actions:
-        """Hold `lock` around these if another thread is advancing the account."""
+        """Hold `lock` while calling the returned actions if another thread is advancing the account."""
         return Actions(self.stage, document)
 
     def start_documents(self, count: int, *, over: int = 0) -> None:
-        """Invented documents over the coming seconds, with a few templates and sender identities."""
+        """Schedules random documents over the next `over` seconds, with a few templates and sender identities."""
         with self.lock:
             for _ in range(count):
                 self._clock.call_at(self._dice.busy_time(self.now, self.now + over), self._start_invented)
 
     def keep_starting(self, *, per_day: float) -> None:
-        """The rate is an average over the week. It replaces any earlier one, and 0 stops."""
+        """Starts random documents at `per_day`, averaged over a week. Replaces any earlier rate; 0 stops."""
         with self.lock:
             self._flow = flow = object()
             if per_day:
                 self._clock.play(self._arrivals(flow, per_day))
 
     def add_old_documents(self, count: int, *, oldest: int = 730 * DAY, newest: int = 120 * DAY) -> list[Document]:
-        """Documents of those ages, whose past only the API knows. At the default ages all are over."""
+        """Backdated documents whose past events fire no webhook. At the default ages, none is still in progress."""
         with self.lock:
             return list(self._old_documents(count, self.now - oldest, self.now - newest))
 
@@ -162,11 +162,11 @@ class Account:
         teams: Collection[str] | None = None,
         client_id: str | None = None,
     ) -> Webhook:
-        """None means all. A `client_id` makes its bodies those of an app-level webhook."""
+        """None for `events`, `senders` or `teams` means all. A `client_id` makes this an app-level webhook."""
         with self.lock:
             webhook = Webhook(
                 self.stage,
-                # Its own dice, so that adding a webhook or a fault changes nothing that happens.
+                # A separate random generator, so that adding a webhook or a fault does not change the events.
                 Dice(f"{self._seed}/{self.stage.environment}/webhook {len(self.webhooks)}"),
                 self.owner,
                 url=url,

@@ -99,7 +99,7 @@ class Actions:
         return self._record.fire("SignerSaved", self._active(signer), {})
 
     def sign(self, signer: Signer | None = None) -> Event:
-        """The last signature already says Completed; the event of that name follows in four seconds."""
+        """The last Signed event already has status Completed. The Completed event follows four seconds later."""
         signer, document = self._active(signer), self.document
         signer.status = signer.acting.status = "Completed"
         previous = _was(signer, status="NotCompleted")
@@ -138,7 +138,7 @@ class Actions:
         signer.authentication, signer.locked_out = "AccessCode", True
 
         def data(document: Document) -> Json:
-            # As published: this event's status needs attention, yet no signer's flag is up.
+            # As in BoldSign's published sample: the status is "Needs Attention", yet no signer is flagged.
             snapshot = payloads.document_data(document)
             for detail in snapshot["signerDetails"]:
                 detail["isAuthenticationFailed"] = False

@@ -10,7 +10,7 @@ from app.simulator.payloads import body_of
 
 
 def event_stream(*, seed: int = 0, start: int = DEFAULT_START, per_day: float = 2_000) -> Iterator[Event]:
-    """Endless, and in order of time. Only the documents still under way are held in memory."""
+    """Yields events endlessly, in time order. Only the documents still under way are held in memory."""
     account = Account(seed=seed, now=start, remember=False)
     fresh: list[Event] = []
     account.stage.listeners.append(fresh.append)

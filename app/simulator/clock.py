@@ -9,7 +9,7 @@ MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
-# A story acts, yields the seconds until it wants to act again, and so on to its end.
+# A story is a generator that performs one step, then yields the seconds to wait before its next step.
 Story = Iterator[int]
 
 
@@ -31,7 +31,7 @@ class Clock:
             heapq.heappush(self._agenda, (time, next(self._tickets), task))
 
     def after(self, seconds: int, step: Callable[[], object]) -> None:
-        """A story of one step, which in a replay is taken at once."""
+        """Runs `step` after `seconds`. During a replay, a step that falls in the past runs at once."""
 
         def story() -> Story:
             yield seconds

@@ -1,4 +1,4 @@
-"""A stand-in BoldSign for the demo: two weeks of past, then live traffic that can be made to go wrong."""
+"""A stand-in BoldSign for the demo: two weeks of history, then live traffic with faults on demand."""
 
 import logging
 import threading
@@ -33,7 +33,7 @@ class Delivery(NamedTuple):
 
 
 class Demo:
-    """Entering it serves the API and the panel at `url`; leaving it stops everything."""
+    """A context manager that serves the simulated API and the control panel at `url`, and stops all on exit."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class Demo:
             self._catch_up()
 
     def roll_secret(self, *, overlap: bool) -> None:
-        """A reminder about a document that the receiver knows follows at once, to show the effect."""
+        """Rolls the secret, then sends a reminder for a document that the receiver knows, to show the effect."""
         with self._turn:
             self.set_dropping(False)
             document = self._known_open_document()
@@ -113,7 +113,7 @@ class Demo:
         self.webhook.faults = Faults(drop=1 if dropping else 0)
 
     def send_junk(self) -> None:
-        """What any public URL gets: none of it comes from the account, so none of it is retried."""
+        """Sends the junk that any public URL gets. It bypasses the simulated account, so it is never retried."""
         invented = b'{"event":{"id":"junk","eventType":"Completed"}}'
         forged = signature_header(invented, self.account.now, "not-the-secret")
         for headers, body in (

@@ -1,4 +1,4 @@
-"""Seeded chance: ids, picks, and times that favour working hours (UTC)."""
+"""Seeded randomness: ids, picks, and times that favour working hours (UTC)."""
 
 import random
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class Dice(random.Random):
                 return time
 
     def pause(self, now: int, typical: int) -> int:
-        """How long someone takes to get round to a thing, nights and weekends included."""
+        """A random human delay in seconds, around `typical`, extended so that it tends to end in working hours."""
         pause = 30 + int(self.expovariate(1 / typical))
         while not self.chance(busyness(now + pause)):
             pause += self.between(HOUR, 5 * HOUR)

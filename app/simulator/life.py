@@ -66,7 +66,7 @@ class Life:
         yield from self._aftermath()
 
     def _while_open(self, plot: Story) -> Story:
-        """Follow the plot until it ends the document, the caller does, or time runs out."""
+        """Steps through `plot` until the document is closed, by the plot or by the caller, or expires."""
         document, clock = self._document, self._stage.clock
         while document.is_open:
             pause = next(plot, None)
@@ -97,9 +97,9 @@ class Life:
         if Twist.EDIT_FAILED in twists:
             yield pause(HOUR)
             act.fail_to_edit()
-        # A bounce that nobody mends is one way for a document to expire.
-        mends_bounce = Twist.BOUNCE in twists and self._fate in (Fate.COMPLETED, Fate.DECLINED)
-        if is_person and (mends_bounce or Twist.EDIT in twists):
+        # Only documents that will be completed or declined need a bounced address corrected.
+        fixes_bounce = Twist.BOUNCE in twists and self._fate in (Fate.COMPLETED, Fate.DECLINED)
+        if is_person and (fixes_bounce or Twist.EDIT in twists):
             yield pause(8 * HOUR)
             act.edit(self._colleague())
         if Twist.REMINDER in twists:

@@ -55,7 +55,7 @@ class Signer:
 
     @property
     def acting(self) -> "Signer":
-        """Whoever does the clicking: for a group, its last member."""
+        """The signer who performs actions: for a group, its last member."""
         return self.members[-1] if self.members else self
 
     @property
@@ -77,7 +77,7 @@ class Event:
     recipient: Person | None = None
     action: str | None = None  # Its name in the API's history.
     fired: bool = True
-    content: bytes = field(default=b"{}", repr=False)  # The body's other keys, as they stood then.
+    content: bytes = field(default=b"{}", repr=False)  # The body's keys other than `event`, frozen when fired.
 
     @property
     def actor_email(self) -> str | None:
@@ -113,12 +113,12 @@ class Document:
 
     @property
     def events(self) -> list[Event]:
-        """What fired a webhook, whether or not one was listening."""
+        """The events that fired a webhook, whether or not one was listening."""
         return [event for event in self.log if event.fired]
 
     @property
     def history(self) -> list[Event]:
-        """What the API can tell, including what fires no webhook."""
+        """The events in the API's history, including those that fire no webhook."""
         return [event for event in self.log if event.in_history]
 
     @property
@@ -131,7 +131,7 @@ class Document:
 
     @property
     def awaited(self) -> list[Signer]:
-        """Those whose turn it is."""
+        """The signers whose turn it is."""
         return self.unsigned[:1] if self.ordered else self.unsigned
 
     @property

@@ -67,7 +67,7 @@ class Recorder:
         action: str | None = None,
         data: Callable[[Document], Json] = payloads.document_data,
     ) -> Event:
-        """`actor` is for when the row `by` no longer names the person who acted."""
+        """Logs and publishes an event. Pass `actor` when a reassignment means `by` no longer names who acted."""
 
         def content() -> Json:
             known = self._document.has_context and event_type not in ("SendFailed", "EditFailed")

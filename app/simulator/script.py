@@ -22,7 +22,7 @@ class Fate(Enum):
 
 
 class Twist(Enum):
-    """Something on the way. Those that need a person happen to the first signer."""
+    """An optional step in a document's life. Twists that involve a signer apply to the first one."""
 
     DRAFT_FIRST = auto()
     BOUNCE = auto()

@@ -1,4 +1,4 @@
-"""What every story shares: the time, the dice, the switches, and those who listen."""
+"""State shared across a simulated account: the clock, random generator, switches and event listeners."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,14 +17,14 @@ class Stage:
     switches: Switches
     environment: Environment
     listeners: list[Callable[[Event], object]] = field(default_factory=list)
-    revision: int = 0  # Grows with every change, so that a sorted list can be kept until the next.
+    revision: int = 0  # Incremented by every event, to invalidate the API's cached sorted list.
 
     def new_event(self, event_type: str, sender: User) -> Event:
         self.revision += 1
         return Event(self.dice.id(), event_type, self.clock.now, self.environment, sender)
 
     def publish(self, event: Event, content: Callable[[], Json]) -> None:
-        # Nobody was listening in the past, and skipping its bodies is what makes old documents cheap.
+        # Replayed past events go to no listener, and not building their bodies keeps old documents cheap.
         if self.clock.replaying:
             return
         event.content = payloads.encode(content())

@@ -29,7 +29,7 @@ class Traffic:
     def _top_up(self) -> None:
         while len(self._stories) < _AT_ONCE:
             script = self._account.invent_script()
-            # Expiry is the one wait that cannot be skipped.
+            # Scripts that end in expiry are left out, because that wait cannot be skipped.
             if script.fate is not Fate.EXPIRED:
                 self._stories.append(self._account.story_of(script))
 

@@ -1,4 +1,4 @@
-"""How deliveries leave and how the simulator is reached: on this machine only."""
+"""The simulator's HTTP client and server, both restricted to loopback addresses."""
 
 import ipaddress
 import threading
@@ -16,7 +16,7 @@ NO_ANSWER = 0
 
 
 def require_loopback(url: str) -> None:
-    """Judged by the text alone: a name other than localhost could resolve to anything."""
+    """Checks the URL without a DNS lookup: any name but localhost is refused, as it could resolve to anything."""
     try:
         parsed = httpx.URL(url)
         local = parsed.host == "localhost" or ipaddress.ip_address(parsed.host).is_loopback

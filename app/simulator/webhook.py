@@ -13,7 +13,7 @@ from app.simulator.stage import Stage
 from app.simulator.transport import NO_ANSWER, Deliver
 
 RETRY_DELAYS = (MINUTE, 15 * MINUTE, 45 * MINUTE, HOUR, 8 * HOUR, 24 * HOUR)
-WATCH = 7 * DAY
+WATCH = 7 * DAY  # The disable countdown: starts when an event's last retry fails, and any success cancels it.
 
 Kind = Literal["first", "retry", "repeat", "resend", "verify"]
 
@@ -44,7 +44,7 @@ class Faults:
 class Attempt:
     time: int
     event: Event
-    event_id: str  # As this webhook was told it.
+    event_id: str  # The id sent to this webhook, which may differ from `event.id`.
     kind: Kind
     retry: int  # 0, or which of the six retries.
     status: int
@@ -80,7 +80,7 @@ class Webhook:
         self.retry_delays: Sequence[int] = RETRY_DELAYS
         self.attempts: list[Attempt] = []
         self.dropped: list[Event] = []  # Covered but never attempted: by a fault, or while disabled.
-        self.disable_due_at: int | None = None  # The end of the watch, while one runs.
+        self.disable_due_at: int | None = None  # The end of the disable countdown, while one runs.
         self.disabled_at: int | None = None
         self._stage = stage
         self._clock = stage.clock
@@ -111,14 +111,14 @@ class Webhook:
             return self.secret
 
     def verify(self) -> Attempt:
-        """Click Verify. It is never retried, and neither starts nor ends a watch."""
+        """Simulates BoldSign's Verify button: never retried, and no effect on the disable countdown."""
         with self._clock.lock:
             stage = self._stage
             event = Event(self._dice.id(), "Verification", stage.clock.now, stage.environment, self._owner)
         return self._attempt(event, "verify")
 
     def resend(self, event: Event) -> Attempt:
-        """Resend from Webhook History: once, at once, under the same id."""
+        """Simulates Resend in BoldSign's Webhook History: one immediate attempt, with the same event id."""
         return self._attempt(event, "resend")
 
     def enable(self) -> None:
@@ -158,7 +158,7 @@ class Webhook:
 
     def _end_watch(self) -> None:
         with self._clock.lock:
-            # A success may have called off the watch that scheduled this, and another begun since.
+            # A success may have cancelled the countdown that scheduled this call, and another may have begun since.
             if self.disable_due_at is not None and self.disable_due_at <= self._clock.now:
                 self.disabled_at, self.disable_due_at = self.disable_due_at, None
 

@@ -47,7 +47,7 @@ TRADES = _list("""
     Partners, Properties, Robotics, Studio, Textiles
 """)
 
-# By the label that such documents carry.
+# Agreement titles, keyed by document label.
 AGREEMENTS = {
     "sales": _list("Order form, Master services agreement, Renewal, Statement of work, Reseller agreement"),
     "legal": _list("Mutual NDA, Data processing addendum, Licence agreement, Amendment, 秘密保持契約書"),

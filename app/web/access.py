@@ -1,4 +1,4 @@
-"""Who may see a page. A view that names no role is closed to everyone."""
+"""Login and role checks for pages. A view that is not public and declares no role is denied to everyone."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -27,23 +27,23 @@ class CurrentUser(UserMixin):  # type: ignore[misc]
 
 def init_app(app: Flask) -> None:
     manager = LoginManager(app, add_context_processor=False)
-    # It ties a login to an address, which changes under anyone on a phone or a VPN.
+    # Session protection ties a login to an IP address, which changes often on a phone or a VPN.
     manager.session_protection = None
-    manager.user_loader(_load)
-    app.before_request(_guard)
+    manager.user_loader(_load_user)
+    app.before_request(_check_access)
     app.jinja_env.globals.update(has_role=has_role, current_user=current_user)
 
 
 def requires(role: Role) -> Callable[[View], View]:
-    def mark(view: View) -> View:
+    def decorate(view: View) -> View:
         view.role = role  # type: ignore[attr-defined]
         return view
 
-    return mark
+    return decorate
 
 
 class AdminBlueprint(Blueprint):
-    """Its views need the admin role, unless they are marked otherwise."""
+    """A blueprint whose views need the admin role, unless decorated with `requires` or `public`."""
 
     def add_url_rule(
         self, rule: str, endpoint: str | None = None, view_func: Any = None, *more: Any, **options: Any
@@ -62,12 +62,12 @@ def has_role(role: str) -> bool:
     return bool(current_user.is_authenticated and current_user.role.covers(Role(role)))
 
 
-def _load(token: str) -> CurrentUser | None:
+def _load_user(token: str) -> CurrentUser | None:
     session_user = logins.find(token)
     return CurrentUser(session_user) if session_user else None
 
 
-def _guard() -> ResponseReturnValue | None:
+def _check_access() -> ResponseReturnValue | None:
     view = current_app.view_functions.get(request.endpoint or "")
     if view is None or request.endpoint == "static" or hasattr(view, "is_public") or hasattr(view, "token_role"):
         return None
@@ -82,6 +82,6 @@ def _guard() -> ResponseReturnValue | None:
 
 def _page_to_return_to() -> str | None:
     if request.htmx:
-        # The page that holds the fragment, not the fragment.
+        # After login, return to the page that contains the fragment.
         return local_path(request.htmx.current_url)
     return request.script_root + request.full_path.rstrip("?") if request.method == "GET" else None

@@ -46,6 +46,6 @@ def change_password() -> Response:
 
 
 def _refuse_limited_screen() -> None:
-    # The browser may fill the current password in, and a change starts a login with the full role.
+    # A view-only browser may autofill the current password, and changing it starts a login with the full role.
     if current_user.is_limited:
         abort(403, "This screen is limited to viewing. Change your password from another login.")

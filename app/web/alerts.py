@@ -85,12 +85,12 @@ def poll() -> ResponseReturnValue:
 
 @blueprint.app_template_global()
 def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
-    """None if its version is `unless`. The alerts pages use it to learn that they are out of date."""
+    """Renders the banner, or None if its version equals `unless`. On alerts pages it offers a reload on a change."""
     now = datetime.now(UTC)
     lines, early = queries.current(), queries.not_yet_alerted()
     broken = [state.channel.name for state in notifications.states() if state.problem]
-    looks = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
-    version = f"{zlib.crc32(repr((looks, [webhook.name for webhook in early], broken)).encode()):x}"
+    visible = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
+    version = f"{zlib.crc32(repr((visible, [webhook.name for webhook in early], broken)).encode()):x}"
     if version == unless:
         return None
     context = {"lines": lines, "early": early, "broken": broken, "version": version, "now": now}

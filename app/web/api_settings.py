@@ -1,5 +1,3 @@
-"""Settings: the BoldSign API key."""
-
 from flask import render_template, request
 from werkzeug import Response
 

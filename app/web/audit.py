@@ -1,5 +1,3 @@
-"""Settings: the audit log."""
-
 from flask import render_template
 
 from app.core import audit

@@ -1,4 +1,4 @@
-"""The banners of a restored copy and of a lost key."""
+"""Banners shown after a restore from backup, and when the encryption key is missing or wrong."""
 
 from werkzeug import Response
 

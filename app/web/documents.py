@@ -1,4 +1,4 @@
-"""Lists of documents, search, one document, and one person."""
+"""Pages for the document list, search, a document's details, and a person's documents."""
 
 from datetime import UTC, datetime
 
@@ -34,8 +34,8 @@ def page() -> str:
     query, elsewhere = filters.q, None
     if query and filters.environment:
         other = next(one for one in type(filters.environment) if one is not filters.environment)
-        there = filters.model_copy(update={"q": corrected or query, "environment": other})
-        matches = queries.list_documents(there, cursor=None, limit=1)
+        other_filters = filters.model_copy(update={"q": corrected or query, "environment": other})
+        matches = queries.list_documents(other_filters, cursor=None, limit=1)
         elsewhere = other if matches.page.items else None
     return render_template(
         "documents/page.html",

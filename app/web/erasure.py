@@ -1,5 +1,3 @@
-"""Settings: erasing one person."""
-
 from flask import render_template, request
 from werkzeug import Response
 

@@ -1,4 +1,4 @@
-"""Turns every failure into an answer that names the cause: a page, a line in a form, or JSON."""
+"""Turns every failure into a response that names the cause: a page, an inline form error, or JSON."""
 
 import logging
 
@@ -14,7 +14,7 @@ from app.errors import InputError, NotFoundError, SignwatchError, StorageError
 log = logging.getLogger(__name__)
 
 _TITLES = {400: "That did not work", 403: "Not for your role", 404: "Not found", 503: "The database is away"}
-_OUR_WORDS = {
+_MESSAGES = {
     404: "There is nothing at this address. Check the link, or search for the document.",
     413: "That is more than any form here takes (256 KB).",
     500: "signwatch hit a fault of its own. The server's log has the details.",
@@ -27,34 +27,33 @@ _STALE_FORM = (
 
 def init_app(app: Flask) -> None:
     app.register_error_handler(HTTPException, _http_error)
-    app.register_error_handler(SignwatchError, _our_error)
+    app.register_error_handler(SignwatchError, _signwatch_error)
     for kind in (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError):
-        app.register_error_handler(kind, _database_away)
+        app.register_error_handler(kind, _database_unavailable)
 
 
 def _http_error(error: HTTPException) -> Response:
     status = error.code or 500
-    message = _STALE_FORM if isinstance(error, CSRFError) else _OUR_WORDS.get(status, error.description or "")
-    response = _answer(status, message)
+    message = _STALE_FORM if isinstance(error, CSRFError) else _MESSAGES.get(status, error.description or "")
+    response = _error_response(status, message)
     response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
     return response
 
 
-def _our_error(error: SignwatchError) -> Response:
+def _signwatch_error(error: SignwatchError) -> Response:
     if isinstance(error, StorageError):
-        return _database_away(error)
-    return _answer(
-        404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 502, str(error)
-    )
+        return _database_unavailable(error)
+    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 502
+    return _error_response(status, str(error))
 
 
-def _database_away(error: Exception) -> Response:
-    # The reason can name hosts and users, and the reader may not be logged in.
+def _database_unavailable(error: Exception) -> Response:
+    # The error is only logged: it can name database hosts and users, and the client may not be logged in.
     log.warning("A page could not use the database: %s", str(error).partition("\n")[0])
-    return _answer(503, "The database cannot be used just now. Try again in a moment; the log has the reason.")
+    return _error_response(503, "The database cannot be used just now. Try again in a moment; the log has the reason.")
 
 
-def _answer(status: int, message: str) -> Response:
+def _error_response(status: int, message: str) -> Response:
     if request.path.startswith("/api/") or request.path == "/metrics":
         return make_response(jsonify(error=message), status)
     if request.htmx:

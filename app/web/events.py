@@ -1,5 +1,3 @@
-"""One event."""
-
 from flask import Blueprint, render_template
 from werkzeug import Response
 

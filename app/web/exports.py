@@ -15,9 +15,9 @@ blueprint = Blueprint("exports", __name__)
 @blueprint.get("/exports/<any(documents, events):what>.<any(csv, jsonl):extension>")
 @requires(Role.VIEWER)
 def export(what: str, extension: str) -> Response:
-    form = ExportFormat(extension)
+    file_format = ExportFormat(extension)
     if what == "documents":
-        chunks = exports.of_documents(documents.requested_filter(), form)
+        chunks = exports.of_documents(documents.requested_filter(), file_format)
     else:
-        chunks = exports.of_events(feed.requested_filter(), form)
-    return download(stream_with_context(chunks), f"{what}.{form}", form.mimetype)
+        chunks = exports.of_events(feed.requested_filter(), file_format)
+    return download(stream_with_context(chunks), f"{what}.{file_format}", file_format.mimetype)

@@ -1,4 +1,4 @@
-"""The live feed."""
+"""The live event feed: the front page, and the poll that adds rows to it."""
 
 from typing import Any
 
@@ -21,9 +21,9 @@ from app.web.responses import no_content
 blueprint = Blueprint("feed", __name__)
 
 PAGE_SIZE = 50
-# A tab keeps no more rows than this. The rest are a click on "Older" away.
+# The most rows that a browser tab keeps. The "Older" link leads to the rest.
 MAX_ROWS = 200
-_A_RUSH = 20
+_BURST_SIZE = 20
 
 
 @blueprint.get("/")
@@ -48,26 +48,26 @@ def poll() -> ResponseReturnValue:
     if position == after:
         return no_content()
     filters = requested_filter()
-    if position < after or query_args.text("showing") != _view_of(filters):
+    if position < after or query_args.text("showing") != _view_key(filters):
         # Adding rows would leave a gap, or add them to the wrong list.
-        return _redrawn(filters)
-    # In a rush, tabs at one cursor all move to the same next one, and so go on sharing.
-    seconds = 1 if position - after > _A_RUSH else 0
-    return cached_fragment(lambda: _news(filters, after, position), seconds=seconds) or _redrawn(filters)
+        return _redraw(filters)
+    # Caching during a burst moves all tabs at one cursor to the same next cursor, so they keep sharing renders.
+    seconds = 1 if position - after > _BURST_SIZE else 0
+    return cached_fragment(lambda: _new_rows(filters, after, position), seconds=seconds) or _redraw(filters)
 
 
-def _news(filters: EventFilter, after: int, position: int) -> str:
-    """Empty if there is more than a tab keeps."""
+def _new_rows(filters: EventFilter, after: int, position: int) -> str:
+    """Renders the events after `after`, or returns an empty string if there are more than `MAX_ROWS`."""
     new = feed.list_events(filters, cursor=str(position + 1), above=after, limit=MAX_ROWS)
     if new.next_cursor:
         return ""
     lines = feed.lines_for(new.items)
-    return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_of(filters), fresh=True)
+    return render_template("feed/_rows.html", lines=lines, position=position, showing=_view_key(filters), fresh=True)
 
 
-def _redrawn(filters: EventFilter) -> Response:
-    whole = cached_fragment(lambda: render_template("feed/_feed.html", **_rows(filters, MAX_ROWS)), seconds=1)
-    response: Response = make_response(whole, retarget="#feed")
+def _redraw(filters: EventFilter) -> Response:
+    html = cached_fragment(lambda: render_template("feed/_feed.html", **_rows(filters, MAX_ROWS)), seconds=1)
+    response: Response = make_response(html, retarget="#feed")
     return response
 
 
@@ -75,8 +75,8 @@ def requested_filter() -> EventFilter:
     return query_args.filters(EventFilter, environment=query_args.environment(feed.environments_with_events))
 
 
-def _view_of(filters: EventFilter) -> str:
-    """The default environment, and the note about the other one, change as the first events arrive."""
+def _view_key(filters: EventFilter) -> str:
+    """Identifies the environment shown and those with events, so that a poll redraws the feed when either changes."""
     return f"{filters.environment or ''}.{'.'.join(sorted(feed.environments_with_events()))}"
 
 
@@ -90,7 +90,7 @@ def _rows(filters: EventFilter, limit: int) -> dict[str, Any]:
         "position": position,
         "is_live": not older,
         "filters": filters,
-        "showing": _view_of(filters),
+        "showing": _view_key(filters),
         "environments": feed.environments_with_events(),
         "max_rows": MAX_ROWS,
     }

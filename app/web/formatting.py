@@ -46,20 +46,20 @@ def init_app(app: Flask) -> None:
     )
 
 
-def _moment(value: datetime | int) -> datetime:
+def _as_datetime(value: datetime | int) -> datetime:
     return value if isinstance(value, datetime) else datetime.fromtimestamp(value, UTC)
 
 
 def ago(value: datetime | int) -> Markup:
-    """The browser keeps it current, and adds the exact time in the reader's zone."""
-    moment = _moment(value)
+    """A relative <time> element. static/js/times.js keeps it current and adds the exact local time."""
+    moment = _as_datetime(value)
     words = wording.relative(moment, datetime.now(UTC))
     return Markup(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}" data-relative>{words}</time>')
 
 
 def clock(value: datetime | int) -> Markup:
-    """The browser rewrites it in the reader's zone."""
-    moment = _moment(value)
+    """An absolute <time> element, which static/js/times.js rewrites in the browser's time zone."""
+    moment = _as_datetime(value)
     return Markup(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}">{wording.exact(moment)}</time>')
 
 
@@ -74,9 +74,9 @@ def as_text(body: bytes) -> str:
 
 def readable(body: bytes) -> str:
     """Indented JSON where that is possible, and otherwise the text as it is."""
-    # Indents grow with depth, so deep nesting would come out by its square.
-    is_modest = len(body) <= _MAX_SHOWN and body.count(b"[") + body.count(b"{") <= 900
-    if is_modest and (payload := parse_json(body)) is not None:
+    # Indented output grows quadratically with nesting depth, so the number of brackets is capped.
+    is_small = len(body) <= _MAX_SHOWN and body.count(b"[") + body.count(b"{") <= 900
+    if is_small and (payload := parse_json(body)) is not None:
         body = json.dumps(payload, indent=2, ensure_ascii=False).encode("utf-8", "backslashreplace")
     return as_text(body)
 
@@ -91,7 +91,7 @@ def _checksum(filename: str) -> str:
 
 
 def url_with(endpoint: str | None = None, **changes: object) -> str:
-    """This page's query, changed. None removes an argument."""
+    """The URL of `endpoint` (default: this page) with the current query plus `changes`. None removes an argument."""
     query = {name: value for name, value in {**request.args, **changes}.items() if value not in (None, "")}
     path = url_for(endpoint) if endpoint else request.script_root + quote(request.path)
     return f"{path}?{urlencode(query)}" if query else path

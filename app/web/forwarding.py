@@ -41,12 +41,12 @@ def show(destination_id: int) -> str:
 @blueprint.get("/<int:destination_id>/edit")
 def edit(destination_id: int | None = None) -> str:
     destination = destinations.get(destination_id) if destination_id else None
-    sealed = destinations.credentials_of(destination) if destination else None
+    credentials = destinations.credentials_of(destination) if destination else None
     return render_template(
         "forwarding/edit.html",
         destination=destination,
-        header_names=list(sealed.headers) if sealed else [],
-        has_secret=bool(sealed and sealed.secret),
+        header_names=list(credentials.headers) if credentials else [],
+        has_secret=bool(credentials and credentials.secret),
         webhooks=webhooks.list_webhooks(),
         types=feed.known_types(),
     )
@@ -86,7 +86,7 @@ def remove(destination_id: int) -> Response:
 
 @blueprint.post("/<int:destination_id>/replay/count")
 def count_replay(destination_id: int) -> str:
-    what = _replay()
+    what = _requested_replay()
     count = queuing.count(destination_id, what)
     return render_template(
         "forwarding/_confirm.html", destination=destinations.get(destination_id), what=what, count=count
@@ -95,11 +95,11 @@ def count_replay(destination_id: int) -> str:
 
 @blueprint.post("/<int:destination_id>/replay")
 def replay(destination_id: int) -> Response:
-    count = queuing.replay(destination_id, _replay())
+    count = queuing.replay(destination_id, _requested_replay())
     return flash_back(f"Queued {plural(count, 'event')} again.")
 
 
-def _replay() -> Replay:
+def _requested_replay() -> Replay:
     what = validated(Replay, request.form.to_dict())
     if "since" in request.form and not what.since:
         raise InputError("Give the start of the range.")

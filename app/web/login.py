@@ -1,5 +1,3 @@
-"""Logging in and out."""
-
 from datetime import UTC, datetime
 
 from flask import Blueprint, render_template, request, session, url_for
@@ -48,7 +46,7 @@ def enter_demo(token: str) -> ResponseReturnValue:
 @requires(Role.VIEWER)
 def log_out() -> ResponseReturnValue:
     if current_user.is_limited and not browser_limited_at():
-        # It was limited by version 0.1.0, which left no mark.
+        # Logins that version 0.1.0 limited to viewing have no `limited_at` in their cookie.
         limit_screen()
     logins.log_out(current_user.id)
     _clear_session()
@@ -75,7 +73,7 @@ def browser_limited_at() -> datetime | None:
 
 
 def _clear_session() -> None:
-    """The mark of a limited screen outlasts its logins, as the identity provider's own cookie does."""
+    """Keeps `limited_at`, because the identity provider's cookie outlives a logout and could restore the full role."""
     limited_at = browser_limited_at()
     session.clear()
     if limited_at:

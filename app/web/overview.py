@@ -70,7 +70,7 @@ def overview_context() -> dict[str, Any]:
 
 
 def _figures() -> dict[str, Any]:
-    # Test never enters a Live figure, so "both" counts Live.
+    # Test and Live are never added together, so selecting both environments counts only Live.
     environment = query_args.environment(feed.environments_with_events) or Environment.LIVE
     return {
         "now": time_zone.now(),

@@ -1,4 +1,4 @@
-"""Reads a page's query string. A value that makes no sense is ignored, as a stale bookmark's should be."""
+"""Reads a page's query string. Invalid values are ignored, so that stale bookmarks still work."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +13,6 @@ from app.core.rules.validation import validated
 from app.errors import InputError
 
 E = TypeVar("E", bound=StrEnum)
-
 M = TypeVar("M", bound=BaseModel)
 BOTH = "all"
 
@@ -40,7 +39,7 @@ def filters(model: type[M], **fixed: object) -> M:
 
 
 def environment(with_data: Callable[[], set[Environment]]) -> Environment | None:
-    """Live, unless the reader asks otherwise or there is only Test data. None means both."""
+    """Live, unless the query string asks otherwise or there is only Test data. None means both."""
     if text("environment").lower() == BOTH:
         return None
     default = Environment.TEST if with_data() == {Environment.TEST} else Environment.LIVE

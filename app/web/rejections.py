@@ -49,7 +49,7 @@ def show(rejection_id: int) -> str:
 def dismiss(rejection_id: int) -> Response:
     group = None
     if asked := request.form.get("group", "").strip().lower():
-        # What BoldSign is known to have sent goes only when it is asked for by name.
+        # Rejections confirmed to come from BoldSign are dismissed as a group only if the form names that group.
         group = Evidence.CONFIRMED if asked == Evidence.CONFIRMED else Evidence.PLAUSIBLE
     count = rejections.dismiss(rejection_id, group=group)
     return flash_back(f"Dismissed {plural(count, 'rejection')} as noise.")

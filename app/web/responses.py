@@ -1,4 +1,4 @@
-"""Answers that several pages give."""
+"""Response helpers for pages: redirects, flash messages and downloads."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
 
 
 def redirect_to(url: str) -> Response:
-    """Moves the whole page, also when htmx asked: it would put an ordinary redirect's page in a fragment."""
+    """Redirects the whole page. htmx gets `HX-Redirect`, because it would swap a 303's target into a fragment."""
     response: Response = make_response("", redirect=url) if request.htmx else redirect(url, 303)
     return response
 
@@ -29,7 +29,7 @@ def flash_to(message: str, endpoint: str, **values: str | int | None) -> Respons
 
 
 def flash_back(message: str) -> Response:
-    """Back to the page that the form was on."""
+    """Flashes the message and redirects to the referring page."""
     flash(message)
     return redirect_to(local_path(request.referrer))
 
@@ -56,5 +56,5 @@ def download(
 
 
 def outside_url(path: str) -> str:
-    """The address under which others reach one of our paths."""
+    """The absolute public URL of a path, for use outside signwatch."""
     return (settings().signwatch_public_url or request.url_root.rstrip("/")) + path

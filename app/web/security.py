@@ -34,17 +34,17 @@ class _Sessions(SecureCookieSessionInterface):
 def init_app(app: Flask) -> None:
     app.session_interface = _Sessions()
     app.config.update(
-        # Browsers share cookies across ports, and the demo may run beside the real thing.
+        # Browsers share cookies across ports, and the demo may run beside a real instance.
         SESSION_COOKIE_NAME=f"signwatch_{app.extensions['vault'].derive('cookie name')[:3].hex()}",
         SESSION_COOKIE_SAMESITE="Lax",
-        # The login's own row says when it ends. A poll that set the cookie could undo a login made meanwhile.
+        # The login's database row decides expiry. Refreshing the cookie in a poll could overwrite a newer login.
         PERMANENT_SESSION_LIFETIME=LOGIN_LIFETIME * 26,
         SESSION_REFRESH_EACH_REQUEST=False,
         MAX_CONTENT_LENGTH=256 * 1024,
         WTF_CSRF_CHECK_DEFAULT=False,
         # A form in a tab that has been open all day must still work.
         WTF_CSRF_TIME_LIMIT=None,
-        # It compares the Host header, which many proxies rewrite. The token is the protection.
+        # Strict mode compares the referrer with the Host header, which many proxies rewrite. The token suffices.
         WTF_CSRF_SSL_STRICT=False,
     )
     csrf = CSRFProtect(app)
@@ -52,7 +52,7 @@ def init_app(app: Flask) -> None:
     @app.before_request
     def check_csrf() -> None:
         view = current_app.view_functions.get(request.endpoint or "")
-        # A bearer token is never sent by a browser on its own.
+        # Views that take a bearer token are exempt, because a browser never sends one automatically.
         if view and not hasattr(view, "token_role"):
             csrf.protect()
 

@@ -38,7 +38,7 @@ def callback() -> Response:
         token = client.authorize_access_token()
         claims = token["userinfo"]
         if "email_verified" not in claims:
-            # Some providers keep the ID token thin.
+            # Some providers leave the email claims out of the ID token.
             claims = single_sign_on.with_userinfo(claims, client.userinfo(token=token))
     try:
         session_user = single_sign_on.log_in(
@@ -47,7 +47,7 @@ def callback() -> Response:
     except StaleSignOnError:
         if session.get("reauthenticating"):
             raise
-        # Only now is it known who this is, and so that they must be asked.
+        # The user is unknown until this callback, so reauthentication could not be requested earlier.
         return _to_provider(provider, reauthenticate=True)
     begin_session(session_user)
     if session_user.is_limited:
@@ -90,7 +90,7 @@ def _to_provider(provider: Provider, *, reauthenticate: bool) -> Response:
 
 @contextmanager
 def _client(provider: Provider) -> Iterator[Any]:
-    # Imported on first use: most workers never need it, and it is large.
+    # Imported on first use: authlib is large, and most workers never need it.
     from authlib.integrations.flask_client import OAuth, OAuthError
 
     client = OAuth(current_app).register(
@@ -103,7 +103,7 @@ def _client(provider: Provider) -> Iterator[Any]:
     try:
         yield client
     except OAuthError as error:
-        # Anyone can put words in the callback's address, so only the log repeats them.
+        # The error text comes from the callback URL, which anyone can forge, so it is logged and never shown.
         log.warning("Single sign-on was refused: %.60r", error.error)
         raise SendError("Single sign-on was refused or took too long. Try again; the log has the reason.") from None
     except (OSError, ValueError, KeyError, RuntimeError) as error:

@@ -9,7 +9,7 @@ from app.web import access, errors, formatting, security
 
 
 class _RowId(IntegerConverter):
-    """Anything longer overflows a database integer."""
+    """Matches at most 18 digits, since a longer id could overflow a 64-bit database integer."""
 
     regex = r"[0-9]{1,18}"
 

@@ -1,4 +1,4 @@
-"""Templates and sender identities."""
+"""Pages for BoldSign templates and sender identities."""
 
 from flask import Blueprint, render_template
 

@@ -1,5 +1,3 @@
-"""Settings: the time zone."""
-
 from flask import render_template, request
 from werkzeug import Response
 

@@ -1,5 +1,3 @@
-"""Settings: API tokens."""
-
 from flask import render_template, request
 from werkzeug import Response
 

@@ -1,5 +1,3 @@
-"""Settings: the people who can log in."""
-
 from datetime import UTC, datetime
 
 from flask import render_template, request

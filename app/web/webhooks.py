@@ -1,4 +1,4 @@
-"""Settings: webhooks, their secrets and their guards."""
+"""Settings: webhooks, their secrets, and their maximum-age and source-address checks."""
 
 from flask import render_template, request
 from werkzeug import Response
@@ -40,8 +40,7 @@ def add_secret(webhook_id: int) -> Response | str:
     if "try" in request.form:
         trial = webhooks.try_secret(webhook_id, request.form.get("secret", ""))
         return render_template("rejections/_trial.html", trial=trial)
-    recovered = webhooks.add_secret(webhook_id, request.form.get("secret", ""))
-    return _saved("the secret", recovered)
+    return _saved("the secret", webhooks.add_secret(webhook_id, request.form.get("secret", "")))
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets/<int:secret_id>/retire")
@@ -63,9 +62,8 @@ def set_guards(webhook_id: int) -> Response:
 @blueprint.post("/webhooks/<int:webhook_id>/<any(retire, restore):action>")
 def retire_or_restore(webhook_id: int, action: str) -> Response:
     webhooks.set_retired(webhook_id, retired=action == "retire")
-    return flash_back(
-        "Retired the webhook. Its URL now answers 404." if action == "retire" else "Restored the webhook."
-    )
+    message = "Retired the webhook. Its URL now answers 404." if action == "retire" else "Restored the webhook."
+    return flash_back(message)
 
 
 def _saved(what: str, recovered: int) -> Response:

@@ -32,7 +32,7 @@ _VALUES: dict[str, Callable[[Document], list[str]]] = {
 
 
 def tests_for(endpoint: str, user: User, query: Query, switches: Switches) -> Iterator[Test]:
-    """A document is listed if it passes them all."""
+    """Yields the predicates that a document must all pass to be listed."""
     yield _scope(endpoint, user, query)
     if endpoint != "behalfList" and not switches.on_behalf_in_lists:
         yield lambda it: it.on_behalf_of is None

@@ -1,4 +1,4 @@
-"""Sorting and paging for the three lists."""
+"""Sorting and paging for the `list`, `teamlist` and `behalfList` endpoints."""
 
 import bisect
 import math
@@ -63,7 +63,7 @@ class Listing:
         return -replies.cursor_of(document, self._switches)
 
     def _sorted(self, endpoint: str, user: User, query: Query) -> list[Document]:
-        """Kept until the account or the question changes, so that paging does not sort again."""
+        """The matching documents, cached until the account or the query changes, so that paging does not sort again."""
         filters = [pair for pair in query.items(multi=True) if pair[0] not in _PAGING]
         question = (self._account.stage.revision, endpoint, user, filters)
         if self._kept[0] != question:

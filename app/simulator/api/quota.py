@@ -5,7 +5,7 @@ from app.simulator.clock import HOUR, Clock
 
 
 class Quota:
-    """An hour starts with the first call after the last one ended."""
+    """A fixed one-hour window, which starts with the first call after the previous window ended."""
 
     def __init__(self, clock: Clock, limit: int) -> None:
         self.limit = limit
@@ -18,7 +18,7 @@ class Quota:
         return self.limit if self._clock.now >= self._resets_at else max(0, self.limit - self._used)
 
     def spend(self, calls: int) -> None:
-        """Also how a test plays the customer's own application."""
+        """Uses up quota. Tests call this to simulate the customer's own application."""
         if self._clock.now >= self._resets_at:
             self._used, self._resets_at = 0, self._clock.now + HOUR
         self._used += calls

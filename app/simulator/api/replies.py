@@ -7,7 +7,7 @@ from app.simulator.model import Document, Event, Json, Person, Signer
 from app.simulator.payloads import BRAND_ID, derived_id, shared_signer_detail
 from app.simulator.switches import Switches
 
-# A monitor must not keep these, so they are easy to search its database for.
+# Private values that signwatch must not store. They are distinctive, so tests can search the database for them.
 PRIVATE_MESSAGE = "Private note: the discount is for your eyes only."
 FIELD_VALUE = "Bank account 00-11-22 33445566"
 IP_PREFIX = "198.51.100."
