@@ -52,8 +52,8 @@ def route(
     streams: bool = False,
 ) -> Callable[[View], View]:
     def decorate(view: View) -> View:
-        answers = {f"HTTP_{status}": returns, **{f"HTTP_{code}": Problem for code in (401, 403, 404)}}
-        decorator = spec.validate(resp=Response(**answers))
+        responses = {f"HTTP_{status}": returns, **{f"HTTP_{code}": Problem for code in (401, 403, 404)}}
+        decorator = spec.validate(resp=Response(**responses))
         validated = _streaming(decorator, view) if streams else decorator(view)
         blueprint.add_url_rule(path, view_func=requires_token(role)(validated), methods=[method])
         return view
@@ -62,29 +62,29 @@ def route(
 
 
 def _streaming(validate: Callable[[Any], Any], view: Callable[..., Any]) -> Callable[..., Any]:
-    """SpecTree reads a whole response to check it, so the stream is handed round it."""
+    """Validates only the request of a streaming view, because SpecTree would buffer the whole response to check it."""
 
     @wraps(view)
-    def set_aside(**arguments: Any) -> str:
+    def stash_stream(**arguments: Any) -> str:
         g.stream = view(**arguments)
         return ""
 
-    validated = validate(set_aside)
+    validated = validate(stash_stream)
 
     @wraps(validated)
-    def answer(**arguments: Any) -> Any:
+    def wrapper(**arguments: Any) -> Any:
         validated(**arguments)
         return g.pop("stream")
 
-    return answer
+    return wrapper
 
 
 def requires_token(role: Role) -> Callable[[View], View]:
-    def mark(view: View) -> View:
+    def decorate(view: View) -> View:
         view.token_role = role  # type: ignore[attr-defined]
         return view
 
-    return mark
+    return decorate
 
 
 def check_token(role: Role) -> None:
@@ -104,5 +104,5 @@ def description() -> ResponseReturnValue:
     return {**spec.spec, "servers": [{"url": request.script_root or "/"}]}
 
 
-# It says nothing of the account, so it needs no login.
+# The OpenAPI document holds no account data, so it needs no login.
 description.is_public = True  # type: ignore[attr-defined]

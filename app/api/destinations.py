@@ -38,19 +38,19 @@ class ReplayCount(BaseModel):
 def list_destinations(query: schemas.ListQuery) -> DestinationList:
     """List destinations."""
     page = page_of_list(status.of_all(), lambda one: one.destination.id, cursor=query.cursor, limit=query.limit)
-    return DestinationList(items=list(map(_described, page.items)), next_cursor=page.next_cursor)
+    return DestinationList(items=list(map(_to_schema, page.items)), next_cursor=page.next_cursor)
 
 
 @route("/destinations", Role.ADMIN, Destination, method="POST", status=201)
 def add_destination(json: NewDestination) -> tuple[Destination, int]:
     """Add a destination. Needs the admin role."""
-    return _saved(json, None), 201
+    return _save(json, None), 201
 
 
 @route("/destinations/<int:destination_id>", Role.ADMIN, Destination, method="PUT")
 def change_destination(destination_id: int, json: NewDestination) -> Destination:
     """Change, pause or resume a destination. Needs the admin role."""
-    return _saved(json, destination_id)
+    return _save(json, destination_id)
 
 
 @route("/destinations/<int:destination_id>", Role.ADMIN, method="DELETE", status=204)
@@ -68,13 +68,13 @@ def replay(destination_id: int, json: ReplayRequest) -> ReplayCount:
     return ReplayCount(events=queuing.count(destination_id, json), queued=False)
 
 
-def _saved(given: NewDestination, destination_id: int | None) -> Destination:
+def _save(given: NewDestination, destination_id: int | None) -> Destination:
     saved_id = destinations.save(given, destination_id=destination_id).id
     destinations.set_paused(saved_id, paused=given.paused)
-    return _described(status.of(destinations.get(saved_id)))
+    return _to_schema(status.of(destinations.get(saved_id)))
 
 
-def _described(report: status.DestinationStatus) -> Destination:
+def _to_schema(report: status.DestinationStatus) -> Destination:
     one = report.destination
     return Destination(
         id=one.id, name=one.name, url=one.shown_url, state=report.state, backlog=report.backlog, failed=report.failed

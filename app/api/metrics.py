@@ -43,7 +43,7 @@ class _Signwatch(Collector):
 def _deliveries() -> Iterator[Metric]:
     totals = request_metrics.totals()
     deliveries = CounterMetricFamily("signwatch_deliveries", "Posts to the receiver.", labels=["outcome"])
-    # Each starts at zero, or `increase` would miss the first of its kind.
+    # Every outcome is exported from zero, because PromQL's `increase` misses a series' first sample.
     for outcome, count in (dict.fromkeys((*IntakeResult, *Cause), 0) | totals.outcomes).items():
         deliveries.add_metric([outcome], count)
     yield deliveries

@@ -1,4 +1,4 @@
-"""The shapes of the API's queries and answers."""
+"""The API's query and response models."""
 
 from datetime import datetime
 from typing import Self
@@ -18,7 +18,7 @@ from app.receiving.rules.rejections import Cause, Evidence
 class Item(BaseModel):
     @classmethod
     def of(cls, row: object, **others: object) -> Self:
-        """Each field that is not given is the row's attribute of that name."""
+        """Builds the model from `row`'s attributes of the same names, with `others` taking precedence."""
         return cls(**{name: getattr(row, name) for name in cls.model_fields.keys() - others.keys()}, **others)
 
 

@@ -24,7 +24,7 @@ def backup(file: Path) -> None:
     """Write a backup of the SQLite database to FILE. Safe while serving."""
     from app.operations import backups, key_check
 
-    # So that the draft is removed on the way out.
+    # Turns SIGTERM into SystemExit, so that the partly written file is removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
     with installation(AccessMode.READ) as location:
         events = backups.back_up(file)
@@ -42,7 +42,7 @@ def restore(file: Path) -> None:
     from app.core import restore_pause
     from app.operations import backups, key_check
 
-    # Both are checked first, so that a mistake leaves no empty installation behind.
+    # The target and the backup file are checked first, so that a mistake leaves no empty installation behind.
     backups.restore_target(load_settings())
     with backups.checked(file) as source, installation(AccessMode.CREATE) as location:
         backups.restore(source, say)

@@ -1,4 +1,4 @@
-"""What commands share."""
+"""Helpers shared by commands: opening the installation, messages, hidden input and progress bars."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from app.core.rules.access import AccessMode
 
 @contextmanager
 def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -> Iterator[str]:
-    """Opens the installation that the settings name, and yields where it is."""
+    """Opens the configured installation, and yields its database location for use in messages."""
     from flask import Flask
 
     from app.config import load_settings, overlooked
@@ -20,7 +20,7 @@ def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -
     from app.operations.bootstrap import install
 
     app, settings = Flask("signwatch"), load_settings()
-    # First, because a misspelt setting may be why the installation is not found.
+    # Warns before opening, because a misspelt setting may be why the installation is not found.
     for warning in overlooked():
         say(f"Warning: {warning}")
     install(app, settings, access, say)
@@ -36,12 +36,12 @@ def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -
 
 
 def say(message: str) -> None:
-    """Standard output is for a command's result alone."""
+    """Prints to standard error, which keeps standard output for the command's result."""
     click.echo(message, err=True)
 
 
 def read_hidden(what: str, *, from_stdin: bool) -> str:
-    """Never from an argument, which other users of the machine could see."""
+    """Reads a secret from standard input or a hidden prompt, since other local users can see arguments."""
     if from_stdin:
         try:
             return sys.stdin.buffer.read(64 * 1024).decode("utf-8-sig")

@@ -45,9 +45,9 @@ def demo(bind: str) -> None:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="signwatch-demo-"))
         simulator = Demo(f"{url}/webhooks/boldsign", secret, api_key, signwatch_url=url, on_roll=_skip_the_wait)
         stack.enter_context(simulator)
-        # Takes every notification, so that an incident can show who was told.
+        # A stub chat endpoint that accepts every notification, so that incidents show who was notified.
         chat_url = stack.enter_context(serve(Response("ok")))
-        # Away from any .env, and without the variables of a real installation.
+        # Isolates the demo from a real installation's .env file and environment variables.
         stack.enter_context(chdir(folder))
         for name in [name for name in os.environ if name.upper().startswith(("SIGNWATCH_", "BOLDSIGN_"))]:
             del os.environ[name]
@@ -64,7 +64,7 @@ def demo(bind: str) -> None:
         server = stack.enter_context(_server(bind))
         say("Delivering two weeks of invented history ...")
         _deliver_past(simulator, url, server)
-        # Only now, or reconciliation would find the whole past before its webhooks came.
+        # The API key is saved last, so that reconciliation does not find the past documents before their events.
         with installation():
             api_settings.save(
                 {
@@ -90,7 +90,7 @@ def _skip_the_wait() -> None:
 
 @contextmanager
 def _server(bind: str) -> Iterator["subprocess.Popen[bytes]"]:
-    """In a process of its own: the simulator's threads must not be forked into the workers."""
+    """Runs the server in a subprocess, because the simulator's threads must not be forked into the workers."""
     with subprocess.Popen(
         [sys.executable, "-c", "from app.cli.main import main; main()", "serve", "--bind", bind]
     ) as server:

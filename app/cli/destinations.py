@@ -1,5 +1,3 @@
-"""Commands for destinations."""
-
 import click
 
 from app.cli.context import installation, read_hidden, say

@@ -1,5 +1,3 @@
-"""The command that checks the set-up."""
-
 import click
 
 from app.cli.context import installation

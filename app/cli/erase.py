@@ -1,5 +1,3 @@
-"""The command that erases a person."""
-
 import sys
 from typing import TYPE_CHECKING
 
@@ -7,9 +5,6 @@ import click
 
 from app.cli.context import installation, progress_bars, say
 from app.core.rules.wording import documents_and_bodies
-
-if TYPE_CHECKING:
-    pass
 
 if TYPE_CHECKING:
     from app.privacy.erasure import ErasurePreview
@@ -64,5 +59,5 @@ def _show(preview: "ErasurePreview") -> None:
 
 
 def _printable(text: str) -> str:
-    """A signer's text must not reach the terminal as control codes."""
+    """Replaces unprintable characters, so that signer-supplied text cannot send control codes to the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -1,5 +1,4 @@
-"""The `signwatch` command. Modules here import the product only when run, so that `--help` is quick and
-`serve` can let gevent patch first."""
+"""The `signwatch` command. Subcommands import lazily, so `--help` is quick and `serve` can apply gevent's patches."""
 
 import sys
 
@@ -42,7 +41,7 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.ClickException as error:
-        # Click's own form takes several lines.
+        # Prints one line, where Click's default error output takes several.
         click.echo(f"Error: {' '.join(error.format_message().split())}", err=True)
         sys.exit(error.exit_code)
     except SignwatchError as error:

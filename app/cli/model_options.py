@@ -8,7 +8,7 @@ import click
 
 
 class ModelCommand(click.Command):
-    """`model` is a dotted name, imported only when the command is used. `flags` renames fields, or None omits one."""
+    """`model` is a dotted name, imported on first use. `flags` maps a field to its option name, or None to omit it."""
 
     def __init__(self, *arguments: Any, model: str, flags: Mapping[str, str | None], **options: Any) -> None:
         super().__init__(*arguments, **options)

@@ -1,5 +1,3 @@
-"""The command that derives documents afresh."""
-
 import click
 
 from app.cli.context import installation, progress_bars, say

@@ -1,12 +1,10 @@
-"""The command that serves."""
-
 import click
 
 bind_option = click.option("--bind", default="127.0.0.1:8000", metavar="HOST:PORT", help="Where to listen.")
 
 
 def patch_for_gevent() -> None:
-    """Call before importing the product, or TLS breaks and psycopg blocks the whole worker."""
+    """Must run before the application is imported; otherwise TLS breaks and psycopg blocks the whole worker."""
     from gevent import monkey
 
     monkey.patch_all()

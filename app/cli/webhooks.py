@@ -1,5 +1,3 @@
-"""Commands for webhooks."""
-
 import click
 
 from app.cli.context import installation, read_hidden, say

@@ -23,7 +23,7 @@ from app.operations.bootstrap import Warn, install, prepare_database
 
 
 def back_up(path: Path) -> int:
-    """The file appears whole and checked or not at all, and only its owner can read it. Returns how many events."""
+    """Atomically writes a verified backup that only its owner can read. Returns the number of events in it."""
     database = _sqlite_file("Back PostgreSQL up with: pg_dump --format=custom --file=FILE URL")
     try:
         earlier = _earlier_backup(path, database)
@@ -40,7 +40,7 @@ def back_up(path: Path) -> int:
             f"The copy of the database in {location()} is damaged and could not be restored, so {path} was left as it "
             "was. Run `signwatch doctor`."
         ) from None
-    # A backup that is the way back from an upgrade leaves the database exactly as the older release had it.
+    # No audit entry in an older-format database: a pre-upgrade backup must leave it unchanged for a rollback.
     if not older_format():
         audit.record_alone(Action.BACKUP, "Made a backup")
     return events
@@ -59,23 +59,23 @@ def restore_target(config: Settings) -> Path:
 
 def restore(source: sqlite3.Connection, warn: Warn) -> None:
     database = restore_target(settings())
-    # Held throughout, or a running server could acknowledge an event that is then overwritten.
+    # The lock spans the check and the overwrite, so a running server cannot acknowledge an event that is then lost.
     with sqlite_write_lock():
         _check_empty(copies.contents(reader()), "SIGNWATCH_DATA_DIR to a new folder")
         disconnect()
         copies.overwrite(database, source)
-    # The backup itself is the way back.
+    # No pre-upgrade copy is needed, because the backup file already is one.
     prepare_database(warn, keep_copy=False)
 
 
 def damage() -> str:
-    """What is wrong with the SQLite file. It reads every page."""
+    """Describes any corruption in the SQLite file, or returns an empty string. Reads every page."""
     with copies.snapshot(_sqlite_file("PostgreSQL checks its own files.")) as source:
         return copies.damage_in(source)
 
 
 def copy_to(url: str, report: ProgressCallback) -> dict[str, int]:
-    """Returns the number of rows in each table."""
+    """Copies the SQLite database into the empty PostgreSQL database at `url`. Returns each table's row count."""
     database, target = _sqlite_file("This installation is on PostgreSQL already."), Flask("signwatch")
     try:
         url = database_url_from(unquoted(url))

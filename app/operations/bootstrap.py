@@ -21,12 +21,12 @@ from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, webhook_names
 
 Warn = Callable[[str], None]
 
-# Another process may be upgrading.
+# Seconds to wait for the write lock, which another process may hold for a whole upgrade.
 _TIMEOUT = 120
 
 
 def install(app: Flask, config: Settings, access: AccessMode, warn: Warn) -> None:
-    """Safe when several processes start together: they take turns, and the later ones find nothing to do."""
+    """Attaches the settings, key and database to `app`. Safe when several processes start at the same time."""
     app.extensions["settings"] = config
     with app.app_context():
         try:
@@ -51,12 +51,11 @@ def install(app: Flask, config: Settings, access: AccessMode, warn: Warn) -> Non
 def prepare_database(warn: Warn, *, keep_copy: bool = True) -> None:
     upgraded: dict[str, Path | None] = {}
 
-    def keep_a_way_back(revision: str) -> None:
-        upgraded[revision] = (
-            backup_files.keep_before_upgrade(revision) if keep_copy and settings().sqlite_file else None
-        )
+    def back_up_before_upgrade(revision: str) -> None:
+        wants_copy = keep_copy and settings().sqlite_file
+        upgraded[revision] = backup_files.keep_before_upgrade(revision) if wants_copy else None
 
-    schema.upgrade(before=keep_a_way_back)
+    schema.upgrade(before=back_up_before_upgrade)
     for revision, copy in upgraded.items():
         kept = f" The way back is {copy}, for {duration(backup_files.PRE_UPGRADE_KEPT)} or until an erasure."
         warn(f"Upgraded the database in {location()} from format {revision} to {schema.head()}.{kept if copy else ''}")
@@ -88,7 +87,7 @@ def _key(config: Settings, access: AccessMode, warn: Warn, *, is_new: bool) -> s
     path = config.signwatch_data_dir / KEY_FILE
     if not path.exists():
         if not is_new and access is AccessMode.READ:
-            # Nothing is encrypted with it, so it need not last.
+            # A read-only command encrypts nothing, so a throwaway key is enough.
             return secrets.token_hex(32)
         if not is_new and access is not AccessMode.SERVE:
             raise InputError(

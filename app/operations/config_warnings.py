@@ -1,4 +1,4 @@
-"""Settings that are wrong, and so switch their part off rather than stop the receiver."""
+"""Warnings about invalid settings that disable one feature instead of stopping the server."""
 
 from app.config import overlooked
 from app.core import time_zone
@@ -7,7 +7,7 @@ from app.users import single_sign_on
 
 
 def in_settings() -> list[str]:
-    """Those of parts that have no check of their own."""
+    """Warnings for the settings that have no `doctor` check of their own."""
     sign_on = single_sign_on.problem()
     found = (
         *overlooked(),

@@ -1,4 +1,4 @@
-"""The figures above the feed and on the wall."""
+"""Statistics shown above the event feed and on the wall display."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -25,7 +25,7 @@ _USUAL_WEEKS = 4
 class Figure(NamedTuple):
     milestone: Milestone
     today: int
-    # By this time on the same weekday of recent weeks. None without such history.
+    # The mean count by this time of day on the same weekday of recent weeks. None without such history.
     usual: int | None
 
 
@@ -51,7 +51,7 @@ def today(environment: Environment) -> list[Figure]:
     [current] = totals(reader(), environment, [whole_day])
     so_far = totals(reader(), environment, [(start_of(then.date(), now.tzinfo), then + SLOT) for then in earlier])
     weeks = totals(reader(), environment, [(then - timedelta(weeks=1), then + SLOT) for then in earlier])
-    # A week from before our history began is not a quiet week.
+    # Weeks with no activity at all are taken to predate the stored history, and are left out of the mean.
     known = [counts for counts, week in zip(so_far, weeks, strict=True) if week.total()]
     return [
         Figure(one, current[one], round(mean(counts[one] for counts in known)) if known else None) for one in COUNTED
@@ -62,8 +62,8 @@ def activity(environment: Environment, period: Period) -> Activity:
     now = time_zone.now()
     bounds = bucket_edges(period, now)
     ranges = list(pairwise(bounds))
-    failed = _touched(bounds, failures_since(reader(), environment, bounds[0]))
-    down = _touched(bounds, downtime_since(reader(), bounds[0]))
+    failed = _overlapping_buckets(bounds, failures_since(reader(), environment, bounds[0]))
+    down = _overlapping_buckets(bounds, downtime_since(reader(), bounds[0]))
     counts = totals(reader(), environment, ranges)
     bars = [
         Bar(start.astimezone(now.tzinfo), end.astimezone(now.tzinfo), counts[index], index in failed, index in down)
@@ -82,7 +82,7 @@ def attention(environment: Environment) -> dict[Attention, int]:
     }
 
 
-def _touched(bounds: list[datetime], spans: list[tuple[datetime, datetime]]) -> set[int]:
+def _overlapping_buckets(bounds: list[datetime], spans: list[tuple[datetime, datetime]]) -> set[int]:
     return {
         index for start, end in spans for index in range(bisect_right(bounds, start) - 1, bisect_right(bounds, end))
     }

@@ -1,4 +1,4 @@
-"""What the demo needs of the product that users do not."""
+"""Operations that only the demo uses: passwordless login and backdated incidents."""
 
 import secrets
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ def session_for(token: str) -> logins.SessionUser:
 
 
 def skip_the_wait() -> None:
-    """Dates a failure that has just begun 21 minutes back, so that its incident is there to be seen at once."""
+    """Opens an incident for each new delivery failure, backdated 21 minutes so that the demo shows it at once."""
     now = datetime.now(UTC)
     found = CheckRun({}, now=now).conditions()
     with write_transaction() as session:

@@ -1,4 +1,4 @@
-"""Checks the set-up, and says how to mend what is wrong."""
+"""The checks behind `signwatch doctor`. Each yields findings, with a remedy where there is one."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -62,9 +62,8 @@ def _database(now: datetime) -> Diagnoses:
     try:
         liveness.try_writing()
     except StorageError as error:
-        yield Diagnosis(
-            Level.PROBLEM, f"It refuses writes. {error}", messages.KINDS[IncidentKind.STORAGE_FAILING].remedy
-        )
+        remedy = messages.KINDS[IncidentKind.STORAGE_FAILING].remedy
+        yield Diagnosis(Level.PROBLEM, f"It refuses writes. {error}", remedy)
     else:
         name = f"SQLite in {location()} has no damaged page, and" if settings().sqlite_file else f"T{location()[1:]}"
         yield Diagnosis(Level.OK, f"{name} took a trial write.")
@@ -92,9 +91,8 @@ def _disk(now: datetime) -> Diagnoses:
     if free is None:
         yield Diagnosis(Level.OK, "Not checked: signwatch cannot see PostgreSQL's disk.")
     elif free < DISK_MARGIN:
-        yield Diagnosis(
-            Level.PROBLEM, f"Only {free // 1024**2:,} MiB are free.", messages.KINDS[IncidentKind.DISK_LOW].remedy
-        )
+        remedy = messages.KINDS[IncidentKind.DISK_LOW].remedy
+        yield Diagnosis(Level.PROBLEM, f"Only {free // 1024**2:,} MiB are free.", remedy)
     else:
         yield Diagnosis(Level.OK, f"{free / 1024**3:,.1f} GiB are free.")
 
@@ -118,11 +116,8 @@ def _secrets(now: datetime) -> Diagnoses:
             why = explain(live.primary_failure.cause, live.primary_failure.detail)
             yield Diagnosis(Level.PROBLEM, f"{name} is failing. {why.meaning}", why.remedy)
         elif webhook.id in with_secret:
-            verified = (
-                f"last verified in Live {relative(at, now)}"
-                if (at := live.last_verified_at)
-                else "not yet used in Live"
-            )
+            at = live.last_verified_at
+            verified = f"last verified in Live {relative(at, now)}" if at else "not yet used in Live"
             yield Diagnosis(Level.OK, f"{name} has a secret, {verified}.")
         elif not (webhook.is_default and with_secret):
             remedy = f"{REVEAL} Then run: signwatch webhook set-secret {shlex.quote(webhook.name)}"

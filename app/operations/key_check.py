@@ -1,4 +1,4 @@
-"""Whether the installation's key is still in its file, and opens what is stored."""
+"""Checks that the installation's key is still in its file and decrypts the stored secrets."""
 
 import logging
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Known:
+class _LastCheck:
     problem: str | None = None
 
 
-_known = per_app(_Known)
+_last_check = per_app(_LastCheck)
 
 
 def where_it_is() -> str:
@@ -32,12 +32,12 @@ def where_it_is() -> str:
 
 
 def problem() -> str:
-    if not _is_in_its_file():
+    if not _key_file_matches():
         return (
             f"The key file {where_it_is()} is missing or has been replaced. Put it back: without it, no stored secret "
             "can be read after a restart."
         )
-    if lost := _unreadable():
+    if lost := _undecryptable_secrets():
         return (
             f"The key in {where_it_is()} is not the one that encrypted the stored secrets. Put the old key back and "
             f"restart, or enter these again under Settings: {listed(lost, most=20)}."
@@ -51,7 +51,7 @@ def record_servers_key() -> None:
 
 
 def require_servers_key() -> None:
-    """For a command that saves a secret, which a running server with another key could not read."""
+    """Raises if a running server has a different key, because it could not decrypt a secret that this command saves."""
     if counters.read(reader(), Key.SERVER_KEY_FINGERPRINT) not in (0, _fingerprint()) and uptime.is_watching():
         raise InputError(
             f"The running server has another key than the one in {where_it_is()}, so nothing was saved. "
@@ -60,12 +60,12 @@ def require_servers_key() -> None:
 
 
 def known_problem() -> str:
-    """For every page, so while all is well it is left to `tick` to look."""
-    return "" if _known().problem == "" else tick()
+    """The key problem for page banners. A clean result stays cached until the next `tick`; a problem is rechecked."""
+    return "" if _last_check().problem == "" else tick()
 
 
 def tick() -> str:
-    before, _known().problem = _known().problem, (found := problem())
+    before, _last_check().problem = _last_check().problem, (found := problem())
     if found and found != before:
         log.error("%s", found)
     return found
@@ -75,7 +75,7 @@ def _fingerprint() -> int:
     return int.from_bytes(vault().derive("key fingerprint")[:6])
 
 
-def _is_in_its_file() -> bool:
+def _key_file_matches() -> bool:
     if settings().signwatch_secret_key:
         return True
     try:
@@ -84,12 +84,12 @@ def _is_in_its_file() -> bool:
         return False
 
 
-def _unreadable() -> list[str]:
-    """What must be entered again, in words, because another key encrypted it."""
+def _undecryptable_secrets() -> list[str]:
+    """Descriptions of the stored secrets that the current key cannot decrypt."""
     stored: list[tuple[str, str | None]] = [
         (f"a secret of the webhook “{webhook.name}”", secret.ciphertext)
         for webhook in all_webhooks(reader())
-        # Only the newest, so that entering the secret again ends the warning.
+        # Only a webhook's newest secret counts, so that entering the secret again clears the warning.
         for secret in [one for one in webhook.secrets if one.ciphertext][:1]
         if not (webhook.is_default and settings().webhook_secrets)
     ]

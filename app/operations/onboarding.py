@@ -1,4 +1,4 @@
-"""How far a webhook's set-up in BoldSign has come."""
+"""The checklist for setting up a webhook in BoldSign."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Checklist(NamedTuple):
     has_secret: bool
     has_api_key: bool
     last_verified_at: datetime | None
-    # What stands in the way, while nothing has verified.
+    # The latest rejection, if it is unrecovered and no delivery has verified yet.
     refused: Rejection | None
 
     @property

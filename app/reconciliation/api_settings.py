@@ -27,8 +27,8 @@ NAMES = (
 NO_KEY = "There is no API key. Add one under Settings › BoldSign API, or set BOLDSIGN_API_KEY."
 
 _ENVIRONMENTS = {"live": Environment.LIVE, "test": Environment.TEST, "sandbox": Environment.TEST}
-# A sweep takes three calls.
-_LEAST_BUDGET = 4
+# A sweep alone takes at least three calls, one per list.
+_MIN_BUDGET = 4
 _HOURLY_LIMITS = {Environment.LIVE: 2000, Environment.TEST: 50}
 
 
@@ -51,7 +51,7 @@ class ApiSettings:
 
     @property
     def account(self) -> str:
-        """Changes with anything that changes which documents the lists hold."""
+        """The checkpoint's key: a hash of every setting that affects which documents the lists hold."""
         return vault().derive(f"{self.key} {self.environment} {self.url} {self.whole_account}")[:8].hex()
 
     def client(self) -> ApiClient:
@@ -70,8 +70,8 @@ def is_configured() -> bool:
 
 
 def current() -> ApiSettings:
-    """Raises InputError, naming the setting, while reconciliation cannot run."""
-    return _checked(saved_settings.values(NAMES))
+    """The validated settings. Raises InputError, naming the setting, if one is missing or invalid."""
+    return _validated(saved_settings.values(NAMES))
 
 
 def save(typed: Mapping[str, str]) -> None:
@@ -81,13 +81,13 @@ def save(typed: Mapping[str, str]) -> None:
     }
     has_new_url = values.get("boldsign_api_url", "") not in ("", saved["boldsign_api_url"])
     if values.get("boldsign_api_key") == "":
-        # The page never shows the key, so a blank means "keep it". It must not be sent to a new host unseen.
+        # The form never shows the key, so blank means "keep it". A new URL could leak the key, so it must be retyped.
         if saved["boldsign_api_key"] and has_new_url:
             raise InputError("Paste the API key again to use it with another address.")
         values["boldsign_api_key"] = saved["boldsign_api_key"]
     if saved_settings.is_from_environment("boldsign_api_key") and has_new_url:
         raise InputError("The key comes from the environment, so set its address there too, in BOLDSIGN_API_URL.")
-    _checked(saved | values)
+    _validated(saved | values)
     saved_settings.save(values)
 
 
@@ -96,7 +96,7 @@ def remove_key() -> None:
 
 
 def test_connection(*, is_counted: bool) -> str:
-    """Counting the calls against the budget is a write, which `doctor` must not make."""
+    """Tries the API key. `doctor` passes `is_counted=False`, because counting a call against the budget is a write."""
     api = current()
     try:
         total = _first_page(api, is_counted)
@@ -113,7 +113,7 @@ def _first_page(api: ApiSettings, is_counted: bool) -> int:
 
 
 def _diagnose_refusal(api: ApiSettings, is_counted: bool) -> ApiError:
-    """A wrong region gets the same 401 as a wrong key, so only BoldSign's other regions can tell them apart."""
+    """Tries the key in the other regions, because a wrong region gets the same 401 as a wrong key."""
     for region, url in REGIONS.items():
         with suppress(ApiError):
             if url != api.url:
@@ -122,7 +122,7 @@ def _diagnose_refusal(api: ApiSettings, is_counted: bool) -> ApiError:
     return ApiError("No BoldSign region accepts this key. It is mistyped, expired or deleted; make a new one.", 401)
 
 
-def _checked(values: Mapping[str, str]) -> ApiSettings:
+def _validated(values: Mapping[str, str]) -> ApiSettings:
     key, environment, region, scope, url, calls = (values[name] for name in NAMES)
     environment, region, scope = environment.lower(), region.lower() or "us", scope.lower() or "own"
     if not key:
@@ -138,8 +138,8 @@ def _checked(values: Mapping[str, str]) -> ApiSettings:
     if scope not in ("own", "account"):
         raise InputError("The scope (BOLDSIGN_SCOPE) is own or account.")
     chosen = _ENVIRONMENTS[environment]
-    message = f"The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, {_LEAST_BUDGET} or more."
-    hourly = whole_number(calls or _HOURLY_LIMITS[chosen] // 10, message, least=_LEAST_BUDGET)
+    message = f"The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, {_MIN_BUDGET} or more."
+    hourly = whole_number(calls or _HOURLY_LIMITS[chosen] // 10, message, least=_MIN_BUDGET)
     if url and not parse_url(url):
         raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")
     return ApiSettings(key, chosen, url.rstrip("/").removesuffix("/v1") or REGIONS[region], scope == "account", hourly)

@@ -1,4 +1,4 @@
-"""Our share of BoldSign's hourly limit, counted in the database so that it holds across processes and restarts."""
+"""The hourly budget of BoldSign API calls, counted in the database so that it holds across processes and restarts."""
 
 import math
 from datetime import UTC, datetime, timedelta
@@ -32,23 +32,21 @@ def held_until() -> datetime:
 
 
 def spend(budget: int, *, share: float | None) -> None:
-    """Books a call before it is made. Less pressing work gets a smaller share; None is for an admin's test."""
+    """Records an upcoming call, or raises if `share` of the budget is spent. None (a connection test) never raises."""
     now = datetime.now(UTC)
     if share and (until := held_until()) > now:
-        raise OutOfBudgetError(
-            "BoldSign's rate limit, which your own applications share, is nearly or wholly used.", until
-        )
+        reason = "BoldSign's rate limit, which your own applications share, is nearly or wholly used."
+        raise OutOfBudgetError(reason, until)
     with write_transaction() as session:
         spent, first_at = runs.calls_since(session, now - HOUR)
         if share and first_at and spent >= math.ceil(budget * share):
-            raise OutOfBudgetError(
-                f"{spent:,} of this hour's budget of {budget:,} API calls are used.", first_at + HOUR
-            )
+            reason = f"{spent:,} of this hour's budget of {budget:,} API calls are used."
+            raise OutOfBudgetError(reason, first_at + HOUR)
         session.add(ApiCall(at=now))
 
 
 def apply_rate_limit(remaining: int | None, wait: float, *, limit: int) -> None:
-    """The last tenth of the limit is left to the customer's own application."""
+    """Pauses calls when BoldSign asks, or to leave the last tenth of its limit to the customer's own applications."""
     is_low = remaining is not None and remaining < limit // 10
     if wait or is_low:
         until = datetime.now(UTC) + (timedelta(seconds=wait) if wait else _BACK_OFF)

@@ -1,4 +1,4 @@
-"""Where reconciliation stands. It is saved with each page, so an interrupted run loses nothing."""
+"""Reconciliation's checkpoint. It is saved with each page, so an interrupted run resumes where it stopped."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""A completed document's files, passed on from BoldSign's API and never stored."""
+"""Streams a completed document's files from BoldSign's API without storing them."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -34,11 +34,11 @@ def open_file(document_id: str, which: str) -> Download:
         audit.record_alone(Action.DOWNLOAD, f"Downloaded the {label} file of document {document_id}")
         still_open = stack.pop_all()
 
-    def passed_on() -> Iterator[bytes]:
+    def stream() -> Iterator[bytes]:
         with still_open:
             yield first
             yield from chunks
 
     # Several files may come as a ZIP, and BoldSign does not document the content type.
     kind = "zip" if first.startswith(b"PK") else "pdf"
-    return Download(f"{snapshot.title[:100] or document_id} {label}.{kind}", f"application/{kind}", passed_on())
+    return Download(f"{snapshot.title[:100] or document_id} {label}.{kind}", f"application/{kind}", stream())

@@ -1,4 +1,4 @@
-"""Takes in what the API says of documents: compares it with our record, and stores what is new."""
+"""Merges API replies: compares each document with its stored record and saves what differs."""
 
 import zlib
 from collections import Counter
@@ -36,7 +36,7 @@ def merge_rows(
     syncs = sync_states(session, [row.document_id for row in rows])
     changed: dict[str, ListRow] = {}
     for row in rows:
-        # Only the on-behalf list names that person, and a document can be in two lists.
+        # A document can be in two lists and only on-behalf lists set `on_behalf_of`, so the checksum omits it.
         in_any_list = msgspec.structs.replace(row.snapshot, on_behalf_of="")
         checksum = zlib.crc32(msgspec.json.encode((environment, row.activity_at, in_any_list)))
         if row.document_id not in syncs:
@@ -49,39 +49,33 @@ def merge_rows(
     known = facts_of_documents(session, changed)
     listening_since = min((stream.first_at for stream in all_streams(session) if stream.first_at), default=now)
     expected_from = max(listening_since, now - _RECENT).timestamp()
-    news = {}
+    new_facts = {}
     as_facts = {key: row_fact(row, environment, fetched_at=int(now.timestamp())) for key, row in changed.items()}
     for document_id, fact in edits.redact_api_replies(session, as_facts).items():
         row, facts = changed[document_id]._replace(snapshot=fact.snapshot), known.get(document_id)
         if not facts:
             run.discovered += 1
-            news[document_id] = fact
-            need = (
-                FetchPriority.DIFFERENT
-                if (row.activity_at or 0) >= expected_from or not is_backfill
-                else FetchPriority.BACKFILLED
-            )
+            new_facts[document_id] = fact
+            is_expected = (row.activity_at or 0) >= expected_from or not is_backfill
+            need = FetchPriority.DIFFERENT if is_expected else FetchPriority.BACKFILLED
         else:
             _check_environment(facts, environment)
             record = build_record(facts)
             if differs(row.snapshot, record.state.snapshot) or record.state.environment is not environment:
-                news[document_id] = fact
+                new_facts[document_id] = fact
                 _record_finding(session, run, document_id, facts, fact)
-            need = (
-                FetchPriority.DIFFERENT
-                if document_id in news or implies_missing_entries(row.snapshot, record)
-                else FetchPriority.UNCONFIRMED
-            )
+            is_different = document_id in new_facts or implies_missing_entries(row.snapshot, record)
+            need = FetchPriority.DIFFERENT if is_different else FetchPriority.UNCONFIRMED
         syncs[document_id].need = int(min(need, syncs[document_id].need or need))
-    save_snapshots(session, news)
-    refold(session, list(news), as_oldest=is_backfill)
+    save_snapshots(session, new_facts)
+    refold(session, list(new_facts), as_oldest=is_backfill)
     return bool(changed)
 
 
 def merge_properties(
     session: Session, document_id: str, reply: Json | None, environment: Environment, run: Run | None, *, now: datetime
 ) -> None:
-    """A document that cannot be read is only marked so. Nothing is ever deleted."""
+    """Merges one document's properties reply. A None reply marks the document unreadable and deletes nothing."""
     facts = facts_of_documents(session, [document_id]).get(document_id, [])
     if not facts and (
         reply is None or not _without_dropped(session, [read_row(reply)._replace(document_id=document_id)])
@@ -104,7 +98,7 @@ def merge_properties(
 
 
 def _without_dropped(session: Session, rows: list[ListRow]) -> list[ListRow]:
-    """A document that retention has dropped comes back only if something has happened to it since."""
+    """Filters out documents that retention purged, unless they have had activity since."""
     purged = tombstones_of(session, [row.document_id for row in rows])
     return [row for row in rows if not is_dropped(row.activity_at, purged.get(row.document_id))]
 

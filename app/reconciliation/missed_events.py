@@ -1,4 +1,4 @@
-"""Keeps the list of missed events: adds those that a history shows, and drops those that have come since."""
+"""Maintains missed events: adds those that a fetched history reveals, and removes those delivered since."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -41,7 +41,7 @@ def review() -> None:
             counters.write(session, Key.MISSED_REVIEWED_UP_TO, latest)
     while due := due_for_review(reader(), now, limit=50):
         with write_transaction() as session:
-            # An event that is stored but not yet read would look missed.
+            # An event that is stored but not yet folded would look missed.
             if not (ready := set(due) - unfolded_documents(session)):
                 return
             if not missed_events.latest_missed(session, limit=1).items:
@@ -51,7 +51,7 @@ def review() -> None:
 
 
 def listing(*, cursor: str | None, limit: int) -> tuple[Page[MissedLine], int]:
-    """A page of them, and how many there are in all."""
+    """A page of missed events, and their total count."""
     page = missed_events.latest_missed(reader(), cursor=cursor, limit=limit)
     titles, names = titles_of(reader(), {row.document_id for row in page.items}), webhook_names(reader())
     lines = page.map(lambda row: MissedLine(row, titles.get(row.document_id, ""), names[row.webhook_id]))
@@ -65,7 +65,7 @@ def _find_missed(session: Session, document_ids: set[str], now: datetime) -> Non
         for row in missed_events.missed_of(session, document_ids)
     }
     facts = facts_of_documents(session, document_ids)
-    # What came before a restore or a purge may well have been delivered.
+    # A restore or a purge loses delivery records, so earlier events cannot be judged missed.
     restored_at, purged = restore_pause.last_restore_at(session), tombstones_of(session, document_ids)
     for document_id, sync in sync_states(session, document_ids).items():
         sync.judge_at = None

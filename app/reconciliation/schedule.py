@@ -1,4 +1,4 @@
-"""Starting reconciliation, by schedule or by hand, and saying how it stands."""
+"""Starts reconciliation runs, on schedule or on request, and reports their status."""
 
 import logging
 import time
@@ -60,7 +60,7 @@ def status() -> ReconciliationStatus:
         checkpoint.problem,
         checkpoint.key_refused,
         checkpoint.first_run_at,
-        # A run that always fails part of the way through gets nowhere, however many pages it reads first.
+        # Pages read by runs that keep failing do not count as progress.
         min(filter(None, (checkpoint.last_progress_at, checkpoint.failing_since)), default=None),
         checkpoint.last_success_at,
         checkpoint.next_run_at,
@@ -74,28 +74,28 @@ def status() -> ReconciliationStatus:
 
 
 def tick() -> None:
-    """A run that fell due while signwatch was down, or has never happened, starts at once."""
+    """Starts a run if one is due or overdue; between runs, fetches the histories of documents that users opened."""
     now = datetime.now(UTC)
     missed_events.review()
     if not api_settings.is_configured():
         return
     api = api_settings.current()
     is_due = _is_due(checkpoints.load(reader(), api.account), now)
-    if not (is_due or (_opened(api) and budget.held_until() <= now and budget.used() < api.budget)):
+    if not (is_due or (_opened_documents(api) and budget.held_until() <= now and budget.used() < api.budget)):
         return
     with leases.claimed(_LEASE, seconds=_LEASE_SECONDS) as claim:
-        # Asked again under the lease, because another worker may just have finished that run.
+        # Checked again under the lease, because another worker may just have finished the due run.
         if claim and _is_due(checkpoints.load(reader(), api.account), now):
             if reason := _run(api, claim, lambda *progress: None, full=False).stopped_because:
                 log.warning("Reconciliation stopped early. %s", reason)
         elif claim:
             with suppress(OutOfBudgetError):
-                for document_id in _opened(api):
+                for document_id in _opened_documents(api):
                     _fetch_opened(api, document_id)
 
 
 def run_now(report: ProgressCallback, *, full: bool = False) -> Run:
-    """Waits for any run that is under way."""
+    """Runs reconciliation in this process, after waiting for any run that is under way."""
     api = api_settings.current()
     while True:
         with leases.claimed(_LEASE, seconds=_LEASE_SECONDS) as claim:
@@ -112,7 +112,7 @@ def request_run() -> None:
 
 
 def refresh(document_id: str) -> None:
-    """Fetches one document at once."""
+    """Fetches one document from the API and merges it, outside any run."""
     api, document_id = api_settings.current(), identifier(document_id)
     with api.client_for_one_call() as client:
         reply = client.properties(document_id)
@@ -125,10 +125,10 @@ def refresh(document_id: str) -> None:
 
 
 def record_opened(document_id: str) -> SyncState | None:
-    """Returns its check. A history that was waiting for spare budget goes to the front."""
+    """Moves a viewed document's pending first history fetch to the front of the queue. Returns its sync state."""
     sync = reader().get(SyncState, document_id)
     if sync and sync.need and not (sync.is_awaited or sync.history_at or sync.failed_at):
-        # The page must open even when this cannot be written.
+        # The document's page must load even when this write fails.
         with suppress(StorageError), write_transaction(timeout=0.2) as session:
             sync = session.get_one(SyncState, document_id)
             sync.need = int(FetchPriority.OPENED)
@@ -149,7 +149,7 @@ def histories_waiting(api: ApiSettings) -> int:
 
 
 def sender_outside_scope(status: ReconciliationStatus) -> str | None:
-    """Someone whose documents arrive by webhook but are not in the key owner's list."""
+    """A sender whose documents arrive by webhook but are missing from the API key owner's lists."""
     if not (status.api and status.backfill_done and status.last_success_at) or status.api.whole_account:
         return None
     return sync_state.unlisted_sender(
@@ -165,11 +165,11 @@ def run_detail(run_id: int) -> tuple[Run, Sequence[Finding], dict[str, str]]:
 
 
 def _is_due(checkpoint: checkpoints.Checkpoint, now: datetime) -> bool:
-    is_planned = checkpoint.next_run_at and now < checkpoint.next_run_at
-    return not is_planned or bool(counters.read(reader(), Key.RECONCILIATION_REQUESTED))
+    is_scheduled = checkpoint.next_run_at and now < checkpoint.next_run_at
+    return not is_scheduled or bool(counters.read(reader(), Key.RECONCILIATION_REQUESTED))
 
 
-def _opened(api: ApiSettings) -> list[str]:
+def _opened_documents(api: ApiSettings) -> list[str]:
     return sync_state.to_fetch(reader(), api.environment, FetchPriority.OPENED, now=datetime.now(UTC), limit=1)
 
 
@@ -178,7 +178,7 @@ def _fetch_opened(api: ApiSettings, document_id: str) -> None:
     try:
         refresh(document_id)
     except (ApiError, InputError, NotFoundError):
-        # Or the next tick would spend another call on it.
+        # Postponed so that the next tick does not spend another call on the same document.
         with write_transaction() as session:
             sync_state.postpone(session, document_id, api.environment, now=now)
 

@@ -1,4 +1,4 @@
-"""One run of reconciliation, with the most pressing work first."""
+"""One reconciliation run: sweeps recent activity, backfills the lists and fetches histories, in priority order."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -26,9 +26,9 @@ from app.reconciliation.store import runs, sync_state
 from app.reconciliation.store.runs import Run
 from app.reconciliation.store.sync_state import FetchPriority
 
-# How much of the hour's budget may be gone for each kind of work still to go ahead.
+# Each kind of work stops once this fraction of the hourly budget is spent.
 _FOR_SWEEPS, _FOR_DIFFERENCES, _FOR_BACKFILL, _SPARE = 1.0, 0.9, 0.8, 0.5
-_OLD_HISTORIES_A_RUN = 100
+_BACKFILLED_HISTORIES_PER_RUN = 100
 _RETRY_AFTER = timedelta(minutes=5)
 _RUNS_KEPT = timedelta(days=30)
 
@@ -45,7 +45,7 @@ class Reconciler:
         self._report = report
         self._checkpoint = checkpoints.load(reader(), api.account)
         self._run = Run(started_at=_now())
-        self._faults: dict[str, ApiError] = {}
+        self._list_errors: dict[str, ApiError] = {}
 
     def run(self, *, full: bool) -> Run:
         checkpoint, started = self._checkpoint, self._run.started_at
@@ -61,7 +61,7 @@ class Reconciler:
             if trusted:
                 runs.delete_old(session, calls_before=trusted - budget.HOUR, runs_before=trusted - _RUNS_KEPT)
         self._save()
-        # Or events that are stored but not yet read would look like differences.
+        # Folds pending events first, because unfolded ones would look like differences from the API.
         projector.catch_up(self._claim.keep)
         next_run_at = started + self._api.sweep_every
         try:
@@ -87,41 +87,45 @@ class Reconciler:
         try:
             self._run_steps()
         except OutOfBudgetError:
-            # That is no failure, so it must not hide one.
-            if not self._faults:
+            # Running out of budget is not a failure, so it must not mask a list's error.
+            if not self._list_errors:
                 raise
-        if self._faults:
-            raise next(iter(self._faults.values()))
+        if self._list_errors:
+            raise next(iter(self._list_errors.values()))
 
     def _run_steps(self) -> None:
         self._each_list(self._sweep)
-        if not self._faults:
+        if not self._list_errors:
             self._checkpoint.last_success_at = _now()
             self._run.listed_all = all(progress.backfill.at_end for progress in self._checkpoint.lists.values())
         self._fetch_needed(FetchPriority.OPENED, FetchPriority.DIFFERENT, share=_FOR_DIFFERENCES)
         self._each_list(self._backfill)
-        self._run.listed_all = not self._faults
+        self._run.listed_all = not self._list_errors
         self._fetch_needed(FetchPriority.DIFFERENT, share=_FOR_DIFFERENCES)
         self._recheck()
         with suppress(OutOfBudgetError):
             self._fetch_needed(FetchPriority.UNCONFIRMED, share=_SPARE)
             for document_id in sync_state.to_fetch(
-                reader(), self._api.environment, FetchPriority.BACKFILLED, now=_now(), limit=_OLD_HISTORIES_A_RUN
+                reader(),
+                self._api.environment,
+                FetchPriority.BACKFILLED,
+                now=_now(),
+                limit=_BACKFILLED_HISTORIES_PER_RUN,
             ):
                 self._fetch(document_id, _SPARE)
 
     def _each_list(self, read: Callable[[str], None]) -> None:
-        """A fault in an on-behalf list is reported at the end, and holds up nothing else."""
+        """Calls `read` for each list. An on-behalf list's error, except 402 or 429, is deferred to the run's end."""
         main, *others = self._api.lists
         read(main)
         for name in others:
             try:
-                if name not in self._faults:
+                if name not in self._list_errors:
                     read(name)
             except ApiError as error:
                 if error.status in (402, 429):
                     raise
-                self._faults[name] = error
+                self._list_errors[name] = error
 
     def _sweep(self, name: str) -> None:
         progress = self._checkpoint.lists[name]
@@ -130,18 +134,16 @@ class Reconciler:
             listing = self._page(name, position, _FOR_SWEEPS)
             position, is_first = advance(position, listing), progress.swept_to is None
             with self._saving() as session:
-                had_news = self._merge(session, listing, is_backfill=is_first)
+                had_changes = self._merge(session, listing, is_backfill=is_first)
                 is_done = has_caught_up(
-                    position, progress.swept_to, page_had_news=had_news, was_in_order=progress.in_order
+                    position, progress.swept_to, page_had_news=had_changes, was_in_order=progress.in_order
                 )
                 progress.sweep = None if is_done else position
                 if is_first or position.at_end:
                     progress.backfill = position
                 if is_done:
-                    progress.swept_to, progress.in_order = (
-                        min(position.newest, int(_now().timestamp())),
-                        position.in_order,
-                    )
+                    progress.swept_to = min(position.newest, int(_now().timestamp()))
+                    progress.in_order = position.in_order
             self._report("Sweeping", self._run.rows_read, self._run.rows_read if is_done else None)
             if is_done:
                 return
@@ -153,14 +155,11 @@ class Reconciler:
             with self._saving() as session:
                 self._merge(session, listing, is_backfill=True)
                 progress.backfill = advance(progress.backfill, listing)
-            self._report(
-                "Listing every document",
-                min(progress.backfill.rows_read, progress.backfill.total),
-                progress.backfill.total,
-            )
+            total = progress.backfill.total
+            self._report("Listing every document", min(progress.backfill.rows_read, total), total)
 
     def _recheck(self) -> None:
-        """Expiry, extension and deletion move no activity date, so no sweep would meet them."""
+        """Refetches open and unreadable documents: expiry, extension and deletion leave the activity date as is."""
         environment, most = self._api.environment, self._api.budget
         due = sync_state.open_and_unchecked(reader(), environment, since=_now() - timedelta(days=1), limit=most)
         due += sync_state.unreadable_since(reader(), environment, _now() - timedelta(days=7), limit=most)
@@ -183,7 +182,7 @@ class Reconciler:
         try:
             return self._client.page_of(name, position)
         except ApiError as error:
-            # Not every plan or user has on-behalf documents. The main list has already vouched for the key.
+            # Not every subscription or user has on-behalf lists. The main list has already shown that the key works.
             if name.startswith("behalfList") and position.page == 1 and error.status in (400, 401, 403, 404):
                 return ListPage([], is_full=False, total=0, sorted_by="")
             raise
@@ -201,7 +200,7 @@ class Reconciler:
             reply = self._client.properties(document_id)
         except ApiError as error:
             if error.status not in (None, 402, 429):
-                # It rests for a while, so that one document that always fails cannot hold them up.
+                # Postponed so that one document that always fails cannot block the rest of the queue.
                 with write_transaction() as session:
                     sync_state.postpone(session, document_id, self._api.environment, now=asked_at)
             raise
@@ -220,7 +219,7 @@ class Reconciler:
 
     @contextmanager
     def _saving(self) -> Iterator[Session]:
-        """What a reply taught us is saved together with our place, or not at all."""
+        """A transaction that also renews the lease and saves the run and checkpoint, so they match the merged data."""
         with write_transaction() as session:
             self._claim.renew(session)
             self._run = session.merge(self._run)

@@ -25,7 +25,7 @@ TIMEOUT = 20
 _MAX_REPLY = 32 * 1024 * 1024
 _DEFAULT_WAIT = 900
 
-# BoldSign's own error text is never repeated: it can be anything, the key included.
+# BoldSign's own error text is never shown, because it could contain anything, even the API key.
 _MESSAGES = {
     401: (
         "BoldSign refused the API key. It may be mistyped, expired, or from another region: "
@@ -49,7 +49,7 @@ class ApiError(SignwatchError):
 class ApiClient(AbstractContextManager["ApiClient"]):
     base_url: str
     key: str = field(repr=False)
-    # Told after each reply how many calls remain, and how many seconds BoldSign asks us to wait.
+    # Called after each reply with the calls remaining and the seconds that BoldSign asks us to wait.
     on_limits: Callable[[int | None, float], None] = lambda remaining, wait: None
 
     def __enter__(self) -> Self:
@@ -72,12 +72,12 @@ class ApiClient(AbstractContextManager["ApiClient"]):
         if "result" not in reply and "pageDetails" not in reply:
             raise ApiError("BoldSign's reply was not a list of documents. signwatch will try again.")
         listing = read_list_page(reply, PAGE_SIZE)
-        if fault := page_error(position, listing):
-            raise ApiError(f"{fault} signwatch will try again.")
+        if problem := page_error(position, listing):
+            raise ApiError(f"{problem} signwatch will try again.")
         return listing
 
     def properties(self, document_id: str) -> Json | None:
-        """None when this key cannot read that document, which says nothing about the key."""
+        """A document's properties, or None if the key cannot read that document. None does not imply a bad key."""
         try:
             reply = self._get("properties", {"documentId": document_id})
         except ApiError as error:
@@ -108,16 +108,12 @@ class ApiClient(AbstractContextManager["ApiClient"]):
         try:
             with self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
                 status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
-                wait = (
-                    seconds_to_wait(response.headers.get("Retry-After", ""), default=_DEFAULT_WAIT)
-                    if status == 429
-                    else 0
-                )
+                retry_after = response.headers.get("Retry-After", "")
+                wait = seconds_to_wait(retry_after, default=_DEFAULT_WAIT) if status == 429 else 0
                 self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
                 if status != 200:
-                    raise ApiError(
-                        (_MESSAGES | messages).get(status, f"BoldSign's API answered with status {status}."), status
-                    )
+                    fallback = f"BoldSign's API answered with status {status}."
+                    raise ApiError((_MESSAGES | messages).get(status, fallback), status)
                 yield response
         except (httpx.TimeoutException, TimeoutError):
             raise ApiError(f"BoldSign's API did not answer within {TIMEOUT} seconds.") from None

@@ -1,5 +1,4 @@
-"""Reads the documents API's replies. Only named fields are read, so form values, private messages and IP
-addresses never reach the database."""
+"""Parses documents API replies by allowlist, so form values, private messages and IP addresses are never stored."""
 
 from typing import NamedTuple
 
@@ -10,21 +9,21 @@ from app.boldsign.facts import Environment, Fact, HistoryItem, Person, Snapshot,
 from app.boldsign.json_values import MAX_NAME, Json, count, identifier, mapping, mappings, seconds, text
 from app.boldsign.payload import read_snapshot
 
-# In this order, so that of two facts from one second the fuller one wins.
+# The digits order these ids, so the fuller properties fact wins a tie within one second.
 ROW_FACT = "api:1-row"
 PROPERTIES_FACT = "api:2-properties"
 
-# A reply may lag behind a webhook, and our clock may be ahead of BoldSign's.
+# Seconds to backdate an API fact: a reply may lag behind a webhook, and our clock may be ahead of BoldSign's.
 _REPLY_LAG = 120
-# Sending at once also logs `Created`. A longer wait than this means that there was a draft.
-_DRAFTED_FOR = 60
+# BoldSign logs `Created` even for an immediate send. Only a gap of more seconds than this indicates a draft.
+_MIN_DRAFT_SECONDS = 60
 
 _STATUSES = {
     "WaitingForMe": statuses.IN_PROGRESS,
     "WaitingForOthers": statuses.IN_PROGRESS,
     "NeedAttention": statuses.NEEDS_ATTENTION,
 }
-# BoldSign publishes no mapping from history to events, so this one goes by the names.
+# Event type -> history actions. BoldSign publishes no such mapping, so it is inferred from the names.
 _ACTIONS = {
     "DraftCreated": "Created",
     "Sent": "Sent",
@@ -115,7 +114,9 @@ def _read_history(data: Json) -> tuple[HistoryItem, ...]:
     ]
     sent_at = min((item.at for item in items if item.type == "Sent"), default=None)
     is_draft = data.get("status") == statuses.DRAFT
-    kept = [i for i in items if i.type != "DraftCreated" or is_draft or (sent_at and sent_at - i.at > _DRAFTED_FOR)]
+    kept = [
+        i for i in items if i.type != "DraftCreated" or is_draft or (sent_at and sent_at - i.at > _MIN_DRAFT_SECONDS)
+    ]
     return tuple(sorted(kept, key=lambda item: (item.at, item.type, item.person.email, item.recipient.email)))
 
 

@@ -1,4 +1,4 @@
-"""Where a walk through one of the API's lists stands, and where it goes next."""
+"""Pagination through the documents API's lists: the current position, the next one, and when to stop."""
 
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from app.reconciliation.rules.api_replies import ListPage
 
 PAGE_SIZE = 100
-# Page numbers reach no further than this.
+# BoldSign serves only this many rows by page number; later rows need a cursor.
 _PAGED_ROWS = 10_000
 _OVERLAP = 600
 
@@ -20,21 +20,17 @@ class ListCursor(msgspec.Struct, frozen=True):
     total: int = 0
     newest: int = 0
     previous: int | None = None
-    # That lists come with the latest activity first is likely, but BoldSign does not promise it.
+    # Whether the rows so far came latest activity first, which BoldSign does not guarantee.
     in_order: bool = True
     at_end: bool = False
 
 
 def page_error(position: ListCursor, listing: ListPage) -> str:
-    """Taking such a page would end a walk early, or keep it from ever ending."""
+    """Why the page is unusable (it would end the listing early or loop forever), or an empty string."""
     if position.cursor is None and not listing.rows and listing.total > position.rows_read + PAGE_SIZE:
         return "BoldSign gave an empty page in the middle of a list."
-    if (
-        position.cursor is not None
-        and listing.is_full
-        and listing.rows
-        and (listing.rows[-1].cursor or 0) > position.cursor
-    ):
+    has_more = listing.is_full and listing.rows
+    if position.cursor is not None and has_more and (listing.rows[-1].cursor or 0) > position.cursor:
         return "BoldSign's list does not move on from its cursor."
     return ""
 
@@ -60,14 +56,14 @@ def advance(position: ListCursor, listing: ListPage) -> ListCursor:
         return replace(position, page=position.page + 1)
     if last is None:
         return replace(position, at_end=True)
-    # Rows that tie with the cursor may be left out, so start just before it; but always move on.
+    # The API may skip rows that tie with the cursor, so overlap by one. `min` keeps the cursor decreasing.
     return replace(position, page=1, cursor=last + 1 if position.cursor is None else min(last + 1, position.cursor - 1))
 
 
 def has_caught_up(position: ListCursor, swept_to: int | None, *, page_had_news: bool, was_in_order: bool) -> bool:
-    """`swept_to` is the latest activity that the last finished sweep saw, by BoldSign's own clock."""
+    """Whether a sweep can stop. `swept_to` is the latest activity time that the last finished sweep saw."""
     if swept_to is None or position.at_end:
-        # The first sweep only marks the place. The backfill reads on from there.
+        # The first sweep reads one page to set `swept_to`; the backfill reads the rest.
         return True
     if not (was_in_order and position.in_order) or position.previous is None:
         return False

@@ -1,4 +1,4 @@
-"""Tells events that a webhook missed from those that it was never meant to get."""
+"""Distinguishes events that a webhook missed from events that it is not subscribed to."""
 
 from collections.abc import Mapping, Set
 from datetime import UTC, datetime, timedelta
@@ -9,15 +9,15 @@ from app.documents.rules.record import DocumentRecord
 from app.documents.rules.timeline import TimelineEntry
 from app.events.rules.subjects import scope_of
 
-# BoldSign's first two retries are over by then.
+# How long an event may be late before it counts as missed. Covers BoldSign's first two retries.
 GRACE = timedelta(minutes=20)
 _SUBSCRIBED_FOR = timedelta(days=28)
-# The mapping from history to events is unconfirmed for the other types.
-_SURE_TYPES = {"Sent", "Signed", "Completed", "Declined", "Revoked"}
+# Only these types can count as missed: the mapping from history actions is unconfirmed for the others.
+_CONFIRMED_TYPES = {"Sent", "Signed", "Completed", "Declined", "Revoked"}
 
 
 class InferredSubscription(NamedTuple):
-    """What a webhook's own deliveries say about how it is set up in BoldSign."""
+    """A webhook's configuration in BoldSign, as inferred from its deliveries."""
 
     first_delivery_at: datetime
     last_delivery_of: Mapping[str, datetime]
@@ -25,21 +25,21 @@ class InferredSubscription(NamedTuple):
 
 
 def sure_entries(record: DocumentRecord) -> list[TimelineEntry]:
-    """The first of each sure type, and each signer's first signature."""
+    """The entries that must have caused an event: the first of each confirmed type, and of `Signed` per signer."""
     first: dict[tuple[str, str], TimelineEntry] = {}
     for entry in record.timeline:
-        if entry.type in _SURE_TYPES and not entry.unsure:
+        if entry.type in _CONFIRMED_TYPES and not entry.unsure:
             who = entry.actor.email.casefold() if entry.actor and entry.type == "Signed" else ""
             first.setdefault((entry.type, who), entry)
     return list(first.values())
 
 
 def missed_by(record: DocumentRecord, subscription: InferredSubscription, delivered: Set[str]) -> list[TimelineEntry]:
-    """`delivered` holds the ids of this document's events that the webhook did deliver."""
+    """The entries that a webhook missed. `delivered` holds the ids of the document's events that it did deliver."""
     scopes = {scope_of(fact) for fact in record.state.facts if fact.source is Source.API}
     if not delivered and not (scopes - {"sender:"}) & subscription.scopes:
         return []
-    # Counted back from its own last delivery, so that an outage does not make it forget its types.
+    # Measured from the webhook's last delivery, so that an outage does not expire its subscribed types.
     recently = max(subscription.last_delivery_of.values()) - _SUBSCRIBED_FOR
     return [
         entry

@@ -1,4 +1,4 @@
-"""Events that a webhook should have had and did not, and what shows which ones it should have."""
+"""The table of events that a webhook missed, and the delivery queries used to detect them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -54,7 +54,7 @@ def count_missed(session: Session) -> int:
 
 
 def missed_yet_delivered(session: Session, after: int, up_to: int) -> list[str]:
-    """Documents with missed events that one of these deliveries was about."""
+    """Ids of documents that have missed events and a delivery with an id in (`after`, `up_to`]."""
     delivered = sa.select(Event.document_id).join(Delivery, Delivery.event_id == Event.id)
     delivered = delivered.where(Delivery.id > after, Delivery.id <= up_to)
     return list(

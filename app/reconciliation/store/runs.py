@@ -1,4 +1,4 @@
-"""Reconciliation's own records: its place in each list, its calls, its runs and what they found."""
+"""Tables for reconciliation's checkpoints, API calls, runs and findings."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,7 +10,7 @@ from app.core.store.base import Base, OnStepBack, exists_where, moving
 
 
 class CheckpointRow(Base):
-    """Where reconciliation stands for one key, host and scope."""
+    """The JSON-encoded checkpoint for one API key, environment, URL and scope."""
 
     __tablename__ = "reconciliation_plans"
 
@@ -35,7 +35,7 @@ class Run(Base):
     rows_read: Mapped[int] = mapped_column(default=0)
     discovered: Mapped[int] = mapped_column(default=0)
     healed: Mapped[int] = mapped_column(default=0)
-    # Whether the sweep and the backfill's listing got to their ends.
+    # Whether the sweep and the backfill both finished for every list.
     listed_all: Mapped[bool] = mapped_column(default=False)
     stopped_because: Mapped[str] = mapped_column(default="")
 
@@ -51,7 +51,7 @@ class Finding(Base):
 
 
 def calls_since(session: Session, moment: datetime) -> tuple[int, datetime | None]:
-    """How many, and when the first of them was made."""
+    """The number of API calls after `moment`, and the time of the earliest."""
     used, first = session.execute(sa.select(sa.func.count(), sa.func.min(ApiCall.at)).where(ApiCall.at > moment)).one()
     return used, first
 

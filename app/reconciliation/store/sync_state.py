@@ -1,4 +1,4 @@
-"""What we have asked the API about each document, and what is still to ask."""
+"""Per-document sync state: when the API was last asked about a document, and which histories are still to fetch."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ _RETRY_AFTER = timedelta(minutes=30)
 
 
 class FetchPriority(IntEnum):
-    """Why a document's history is to be fetched. The most pressing comes first."""
+    """Why a document's history is to be fetched. Lower values are fetched first."""
 
     OPENED = 1
     DIFFERENT = 2
@@ -33,16 +33,16 @@ class SyncState(Base):
 
     document_id: Mapped[str] = mapped_column(primary_key=True)
     environment: Mapped[Environment]
-    # Of the list row as last seen. A row that has not changed needs no second look.
+    # Checksum of the list row as last seen, so that unchanged rows are skipped.
     row_checksum: Mapped[int] = mapped_column(default=0)
     activity_at: Mapped[int] = mapped_column(default=0)
     need: Mapped[int | None]
     checked_at: Mapped[datetime]
-    # Of the last fetch that ended in an error, or found it unreadable.
+    # When a fetch last failed or found the document unreadable.
     failed_at: Mapped[datetime | None] = moving(OnStepBack.SHIFT)
     history_at: Mapped[datetime | None]
     unreadable: Mapped[bool] = mapped_column(default=False)
-    # When to look for missed events in it, which costs no call.
+    # When to next review the document for missed events. A review makes no API call.
     judge_at: Mapped[datetime | None]
 
     @property
@@ -61,17 +61,13 @@ def to_fetch(
     session: Session, environment: Environment, need: FetchPriority, *, now: datetime, limit: int
 ) -> list[str]:
     query = sa.select(SyncState.document_id).where(SyncState.environment == environment, SyncState.need == int(need))
-    rested = SyncState.failed_at.is_(None) | (SyncState.failed_at < now - _RETRY_AFTER)
-    return list(session.scalars(query.where(rested).order_by(SyncState.activity_at.desc()).limit(limit)))
+    may_retry = SyncState.failed_at.is_(None) | (SyncState.failed_at < now - _RETRY_AFTER)
+    return list(session.scalars(query.where(may_retry).order_by(SyncState.activity_at.desc()).limit(limit)))
 
 
 def count_to_fetch(session: Session, environment: Environment, up_to: FetchPriority = FetchPriority.BACKFILLED) -> int:
-    return (
-        session.scalar(
-            sa.select(sa.func.count()).where(SyncState.environment == environment, SyncState.need <= int(up_to))
-        )
-        or 0
-    )
+    query = sa.select(sa.func.count()).where(SyncState.environment == environment, SyncState.need <= int(up_to))
+    return session.scalar(query) or 0
 
 
 def open_and_unchecked(session: Session, environment: Environment, *, since: datetime, limit: int) -> list[str]:
@@ -88,7 +84,7 @@ def open_and_unchecked(session: Session, environment: Environment, *, since: dat
 
 
 def unreadable_since(session: Session, environment: Environment, moment: datetime, *, limit: int) -> list[str]:
-    """Finished ones too: a key that had expired gets the same 401 as a document that it may not read."""
+    """Unreadable documents to retry, closed ones included: an expired key gets the same 401 as a forbidden document."""
     query = sa.select(SyncState.document_id).where(
         SyncState.environment == environment, SyncState.unreadable, SyncState.failed_at < moment
     )
