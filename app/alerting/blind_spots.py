@@ -1,4 +1,4 @@
-"""The outages that this installation, as it is set up, could not warn of."""
+"""Blind spots: kinds of outage that this installation, as configured, could not alert on."""
 
 from enum import StrEnum
 

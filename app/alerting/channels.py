@@ -17,7 +17,7 @@ from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 
 MAX_URL = 4000
-# A URL may itself hold commas, between recipients.
+# Not a plain split on commas, which also separate recipients within a URL.
 _BETWEEN_URLS = re.compile(r",?\s+|,(?=\w+://)")
 
 
@@ -25,7 +25,7 @@ _BETWEEN_URLS = re.compile(r",?\s+|,(?=\w+://)")
 class Channel:
     key: str
     name: str
-    # Empty when another key encrypted it.
+    # Empty if the URL was encrypted with a different key.
     url: str = field(repr=False)
     from_environment: bool
     minimum: Severity = Severity.WARNING
@@ -50,7 +50,7 @@ class Channel:
 
 
 def from_environment() -> list[Channel]:
-    """Needs no database."""
+    """The channels in SIGNWATCH_NOTIFY_URLS. Works while the database is down."""
     urls = dict.fromkeys(filter(None, map(unquoted, _BETWEEN_URLS.split(settings().signwatch_notify_urls))))
     return [
         Channel(_key_of(url), f"{apprise_client.service_of(url) or 'Unusable URL'} (environment, {number})", url, True)

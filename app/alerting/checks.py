@@ -17,12 +17,12 @@ from app.events.store.events import all_streams, secret_uses
 from app.forwarding.store.destinations import all_destinations
 from app.reconciliation import schedule
 
-# After downtime reconciliation is overdue through no fault of its own, and is about to run.
-_SETTLING = 5 * MINUTE
+# Grace period after downtime, when reconciliation is overdue but about to run.
+_DOWNTIME_GRACE = 5 * MINUTE
 
 
 class CheckRun:
-    """One look at everything. `previous` holds the troubles of the incidents that are open."""
+    """One evaluation of every rule. `previous` holds the conditions of the open incidents."""
 
     def __init__(self, previous: Mapping[IncidentKey, Condition], *, now: datetime) -> None:
         self._previous = previous
@@ -56,12 +56,12 @@ class CheckRun:
         key = IncidentKey(IncidentKind.DISK_LOW)
         yield key, checks.disk_low(free_disk_bytes(), previous(key), now=now)
         key = IncidentKey(IncidentKind.RECONCILIATION_FAILING)
-        is_settling = not status.problem and any(now - one.ended_at < _SETTLING for one in uptime.downtimes(limit=1))
+        in_grace = not status.problem and any(now - one.ended_at < _DOWNTIME_GRACE for one in uptime.downtimes(limit=1))
         condition = checks.reconciliation_failing(
             previous(key),
             key_refused=status.key_refused,
             problem=status.problem,
-            progress_at=None if is_settling else status.last_progress_at or status.first_run_at,
+            progress_at=None if in_grace else status.last_progress_at or status.first_run_at,
             success_at=status.last_success_at,
             now=now,
         )
@@ -94,12 +94,12 @@ class CheckRun:
             yield key, checks.unusually_quiet(state, previous(key), allowed=allowed, now=now)
 
 
-# By webhook: its last delivery, and the silence that is usual after it.
+# By webhook id: the time of its last delivery, and the longest normal silence after it.
 _silences = per_app(dict[int, tuple[datetime, timedelta]])
 
 
 def _usual_silence(webhook_id: int, last_at: datetime) -> timedelta:
-    """It reads four weeks of deliveries, so it is worked out once for each silence."""
+    """Cached until the webhook's next delivery, because computing it reads four weeks of deliveries."""
     known = _silences().get(webhook_id)
     if known is None or known[0] != last_at:
         streams = [

@@ -1,4 +1,4 @@
-"""Tells an outside dead man's switch that signwatch could still raise an alarm."""
+"""Pings an external dead man's switch for as long as signwatch is able to send alerts."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class HeartbeatStatus(NamedTuple):
 
 
 def tick() -> None:
-    """Claiming the round is a write, so a database that refuses writes stops the heartbeat too."""
+    """Sends the heartbeat if due. That takes a write first, so an unwritable database stops the heartbeat too."""
     url = saved_settings.value(_OPTION)
     if parse_url(url) and uptime.is_watching() and not _cannot_notify() and not restore_pause.is_paused():
         self_checks.run_if_due(url, lambda: _fetch(url))
@@ -44,7 +44,7 @@ def status() -> HeartbeatStatus:
 
 
 def save(pasted: str) -> None:
-    """Blank switches it off."""
+    """Saves the heartbeat URL. A blank value disables the heartbeat."""
     url = unquoted(pasted)
     if saved_settings.is_from_environment(_OPTION):
         raise InputError("The heartbeat URL is set in SIGNWATCH_HEARTBEAT_URL. Change it there, and restart.")
@@ -54,7 +54,7 @@ def save(pasted: str) -> None:
 
 
 def _cannot_notify() -> bool:
-    # With no channel at all the heartbeat is the only alarm there is, and holding it back would waste it.
+    # False with no channels at all: the heartbeat is then the only alarm, so it must keep running.
     states = notifications.states()
     return bool(states) and all(state.problem for state in states)
 

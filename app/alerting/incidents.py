@@ -1,4 +1,4 @@
-"""Opens, escalates and resolves incidents, and has people told."""
+"""Opens, escalates and resolves incidents, and queues their notifications."""
 
 import logging
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ MAX_REASON = 500
 
 
 def evaluate() -> None:
-    # The lease keeps a worker with an older view of things from undoing another's newer one.
+    # The lease stops a worker with stale evidence from overwriting another worker's newer result.
     now = datetime.now(UTC)
     with claimed("incidents", seconds=20) as claim:
         if claim is None:
@@ -52,10 +52,8 @@ def evaluate() -> None:
 
 
 def refresh_after_recovery() -> None:
-    """Stops open incidents asking for a fix that has just been made.
-
-    It opens, resolves and sends nothing, because a command may lack the server's channels and API key.
-    """
+    """Updates open delivery incidents, so that they stop asking for a fix that has just been made."""
+    # Not a full `evaluate`, because a CLI command may lack the server's channels and API key.
     now, before = datetime.now(UTC), {key: incident.condition for key, incident in open_incidents(reader()).items()}
     found = CheckRun(before, now=now).conditions()
     with write_transaction() as session:
@@ -81,7 +79,7 @@ def close(incident_id: int, reason: str) -> None:
         incident = _still_open(session, incident_id)
         if incident.environment is None:
             raise InputError("This incident resolves by itself once its cause is mended. Acknowledge it instead.")
-        # The reason is free text that could name a signer, so it stays on the page.
+        # The reason is free text that could name a signer, so the notification leaves it out.
         notifier.resolve(session, incident, messages.CLOSED)
         incident.resolution, incident.closed_by = reason, actor()
         audit.record(session, Action.INCIDENT, f"Closed incident {incident_id}")
@@ -115,14 +113,14 @@ def _advance(session: Session, notifier: "_Notifier", incident: Incident, condit
         session.add(incident)
         session.flush()
     if step and step.notify:
-        notifier.notify(session, incident, only_newcomers=False)
+        notifier.notify(session, incident, only_unnotified=False)
     elif incident.reached is not None and not is_acknowledged:
-        # A channel that was added since should not have to wait a day to hear of it.
-        notifier.notify(session, incident, only_newcomers=True)
+        # Notify newly added channels at once: the next reminder may be a day away.
+        notifier.notify(session, incident, only_unnotified=True)
 
 
 class _Notifier:
-    """Words the notices and picks their channels. Made before the write, as loading channels can be slow."""
+    """Composes and queues notifications. Create it outside the transaction, as loading channels can be slow."""
 
     def __init__(self, now: datetime) -> None:
         self.now = now
@@ -131,13 +129,13 @@ class _Notifier:
         self._names = {webhook.id: webhook.name for webhook in webhooks}
         self.retired = {webhook.id for webhook in webhooks if webhook.retired_at}
 
-    def notify(self, session: Session, incident: Incident, *, only_newcomers: bool) -> None:
-        notified = _notified(session, incident) if only_newcomers else set()
+    def notify(self, session: Session, incident: Incident, *, only_unnotified: bool) -> None:
+        notified = _notified(session, incident) if only_unnotified else set()
         wanted = (incident.severity, incident.environment)
         recipients = [channel for channel in self._channels if channel.wants(*wanted) and channel.key not in notified]
         title = f"{incident.severity.capitalize()}: {self._headline(incident, self.now)}"
         body = messages.alert_text(incident.kind, incident.condition, link=_link(incident), now=self.now)
-        if not only_newcomers:
+        if not only_unnotified:
             log.warning("%s (incident %d)", title, incident.id)
         notifications.enqueue(session, recipients, incident.id, title, body, incident.severity)
 

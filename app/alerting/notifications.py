@@ -1,4 +1,4 @@
-"""Puts notices into the outbox, and says how each channel is doing."""
+"""Queues notifications in the outbox, and reports each channel's state."""
 
 import secrets
 from collections.abc import Iterable
@@ -22,13 +22,13 @@ CARRIER = "notification"
 
 class ChannelState(NamedTuple):
     channel: Channel
-    # Empty while it works, or has not been tried.
+    # Empty if the channel works or has not been tried.
     problem: str
     sent_at: datetime | None
 
 
 def dedup_key(name: str | int) -> str:
-    """Two installations may page the same service."""
+    """A key that is unique to this installation, because two installations may page the same service."""
     return f"signwatch-{vault().derive('incident keys')[:4].hex()}-{name}"
 
 
@@ -54,7 +54,7 @@ def backlog() -> int:
 
 
 def send_test(key: str) -> Channel:
-    """At once and not through the queue, so that the admin sees the answer. Raises SendError."""
+    """Sends a test notification, bypassing the outbox so that the admin sees the result. Raises SendError."""
     channel = channels.get(key)
     if channel.config_error:
         raise InputError(channel.config_error)
@@ -78,7 +78,7 @@ def states() -> list[ChannelState]:
     if not known:
         return []
     tried = last_tried(reader(), CARRIER)
-    # A test that worked is newer than a message that is still stuck, but must not hide it.
+    # A stuck message takes precedence over a newer successful test.
     tried |= {head.queue: head for head in queue_heads(reader(), CARRIER) if head.problem}
 
     def state(channel: Channel) -> ChannelState:

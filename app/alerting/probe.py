@@ -1,6 +1,6 @@
 """Checks that the public URL leads to this installation's receiver.
 
-It is a GET, which the receiver never counts as a delivery or a Verify click, wherever it ends up.
+The probe is a GET, so no receiver that it reaches counts it as a delivery or a Verify click.
 """
 
 import re
@@ -18,13 +18,13 @@ _QUERY = re.compile(r"probe=([0-9a-f]{32})")
 
 
 def answer_to(query: str) -> bytes | None:
-    """What only this installation's key can say to a probe. None for any other query."""
+    """The reply to a probe, which only this installation's key can produce. None for any other query string."""
     asked = _QUERY.fullmatch(query)
     return vault().derive(f"answer to probe {asked[1]}").hex().encode() if asked else None
 
 
 def try_now() -> datetime | None:
-    """Raises SendError, or returns when the certificate ends."""
+    """Probes the public URL. Returns the TLS certificate's expiry, if any, or raises SendError."""
     query = f"probe={secrets.token_hex(16)}"
     reply = http_get.get(f"{settings().signwatch_public_url}{RECEIVER_PATH}?{query}")
     if 300 <= reply.status < 400:

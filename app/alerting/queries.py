@@ -46,7 +46,7 @@ class IncidentDetail(NamedTuple):
 
 
 class WebhookStats(NamedTuple):
-    """Over the span of the webhook's latest events."""
+    """Delivery statistics over the period covered by the webhook's latest events."""
 
     webhook: Webhook
     environment: Environment
@@ -60,8 +60,7 @@ class WebhookStats(NamedTuple):
 
 
 def current() -> list[IncidentLine]:
-    """The most urgent comes first."""
-
+    """Open incidents, most urgent first."""
     now = datetime.now(UTC)
 
     def urgency(one: Incident) -> tuple[bool, ...]:
@@ -78,7 +77,7 @@ def not_yet_alerted() -> list[Webhook]:
     now = datetime.now(UTC)
     known, verified = open_incidents(reader()), last_verified(reader())
 
-    def is_news(webhook: Webhook) -> bool:
+    def is_unalerted(webhook: Webhook) -> bool:
         key = IncidentKey(IncidentKind.DELIVERY_FAILING, webhook.id, Environment.LIVE)
         if key in known:
             return False
@@ -88,7 +87,7 @@ def not_yet_alerted() -> list[Webhook]:
         closed_at = last_ended(reader(), by_admin=True).get(key)
         return closed_at is None or any(failure.last_at > closed_at for failure in state.failures)
 
-    return list(filter(is_news, all_webhooks(reader())))
+    return list(filter(is_unalerted, all_webhooks(reader())))
 
 
 def list_incidents(
@@ -109,15 +108,10 @@ def detail(incident_id: int) -> IncidentDetail:
     missed = []
     if environment and incident.kind is IncidentKind.DELIVERY_FAILING:
         refused = refused_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
-    if (
-        environment
-        and webhook_id
-        and not refused[1]
-        and incident.kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
-    ):
-        missed = [
-            miss for miss in misses_since(reader(), webhook_id, environment, start - DAY) if start <= miss.at <= end
-        ]
+    may_have_misses = incident.kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
+    if environment and webhook_id and not refused[1] and may_have_misses:
+        misses = misses_since(reader(), webhook_id, environment, start - DAY)
+        missed = [miss for miss in misses if start <= miss.at <= end]
     notified = notifications.of_incident(reader(), incident.id)
     return IncidentDetail(
         _line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), notified[::-1]
@@ -125,7 +119,7 @@ def detail(incident_id: int) -> IncidentDetail:
 
 
 def webhook_stats() -> list[WebhookStats]:
-    """Live for every webhook in use, and Test where there is any."""
+    """Stats for each active webhook and environment with any traffic. An unused webhook gets a Live row."""
     status = schedule.status()
     is_current = status.last_success_at and datetime.now(UTC) - status.last_success_at < STALLED_AFTER
     reconciled = status.api.environment if status.api and is_current else None
@@ -146,7 +140,7 @@ def _stats(webhook: Webhook, environment: Environment, state: Health, *, is_reco
     since = min(at for at, _ in answers) if len(answers) >= _MEASURED_EVENTS else webhook.created_at
     failed = attempts_since(reader(), webhook.id, environment, since)
     faults = faults_since(reader(), webhook.id, environment, since)
-    # A slow answer is already among the answers.
+    # TOO_SLOW faults were stored, so `answers` already counts them.
     attempts = len(answers) + failed + sum(fault.attempts for fault in faults if fault.cause is FaultCause.NOT_STORED)
     failed += sum(fault.attempts for fault in faults)
     times = [milliseconds for _, milliseconds in answers]

@@ -1,4 +1,4 @@
-"""The runbook in the manual, cut into its sections so that pages can link to each."""
+"""Splits the runbook (docs/alerts.md) into sections that pages can link to."""
 
 import re
 from functools import cache
@@ -12,7 +12,7 @@ _HEADING = re.compile(r"^### `(\w+)`\n", re.MULTILINE)
 
 @cache
 def sections() -> dict[str, str]:
-    """HTML, by the code of the incident kind or cause."""
+    """Each section's HTML, keyed by incident kind or cause."""
     _, *parts = _HEADING.split((paths.DOCS / "alerts.md").read_text(encoding="utf-8"))
     markdown = MarkdownIt(options_update={"html": False})
     return {code: markdown.render(text) for code, text in zip(parts[::2], parts[1::2], strict=True)}

@@ -1,4 +1,4 @@
-"""Requests that signwatch makes once a minute, however many workers there are, and how they went."""
+"""Runs the probe and heartbeat requests once a minute across all workers, and records their outcomes."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -9,11 +9,11 @@ from app.core.store.transactions import reader, write_transaction
 from app.errors import SendError
 
 # A little under a minute, so that a tick which comes a moment early is not skipped.
-_EVERY = timedelta(seconds=58)
+_INTERVAL = timedelta(seconds=58)
 
 
 def run_if_due(url: str, request: Callable[[], datetime | None]) -> None:
-    """`request` raises SendError, or returns when the certificate ends."""
+    """`request` returns the TLS certificate's expiry, if any, or raises SendError."""
     now = datetime.now(UTC)
     name = _name(url)
     if not _is_due(outcome(url), now):
@@ -38,9 +38,9 @@ def outcome(url: str) -> SelfCheck | None:
 
 
 def _name(url: str) -> str:
-    # Another URL starts with a clean record.
+    # Named after the URL, so that a changed URL starts with no history.
     return vault().derive(f"round of {url}")[:8].hex()
 
 
 def _is_due(check: SelfCheck | None, now: datetime) -> bool:
-    return check is None or now - check.tried_at >= _EVERY
+    return check is None or now - check.tried_at >= _INTERVAL

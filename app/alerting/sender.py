@@ -23,7 +23,7 @@ _MAX_AGE = timedelta(days=3)
 
 
 def send_due() -> list[threading.Thread]:
-    """Returns the threads that it started, without waiting for them."""
+    """Starts a sender thread for each channel with a notification due, and returns the threads unjoined."""
     started = []
     for head in [] if restore_pause.is_paused() else queue_heads(reader(), CARRIER, due_at=datetime.now(UTC)):
         started += outbox.drain_in_thread(
@@ -56,6 +56,6 @@ def _attempt(message: OutboxMessage, claim: Claim) -> None:
         row = session.get_one(OutboxMessage, message.id)
         row.problem, row.next_attempt_at = problem, now + _BACK_OFF[min(row.attempts, len(_BACK_OFF) - 1)]
         row.attempts += 1
-        # Counting attempts too gives a message that waited behind others its own tries.
+        # Age alone is not enough: a message that waited behind others still gets its own retries.
         if is_final or (too_old and row.created_at < too_old and row.attempts > len(_BACK_OFF)):
             row.finished_at = now

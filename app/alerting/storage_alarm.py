@@ -1,4 +1,4 @@
-"""Says that the database refuses writes, from memory, since the outbox is in that database."""
+"""Alerts when the database refuses writes. Sends directly, because the outbox is in that database."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ from app.errors import SignwatchError, StorageError
 log = logging.getLogger(__name__)
 
 _KEY = IncidentKey(IncidentKind.STORAGE_FAILING)
-# One slow moment, such as a backup's lock, is not worth a page.
+# Consecutive failed ticks before alerting, so that a brief lock (a backup, say) pages nobody.
 _FAILURES = 2
 
 
@@ -30,12 +30,12 @@ class StorageAlarm:
         self._channels = channels.from_environment()
         self._failures = 0
         self._since: datetime | None = None
-        # The channels whose last word from this process was the alarm.
+        # Channels that this process has alerted and not yet sent a resolution.
         self._alarmed: dict[str, Channel] = {}
         self._sending: dict[str, threading.Thread] = {}
 
     def tick(self) -> list[threading.Thread]:
-        """Whatever could not be sent is tried again on the next tick. Returns the threads that it started."""
+        """Sends the alert or its resolution, and returns the started threads. A failed send is retried next tick."""
         now = datetime.now(UTC)
         with suppress(StorageError, TimeoutError), storage_errors(), time_limit(5):
             self._channels = [] if restore_pause.is_paused() else channels.list_channels()
@@ -55,7 +55,7 @@ class StorageAlarm:
     def _record(self, now: datetime) -> None:
         if self._since and self._failures >= _FAILURES:
             with write_transaction() as session:
-                # Every worker saw the same outage.
+                # Every worker sees the same outage, so only the first one records it.
                 if last_ended(session).get(_KEY, self._since) <= self._since:
                     incident = new_incident(_KEY, Condition(self._since, now), now=self._since)
                     incident.severity = Severity.CRITICAL

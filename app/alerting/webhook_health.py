@@ -12,8 +12,8 @@ from app.events.store.webhooks import Webhook, all_webhooks
 from app.receiving.rejections import Verified, detail_of
 from app.receiving.rules.rejections import Evidence
 
-# The oldest failures set the clock and the newest name the cause, so those between would change nothing.
-_ENOUGH_FAILURES = 20
+# Rows read from each end: the oldest failures give the start time and the newest give the cause.
+_MAX_FAILURES = 20
 
 
 class WebhookHealth(NamedTuple):
@@ -48,7 +48,7 @@ def of_webhook(webhook: Webhook, environment: Environment, verified: Verified, *
         return webhook_health(last_at, [], now=now)
     faults = faults_since(reader(), webhook.id, environment, last_at)
     failures = [
-        *_refused(webhook.id, environment, last_at, verified),
+        *_rejection_failures(webhook.id, environment, last_at, verified),
         *(Failure(fault.first_at, fault.last_at, fault.cause) for fault in faults),
         *never_arrived(misses_since(reader(), webhook.id, environment, last_at)),
     ]
@@ -56,15 +56,15 @@ def of_webhook(webhook: Webhook, environment: Environment, verified: Verified, *
 
 
 def of_unknown_url(environment: Environment, *, since: datetime | None, now: datetime) -> Health:
-    """Nothing ever verifies there, so only `since` leaves old failures behind."""
-    return webhook_health(None, _refused(None, environment, since, {}), now=now)
+    """Health of requests to unknown URLs. None ever verifies, so only `since` excludes old failures."""
+    return webhook_health(None, _rejection_failures(None, environment, since, {}), now=now)
 
 
-def _refused(
+def _rejection_failures(
     webhook_id: int | None, environment: Environment, since: datetime | None, verified: Verified
 ) -> list[Failure]:
-    refused = possible_failures(reader(), webhook_id, environment, since=since, limit=_ENOUGH_FAILURES)
-    event_ids = {row.event_id for row, _ in refused if row.event_id}
+    rejected = possible_failures(reader(), webhook_id, environment, since=since, limit=_MAX_FAILURES)
+    event_ids = {row.event_id for row, _ in rejected if row.event_id}
     began = first_attempts(reader(), webhook_id, event_ids) if event_ids else {}
     return [
         Failure(
@@ -77,5 +77,5 @@ def _refused(
             recovered=row.recovered_at is not None,
             detail=detail_of(row, verified),
         )
-        for row, persistent in refused
+        for row, persistent in rejected
     ]

@@ -47,7 +47,7 @@ def credentials_of(destination: Destination) -> Credentials | None:
 
 
 def save(given: DestinationSettings, *, destination_id: int | None = None) -> Destination:
-    """A new destination gets what arrives from now on. Earlier events can be replayed to it."""
+    """Adds or changes a destination. A new one gets only later deliveries; earlier events can be replayed to it."""
     old = (credentials_of(get(destination_id)) if destination_id else None) or Credentials("", {}, "")
     tokens = [one.token for one in webhooks.list_webhooks() if one.token]
     url = checked_url(given.url.strip() or old.url, own_origins=_own_origins(), own_tokens=tokens)
@@ -65,8 +65,8 @@ def save(given: DestinationSettings, *, destination_id: int | None = None) -> De
             d.name.casefold() == given.name.casefold() and d.id != destination_id for d in all_destinations(session)
         ):
             raise InputError(f"There is already a destination named {given.name!r}. Choose another name.")
-        place = {"id": destination_id} if destination_id else {"queued_up_to": last_delivery_id(session)}
-        destination = session.merge(Destination(**values, **place, failures=0, not_before=None))
+        id_or_cursor = {"id": destination_id} if destination_id else {"queued_up_to": last_delivery_id(session)}
+        destination = session.merge(Destination(**values, **id_or_cursor, failures=0, not_before=None))
         session.flush()
         queue.retry_now(session, destination.id)
         what = f"{'Changed' if destination_id else 'Added'} the destination “{destination.name}”"
@@ -75,14 +75,13 @@ def save(given: DestinationSettings, *, destination_id: int | None = None) -> De
 
 
 def set_paused(destination_id: int, *, paused: bool) -> None:
-    """Events are still queued while it is paused."""
+    """A paused destination is sent nothing, but its events are still queued."""
     get(destination_id)
     with write_transaction() as session:
         destination = session.get_one(Destination, destination_id)
         if destination.paused != paused:
-            audit.record(
-                session, Action.SETTING, f"{'Paused' if paused else 'Resumed'} the destination “{destination.name}”"
-            )
+            verb = "Paused" if paused else "Resumed"
+            audit.record(session, Action.SETTING, f"{verb} the destination “{destination.name}”")
         destination.paused, destination.not_before = paused, None
         if not paused:
             queue.retry_now(session, destination_id)
@@ -98,13 +97,13 @@ def remove(destination_id: int) -> None:
 
 def send_test(destination_id: int) -> str:
     destination = get(destination_id)
-    if not (sealed := credentials_of(destination)):
+    if not (creds := credentials_of(destination)):
         raise InputError("Its URL was encrypted with another key. Enter the URL again.")
     endpoints = [
         one for one in load_endpoints().values() if not destination.webhook_ids or one.id in destination.webhook_ids
     ]
     secrets = (
-        [vault().secret(sealed.secret)] if sealed.secret else [secret for one in endpoints for secret in one.secrets]
+        [vault().secret(creds.secret)] if creds.secret else [secret for one in endpoints for secret in one.secrets]
     )
     event = {
         "id": str(uuid.uuid4()),
@@ -112,7 +111,7 @@ def send_test(destination_id: int) -> str:
         "eventType": VERIFICATION,
         "environment": "Test",
     }
-    with forwarder(sealed.url, sealed.headers, destination.timeout_seconds) as client:
+    with forwarder(creds.url, creds.headers, destination.timeout_seconds) as client:
         result = client.send(
             json.dumps({"event": event}).encode(), VERIFICATION, secrets[0] if secrets else Secret("", b"")
         )
@@ -122,7 +121,7 @@ def send_test(destination_id: int) -> str:
 
 
 def record_listening_port(port: int) -> None:
-    """So that a command, too, can tell signwatch's own receiver from a destination."""
+    """Stores the server's port, so that CLI commands can also refuse signwatch's own receiver as a destination."""
     if counters.read(reader(), Key.SERVER_PORT) != port:
         with write_transaction() as session:
             counters.write(session, Key.SERVER_PORT, port)
@@ -143,7 +142,7 @@ def _own_origins() -> set[tuple[str, int]]:
 
 
 def _kept_headers(old: Credentials, url: str) -> dict[str, str]:
-    """Headers are never shown again, so sending them elsewhere would be a way to read them."""
+    """The stored headers, refused for a new origin: they are write-only, and sending them there would leak them."""
     if old.headers and origin_of(urlsplit(url)) != origin_of(urlsplit(old.url)):
         raise InputError(
             f"The URL's scheme, host or port has changed. Enter the headers again ({', '.join(old.headers)}), "

@@ -1,7 +1,7 @@
 """Puts events in each destination's queue: once as they arrive, and again when an admin replays them.
 
-Each destination follows the deliveries by id, and moves its place in the transaction that queues them.
-So no crash can come between storing and queuing, and the answer to BoldSign does none of this work.
+Each destination has a cursor over delivery ids (`queued_up_to`), advanced in the transaction that queues them.
+A crash therefore loses no event, and queuing adds nothing to the receiver's response time.
 """
 
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Sends each destination's queue, oldest first. An event that fails waits its turn again and holds up no other."""
+"""Sends each destination's queue, oldest first. A failed event is retried later and does not block the others."""
 
 import random
 import threading
@@ -34,28 +34,28 @@ from app.receiving.endpoint_cache import load_endpoints
 from app.redaction import edits
 from app.redaction.store.edited_bodies import edited_among
 
-# Results are written a batch at a time, so a crash repeats at most this many.
+# Results are written a batch at a time, so a crash resends at most this many events.
 _LARGEST_BATCH = 64
 _BATCH_SECONDS = 1
 _ATTEMPTS_KEPT = timedelta(days=30)
-_NOT_GENUINE = "Not sent: its body was edited by an erasure, or dropped by retention."
+_BODY_UNAVAILABLE = "Not sent: its body was edited by an erasure, or dropped by retention."
 
 Bodies = dict[int, tuple[str, bytes]]
 
 
 def tick() -> list[threading.Thread]:
-    """Returns the threads that it started, without waiting for them."""
+    """Queues new deliveries, starts a sender for each destination with work due, and returns the threads unjoined."""
     started = []
-    # Asked four times a second in every worker, so the usual answer, none, has to be cheap.
-    everyone = all_destinations(reader()) if has_destinations(reader()) else []
-    latest = last_delivery_id(reader()) if everyone else 0
-    for destination in everyone:
+    # Every worker ticks four times a second, so the usual case of no destinations must be cheap.
+    configured = all_destinations(reader()) if has_destinations(reader()) else []
+    latest = last_delivery_id(reader()) if configured else 0
+    for destination in configured:
         if destination.queued_up_to < latest:
             queuing.queue_new(destination.id)
         if _due(destination, limit=1) and not restore_pause.is_paused():
-            term = 2 * (destination.timeout_seconds + _BATCH_SECONDS + 1)
+            lease_seconds = 2 * (destination.timeout_seconds + _BATCH_SECONDS + 1)
             started += outbox.drain_in_thread(
-                CARRIER, str(destination.id), partial(_drain, destination.id), seconds=term
+                CARRIER, str(destination.id), partial(_drain, destination.id), seconds=lease_seconds
             )
     return started
 
@@ -73,7 +73,7 @@ def _due(destination: Destination, *, limit: int) -> Sequence[OutboxMessage]:
     if destination.paused or (destination.not_before and now < destination.not_before):
         return []
     is_down = destination.failures >= DOWN_AFTER
-    # While it answers, the events that it has refused may be what is wrong, so a probe takes another.
+    # If a down destination is reachable, the events it refused may be at fault, so probe with a less-tried one.
     least_tried_first = is_down and not destination.unreachable
     return queue.due(
         reader(), destination.id, now=now, least_tried_first=least_tried_first, limit=1 if is_down else limit
@@ -82,36 +82,33 @@ def _due(destination: Destination, *, limit: int) -> Sequence[OutboxMessage]:
 
 def _drain(destination_id: int, claim: Claim) -> None:
     first = destinations.get(destination_id)
-    if not (sealed := destinations.credentials_of(first)):
+    if not (credentials := destinations.credentials_of(first)):
         with write_transaction() as session:
             row, now = session.get_one(Destination, destination_id), datetime.now(UTC)
             row.failing_since, row.not_before = row.failing_since or now, now + LONGEST_PROBE_GAP
         return
     size = 1
-    with forwarder(sealed.url, sealed.headers, first.timeout_seconds) as client:
+    with forwarder(credentials.url, credentials.headers, first.timeout_seconds) as client:
         while (destination := destinations.get(destination_id)).sealed == first.sealed and (
             messages := _due(destination, limit=size)
         ):
-            if not (bodies := _genuine_bodies(messages)):
+            if not (bodies := _unedited_bodies(messages)):
                 continue
-            results = _send_batch(client, destination, messages, bodies, sealed.secret, claim)
+            results = _send_batch(client, destination, messages, bodies, credentials.secret, claim)
             size = min(2 * len(results), _LARGEST_BATCH) if results[-1].accepted else 1
 
 
-def _genuine_bodies(messages: Sequence[OutboxMessage]) -> Bodies | None:
-    """None if one is no longer as BoldSign sent it. That parcel is given up, since a signature would vouch for it."""
+def _unedited_bodies(messages: Sequence[OutboxMessage]) -> Bodies | None:
+    """Bodies by event id. Messages with an edited or dropped body must not be signed: gives them up, returns None."""
     event_ids = [message.payload["event_id"] for message in messages]
-    # In this order, so that an erasure between the two is seen.
+    # Bodies are read first, so that an erasure between the two reads is noticed.
     bodies, edited = bodies_of(reader(), event_ids), edited_among(reader(), event_ids)
-    unsendable = [
-        one.id
-        for one, event_id in zip(messages, event_ids, strict=True)
-        if event_id in edited or event_id not in bodies
-    ]
+    pairs = zip(messages, event_ids, strict=True)
+    unsendable = [one.id for one, event_id in pairs if event_id in edited or event_id not in bodies]
     if not unsendable:
         return bodies
     with write_transaction() as session:
-        queue.give_up(session, unsendable, _NOT_GENUINE, now=datetime.now(UTC))
+        queue.give_up(session, unsendable, _BODY_UNAVAILABLE, now=datetime.now(UTC))
     return None
 
 
@@ -156,7 +153,7 @@ def _send_batch(
 
 
 def _secret_for(message: OutboxMessage, secrets: Sequence[Secret]) -> Secret | None:
-    """The one that verified it or, once that is retired, the webhook's newest."""
+    """The secret that verified the event or, once that is retired, the first of `secrets` (the newest)."""
     return max(secrets, key=lambda secret: secret.fingerprint == message.payload["fingerprint"], default=None)
 
 
@@ -188,7 +185,7 @@ def _record_failure(destination: Destination, message: OutboxMessage, result: Se
     message.problem = f"It answered {result.status}." if result.status else result.reply
     message.next_attempt_at = now + retry_delay(message.attempts, jitter=random.random(), asked=asked)
     destination.failing_since, destination.unreachable = destination.failing_since or now, result.unreachable
-    # One event that keeps failing says nothing of the destination.
+    # Retries of one refused event do not count towards marking the destination down.
     if message.attempts == 1 or result.unreachable or destination.failures >= DOWN_AFTER:
         destination.failures = max(destination.failures + 1, DOWN_AFTER if result.unreachable else 0)
     if destination.failures >= DOWN_AFTER:
@@ -202,7 +199,7 @@ def _record_failure(destination: Destination, message: OutboxMessage, result: Se
 
 def _give_up(session: Session, destination: Destination, failed: OutboxMessage, *, queued_before: datetime) -> None:
     session.flush()
-    # A backlog that the outage has outlasted fails with it. A healthy destination still gets to try the others.
+    # If the destination is down, its whole expired backlog fails. Otherwise only the event just tried does.
     if destination.failures >= DOWN_AFTER:
         queue.give_up_backlog(session, destination.id, failed.problem, before=queued_before, now=datetime.now(UTC))
     elif failed.created_at < queued_before:

@@ -1,4 +1,4 @@
-"""How forwarding is going, for pages, the API and incidents."""
+"""Forwarding status, for pages and the API."""
 
 from datetime import datetime
 from statistics import median
@@ -21,7 +21,7 @@ class DestinationStatus(NamedTuple):
     backlog: int
     backlog_since: datetime | None
     failed: int
-    # Over its latest attempts.
+    # This field and the next cover the latest RECENT_ATTEMPTS attempts.
     success_rate: float | None
     median_ms: int | None
 

@@ -1,4 +1,4 @@
-"""What the receiver has seen but could not stop to write. A job writes it as soon as it can."""
+"""Buffers Verify clicks, receiver faults and response times in memory, for a background job to flush."""
 
 import threading
 from collections import deque
@@ -47,7 +47,7 @@ class DeferredWrites:
                 session.add(ReceiverFault(**where, first_at=first_at, last_at=last_at, attempts=attempts))
             for _ in range(len(self._answer_times)):
                 correct_answer_time(session, *self._answer_times.popleft())
-        # Only now, so that a failed write loses nothing; and only what was written, as more may have come.
+        # Clicks and faults are cleared after the commit, so a failed write is retried. Newer entries are kept.
         with self._lock:
             self._clicks = {key: at for key, at in self._clicks.items() if clicks.get(key) != at}
             for key, (_, written_at, written) in faults.items():

@@ -47,7 +47,7 @@ def load_endpoints() -> dict[str, Endpoint]:
 
 
 class EndpointCache:
-    """The last good copy stays in use while the database is away."""
+    """Endpoints by path. The last loaded copy stays in use while the database is unavailable."""
 
     def __init__(self) -> None:
         self._app = this_app()

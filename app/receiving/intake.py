@@ -1,4 +1,4 @@
-"""Decides what becomes of each delivery, and sees it onto the disk."""
+"""Verifies each webhook request, then stores it as a delivery or logs it as a rejection."""
 
 import logging
 import time
@@ -23,9 +23,9 @@ from app.receiving.rules.rejections import Cause, FaultCause
 log = logging.getLogger(__name__)
 
 BOLDSIGN_TIMEOUT = 10
-# The time to answer is written before the commit. After a slower commit than this it is corrected.
-_NOTABLE_SECONDS = 0.25
-# A secret or webhook may have been added a moment ago, by another process.
+# The response time is stored before the commit, so it is corrected later if the total exceeds this.
+_SLOW_SECONDS = 0.25
+# A rejection reloads an endpoint cache older than this (seconds): another process may have added a secret or webhook.
 _RECHECK_AFTER = 0.1
 
 
@@ -68,10 +68,10 @@ class Intake:
     def _verify(self, request: WebhookRequest) -> tuple[Endpoint | None, SignatureMatch | Cause | None]:
         endpoint = (self._endpoints.by_path or {}).get(request.path)
         if endpoint is None:
-            # Verify fails too, so that a mistyped URL shows while the admin is looking.
+            # Verify clicks are rejected too, so that the admin notices a mistyped URL at once.
             return None, Cause.UNKNOWN_URL
         if request.is_verify_click and not endpoint.retired:
-            # It comes before BoldSign reveals the secret, so there is nothing to check and nothing to store.
+            # A Verify click comes before BoldSign reveals the secret, so its signature cannot be checked.
             return endpoint, None
         return endpoint, verify_request(request, endpoint)
 
@@ -83,7 +83,7 @@ class Intake:
             self._deferred.record_fault(delivery, FaultCause.NOT_STORED, datetime.now(UTC))
             return IntakeResult.NOT_STORED
         took = time.monotonic() - request.started
-        if took > _NOTABLE_SECONDS:
+        if took > _SLOW_SECONDS:
             self._deferred.record_answer_time(delivery, took)
         if took > BOLDSIGN_TIMEOUT:
             self._deferred.record_fault(delivery, FaultCause.TOO_SLOW, datetime.now(UTC))

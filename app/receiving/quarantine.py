@@ -1,4 +1,4 @@
-"""Writes refused deliveries to the log, and keeps what is held within its caps."""
+"""Logs rejected deliveries and holds their bodies for recovery, within size and age limits."""
 
 import hashlib
 import hmac
@@ -26,13 +26,13 @@ from app.redaction import edits
 
 MAX_HELD_BYTES = 256 * 1024 * 1024
 MAX_HELD_AGE = timedelta(days=30)
-# However full the hold is, this many of the latest unconfirmed rows find room.
+# The newest unconfirmed rows, up to this many, are evicted only after the other unconfirmed ones.
 LATEST_KEPT = 1000
 NOISE_SAMPLES = 1000
 NOISE_SAMPLE_BYTES = 2048
-# Charged to each row for its headers and indexes, so that tiny bodies cannot be held without end.
+# Overhead charged per row for headers and indexes, so that MAX_HELD_BYTES also limits tiny bodies.
 _ROW_BYTES = 2048
-# Parsed JSON can take 25 times its size, and these bytes are a stranger's.
+# Larger bodies are not parsed: they are untrusted, and parsed JSON can take 25 times its size in memory.
 _MAX_PARSED = 1024 * 1024
 
 
@@ -87,18 +87,18 @@ def hold(session: Session, batch: list[RejectedRequest]) -> None:
         )
         noise += evidence is Evidence.NOISE
         row = by_fingerprint.get(rejected.fingerprint)
-        # A retry may be signed afresh, and is then another row for the same event.
+        # A retry may be re-signed, and then gets a separate row for the same event.
         previous = by_event.get((rejected.webhook_id, envelope.id), row)
         if row is None:
             if is_dropped(envelope.created_at, dropped.get(envelope.document_id)):
-                # It would never be stored, and an erasure since cannot have known whom it names.
+                # The event is in dropped history: it would never be stored, and erasures cannot know whom it names.
                 request = request._replace(body=b"")
             row = by_fingerprint[rejected.fingerprint] = _new_row(rejected._replace(request=request), evidence)
             added.append((row, request))
         elif evidence is Evidence.CONFIRMED and row.held_bytes and row.dismissed_evidence is not evidence:
             row.evidence, row.dismissed_at, row.dismissed_evidence = evidence, None, None
         if previous:
-            _relate(row, previous, request.received_at, verified.get((row.webhook_id or 0, row.environment)))
+            _link_attempts(row, previous, request.received_at, verified.get((row.webhook_id or 0, row.environment)))
         row.attempts += 1
         row.last_at, row.address = request.received_at, request.address
         by_event[row.webhook_id, row.event_id] = row
@@ -113,7 +113,7 @@ def hold(session: Session, batch: list[RejectedRequest]) -> None:
     if noise:
         counters.add(session, Key.NOISE_SEEN, noise)
         rejections.delete_rejections(session, rejections.samples_beyond(session, NOISE_SAMPLES))
-    _make_room(session, counters.add(session, Key.HELD_BYTES, sum(row.held_bytes for row, _ in added)))
+    _evict(session, counters.add(session, Key.HELD_BYTES, sum(row.held_bytes for row, _ in added)))
 
 
 def drop_expired() -> None:
@@ -143,8 +143,8 @@ def _new_row(rejected: RejectedRequest, evidence: Evidence) -> Rejection:
     )
 
 
-def _relate(row: Rejection, previous: Rejection, at: datetime, last_verified_at: datetime | None) -> None:
-    """Notes what health needs to know of two attempts at one event."""
+def _link_attempts(row: Rejection, previous: Rejection, at: datetime, last_verified_at: datetime | None) -> None:
+    """Updates `row` from the previous attempt at the same event: dismissal, `paired_at` and `persistent`."""
     # A dismissal covers retries, but not another body under the same id, nor stronger evidence.
     covered = (Evidence.PLAUSIBLE, previous.dismissed_evidence)
     if previous.dismissed_at and previous.body_size == row.body_size and row.evidence in covered:
@@ -155,11 +155,11 @@ def _relate(row: Rejection, previous: Rejection, at: datetime, last_verified_at:
     row.persistent = bool(previous.persistent or (last_verified_at and previous.last_at <= last_verified_at))
 
 
-def _make_room(session: Session, held: int) -> None:
+def _evict(session: Session, held: int) -> None:
     while held > MAX_HELD_BYTES and (rows := rejections.first_to_evict(session, latest_kept=LATEST_KEPT, limit=200)):
-        doomed = []
+        to_evict = []
         for rejection_id, size in rows:
             if held > MAX_HELD_BYTES:
-                doomed.append(rejection_id)
+                to_evict.append(rejection_id)
                 held -= size
-        rejections.delete_rejections(session, doomed)
+        rejections.delete_rejections(session, to_evict)

@@ -1,4 +1,4 @@
-"""Looks at held deliveries again: names a closer cause, and turns those that now verify into events."""
+"""Re-verifies held deliveries: stores those that pass as events, and refines the cause of the others."""
 
 import hashlib
 from collections import Counter
@@ -25,13 +25,10 @@ _BATCH_BYTES = 8 * 1024 * 1024
 
 
 def recheck() -> int:
-    """Returns how many deliveries it recovered.
-
-    Progress is kept for each combination of secrets and guards. So a change to any of them, by page, command
-    or environment, starts again from the oldest row, and otherwise only new rows are looked at.
-    """
+    """Re-verifies held deliveries, and returns how many were recovered."""
     now = datetime.now(UTC)
     endpoints = {endpoint.id: endpoint for endpoint in load_endpoints().values()}
+    # The checkpoint is keyed by this hash, so any change to secrets or guards restarts from the oldest row.
     version = hashlib.sha256(repr(endpoints).encode()).hexdigest()[:16]
     recovered = 0
     while batch := list(_next_batch(counters.read(reader(), Key.RECHECKED_UP_TO, of=version))):
@@ -54,7 +51,7 @@ def recheck() -> int:
 
 
 def held_request(row: Rejection) -> WebhookRequest | None:
-    """The request again, if all of its body is held."""
+    """Rebuilds the rejected request. None unless its body is held complete and unedited."""
     held = reader().get(HeldBody, row.id)
     if held is None or held.edited or len(held.body) != row.body_size:
         return None
@@ -93,8 +90,8 @@ def _examine(
     signature = parse_signature(request.signature_header)
     if signature and verdict in (Cause.WRONG_SECRET, Cause.NO_SECRET):
         others = {other.name: other.secrets for other in endpoints.values() if other is not endpoint}
-        if closer := diagnose(signature, request.body, endpoint.secrets, others):
-            return closer
+        if diagnosis := diagnose(signature, request.body, endpoint.secrets, others):
+            return diagnosis
     return verdict, ""
 
 

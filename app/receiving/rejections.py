@@ -1,4 +1,4 @@
-"""The log of refused deliveries."""
+"""The log of rejected deliveries."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -43,7 +43,7 @@ def by_cause(filters: RejectionFilter) -> list[GroupLine]:
 
 
 def explanation_of(row: Rejection) -> Explanation:
-    # Once it is recovered, the deliveries that verify say nothing about why it failed.
+    # Skips the history-based detail for a recovered row: later verified deliveries do not explain its failure.
     return explain(row.cause, row.cause_detail if row.recovered_at else detail_of(row, last_verified(reader())))
 
 

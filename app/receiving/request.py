@@ -1,4 +1,4 @@
-"""A request to the receiver, and what it becomes once verified."""
+"""A request to the receiver: its verification, and its conversion to a `VerifiedDelivery`."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -19,7 +19,7 @@ MAX_HEADER = 300
 class WebhookRequest(NamedTuple):
     path: str
     body: bytes
-    # As declared, for a body that was too large to read.
+    # The body's length, or the declared length if the body was too large to read.
     size: int
     event_header: str
     signature_header: str
@@ -28,7 +28,7 @@ class WebhookRequest(NamedTuple):
     received_at: datetime
     # On the monotonic clock.
     started: float = 0.0
-    # Only a rejection needs them all.
+    # Lazy, because only a rejection needs every header.
     all_headers: Callable[[], Sequence[tuple[str, str]]] = tuple
 
     @property

@@ -10,7 +10,7 @@ from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 
-# In seconds. BoldSign gives up at the last.
+# Upper bounds in seconds. The last is BoldSign's timeout.
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
 

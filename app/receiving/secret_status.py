@@ -1,4 +1,4 @@
-"""What may be shown of a webhook's secrets."""
+"""The displayable details of a webhook's secrets: fingerprints and dates, never values."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class SecretLine(NamedTuple):
     created_at: datetime | None
     retired_at: datetime | None
     last_verified_at: datetime | None
-    # False when another key encrypted it.
+    # False if the secret was encrypted with a different key.
     readable: bool = True
 
 

@@ -67,7 +67,7 @@ def clean_secret(pasted: str) -> str:
 
 
 def add_secret(webhook_id: int, pasted: str) -> int:
-    """Earlier secrets stay valid until they are retired. Returns how many held deliveries it recovered."""
+    """Adds a secret, leaving earlier ones valid. Returns how many held deliveries it recovered."""
     value = clean_secret(pasted)
     fingerprint, ciphertext = vault().secret(value).fingerprint, vault().encrypt(value)
     with _changing(webhook_id, Action.SECRET, f"Added secret {fingerprint} to") as webhook:

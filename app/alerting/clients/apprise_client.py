@@ -1,4 +1,4 @@
-"""Sends a notice through Apprise. A channel's URL is a credential, so no error or log line repeats any of it."""
+"""Sends notifications through Apprise. A channel's URL is a credential, so no error or log line repeats any of it."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 TIMEOUT = 20
 
-# Services that can resolve a page, and the attribute in which their plugin keeps the key that ties the two.
+# Services that can resolve an alert, each with the plugin attribute that holds its deduplication key.
 _INCIDENT_KEYS = {
     **dict.fromkeys("pagerduty firehydrant goalert ilert incidentio opsimate squadcast teampager".split(), "dedup"),
     **dict.fromkeys(("opsgenie", "jira", "amonit"), "alias"),
@@ -24,15 +24,15 @@ _INCIDENT_KEYS = {
     "signl4": "external_id",
     "pagertree": "thirdparty",
 }
-# These close an alert by the id of the request that opened it, which Apprise keeps in a file.
-_NEED_MEMORY = ("opsgenie", "jira")
+# These services close an alert by the id of the request that opened it, which Apprise keeps in a file.
+_NEED_STORAGE = ("opsgenie", "jira")
 _PAGERDUTY_SUMMARY = 1024
 _UNKNOWN = (
     "That is not a URL that Apprise can use. It should look like mailtos://user:password@example.com, "
     "pagerduty://integration-key@api-key, or the webhook URL that Slack or Teams gives you."
 )
 
-# Its warnings name hosts, recipients and parts of URLs.
+# Apprise's warnings name hosts, recipients and parts of URLs, so they are kept out of the log.
 _apprise_log = logging.getLogger("apprise")
 _apprise_log.propagate = False
 _apprise_log.setLevel(logging.WARNING)
@@ -60,27 +60,24 @@ def send(url: str, notification: Notification, *, memory: Path) -> None:
     import apprise
 
     family = _family(_plugin(url))
-    storage = {"storage_path": str(memory), "storage_mode": "flush"} if family in _NEED_MEMORY else {}
+    storage = {"storage_path": str(memory), "storage_mode": "flush"} if family in _NEED_STORAGE else {}
     asset = apprise.AppriseAsset(app_id="signwatch", app_desc="signwatch", **storage)  # type: ignore[arg-type]
-    # Otherwise messages load Apprise's logo from another host.
+    # Stops messages from loading Apprise's logo from another host.
     asset.image_url_mask = asset.image_url_logo = ""
     plugin = _plugin(url, asset)
     if family in _INCIDENT_KEYS:
         setattr(plugin, _INCIDENT_KEYS[family], notification.key)
-        # Several only ever trigger, unless told to go by the type of the notice.
+        # Several plugins never resolve an alert unless `action` is "map", which follows the notification type.
         if hasattr(plugin, "action") and not re.search("[?&]action=", url, re.IGNORECASE):
             plugin.action = "map"
-    body = (
-        notification.body[: _PAGERDUTY_SUMMARY - len(notification.title) - 2]
-        if family == "pagerduty"
-        else notification.body
-    )
+    body = notification.body
+    if family == "pagerduty":
+        body = body[: _PAGERDUTY_SUMMARY - len(notification.title) - 2]
     types = apprise.NotifyType
-    kind = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: types.SUCCESS}[
-        notification.severity
-    ]
+    kinds = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: types.SUCCESS}
+    kind = kinds[notification.severity]
     sender = apprise.Apprise(plugin, asset=asset)
-    # Declared as text, it is escaped for services that read HTML or Markdown.
+    # Declaring the body as text makes Apprise escape it for services that read HTML or Markdown.
     with sender.notify(
         body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT
     ) as result:
@@ -91,7 +88,7 @@ def send(url: str, notification: Notification, *, memory: Path) -> None:
 
 
 def _plugin(url: str, asset: "AppriseAsset | None" = None) -> "NotifyBase":
-    # Loading its plugins takes time and memory, which an installation without channels need not spend.
+    # Imported lazily: Apprise costs time and memory, and an installation without channels does not need it.
     import apprise
 
     try:

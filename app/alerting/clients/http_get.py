@@ -10,16 +10,16 @@ import httpx
 from app.core.concurrency import time_limit
 from app.errors import SendError
 
-# As long as BoldSign waits.
+# In seconds, the same as BoldSign's webhook timeout.
 TIMEOUT = 10
 
-# It would log every URL that it fetches.
+# At INFO, httpx logs every URL that it fetches.
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 class Reply(NamedTuple):
     status: int
-    # Only its beginning.
+    # At most the first 1,024 bytes.
     body: bytes
     certificate_ends_at: datetime | None
 

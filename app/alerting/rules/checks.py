@@ -1,7 +1,6 @@
 """One rule for each kind of incident.
 
-Each takes evidence, and where it matters the trouble of the incident that is open (`previous`). It returns
-the trouble as it is now, or None when there is none.
+A rule takes evidence and the open incident's condition (`previous`), and returns the current condition or None.
 """
 
 from collections.abc import Sequence
@@ -51,8 +50,8 @@ def delivery_failing(
         )
     if previous is None or verified_at is None or verified_at == previous.verified_at:
         return previous
-    # An old event can be resent by hand, which says nothing of whether the webhook is enabled.
-    # Nor is every event after the deadline new: the real disable can come later, and events fail until then.
+    # Past the disable deadline only a new event shows that the webhook is enabled: old ones can be resent by hand.
+    # "New" also means after the last failure, because BoldSign may disable later than the deadline.
     disable_at = previous.since + DISABLE
     is_new = newest_event_at is not None and newest_event_at > max(disable_at, previous.latest_at)
     return None if verified_at < disable_at or is_new else previous
@@ -66,7 +65,7 @@ def secret_rolled(uses: Sequence[SlotUse]) -> Condition | None:
 
 
 def usual_silence(deliveries: Sequence[datetime], *, first_ever_at: datetime) -> timedelta:
-    """How long a webhook may be silent after these deliveries, which are in order, before that is unusual."""
+    """The longest silence that is still normal after these deliveries, which must be sorted."""
     longest = max((later - earlier for earlier, later in pairwise(deliveries)), default=timedelta(0))
     is_young = not deliveries or deliveries[-1] - first_ever_at < 14 * DAY
     return max(2 * longest, 4 * DAY if is_young else QUIET_AFTER)
@@ -75,7 +74,7 @@ def usual_silence(deliveries: Sequence[datetime], *, first_ever_at: datetime) ->
 def unusually_quiet(
     health: Health, previous: Condition | None, *, allowed: timedelta | None, now: datetime
 ) -> Condition | None:
-    """`allowed` is None where silence needs no judging, as while reconciliation can tell whether it is real."""
+    """`allowed` is the longest normal silence, or None to skip the check (as while reconciliation works)."""
     last_at = health.last_verified_at
     if previous and previous.verified_at == last_at:
         return previous

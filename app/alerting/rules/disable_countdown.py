@@ -1,11 +1,11 @@
-"""Where things lie on the picture of the road to auto-disable, in per cent of its width."""
+"""Positions on the auto-disable countdown chart, as percentages of its width."""
 
 from datetime import timedelta
 from typing import NamedTuple
 
 from app.alerting.rules.incidents import DAY, DISABLE, RETRIES, RETRIES_END
 
-# Drawn to scale, the first four retries would share one pixel. So each gets an equal step, as does each day.
+# Retries are evenly spaced over this width, because to scale the first four would share one pixel.
 _RETRIES_WIDTH = 48.0
 _RETRY_LABELS = ("1 min", "15 min", "45 min", "1 h", "8 h", "24 h")
 _WATCH_DAYS = (DISABLE - RETRIES_END) // DAY
@@ -24,12 +24,12 @@ class Countdown(NamedTuple):
 
 
 def countdown_after(elapsed: timedelta) -> Countdown:
-    def mark(after: timedelta, label: str) -> Tick:
+    def tick(after: timedelta, label: str) -> Tick:
         return Tick(_position(after), label, after <= elapsed)
 
     return Countdown(
-        [mark(after, label) for after, label in zip(RETRIES, _RETRY_LABELS, strict=True)],
-        [mark(RETRIES_END + day * DAY, f"day {day}") for day in range(1, _WATCH_DAYS + 1)],
+        [tick(after, label) for after, label in zip(RETRIES, _RETRY_LABELS, strict=True)],
+        [tick(RETRIES_END + day * DAY, f"day {day}") for day in range(1, _WATCH_DAYS + 1)],
         _position(elapsed),
     )
 

@@ -1,4 +1,4 @@
-"""What an incident is, and when people are told of it."""
+"""Incident types and the escalation schedule."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -8,7 +8,7 @@ from app.boldsign.facts import Environment
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 
-# Counted from the first try. BoldSign's documentation also allows them to add up, which ends 10 hours later.
+# Offsets from the first attempt. BoldSign's documentation can also be read as cumulative, ending 10 hours later.
 RETRIES = (MINUTE, 15 * MINUTE, 45 * MINUTE, HOUR, 8 * HOUR, 24 * HOUR)
 RETRIES_END = RETRIES[-1]
 DISABLE = RETRIES_END + 7 * DAY
@@ -43,7 +43,7 @@ class IncidentState(StrEnum):
 
 
 class IncidentKey(NamedTuple):
-    """At most one incident is open for each. An environment without a webhook is the unknown URL."""
+    """At most one incident is open per key. An environment with no webhook id stands for requests to unknown URLs."""
 
     kind: IncidentKind
     webhook_id: int | None = None
@@ -57,9 +57,9 @@ class Condition(NamedTuple):
     latest_at: datetime
     cause: str = ""
     detail: str = ""
-    # All that was refused has been recovered, but BoldSign has not had its 200 yet.
+    # Every rejected delivery has been recovered, but BoldSign has not had a 200 yet.
     fixed: bool = False
-    # The last verified delivery when the trouble was last seen. Any other value means that one has come since.
+    # Last verified delivery (or reconciliation success) when the condition was last seen, to detect a newer one.
     verified_at: datetime | None = None
 
 
@@ -92,7 +92,7 @@ class Escalation(NamedTuple):
 def next_escalation(
     kind: IncidentKind, condition: Condition, *, reached: timedelta | None, acknowledged: bool, now: datetime
 ) -> Escalation | None:
-    """The latest stage that is due and not yet reached. So a gap sends one message, and a clock set back none."""
+    """The latest stage due and not yet reached, so downtime causes one notification and a clock set back none."""
     if kind is not IncidentKind.DELIVERY_FAILING:
         return Escalation(_ONCE, notify=True) if reached is None else None
     stages = _WHILE_FIXED if condition.fixed else _STAGES

@@ -1,4 +1,4 @@
-"""Incidents in plain words, for pages and notifications. Nothing here comes from a document or a signer."""
+"""Incident texts for pages and notifications. They contain no document or signer data."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -12,9 +12,9 @@ from app.receiving.rules.remedies import REVEAL, Explanation, explain
 class Notification(NamedTuple):
     title: str
     body: str
-    # None when it is resolved.
+    # None for a resolution.
     severity: Severity | None
-    # The same for every notice of one incident, so that a paging service groups and resolves them.
+    # Shared by all notifications of one incident, so that a paging service can group and resolve them.
     key: str
 
 
@@ -94,14 +94,13 @@ def resolution_of(kind: IncidentKind) -> str:
 
 
 def explanation_for(kind: IncidentKind, condition: Condition) -> Explanation:
-    """The cause, and what to do."""
     if kind is IncidentKind.DELIVERY_FAILING:
         return _FIXED if condition.fixed else explain(condition.cause, condition.detail)
     return (_CERTIFICATE if condition.cause else KINDS[kind]).with_detail(condition.detail)
 
 
 def headline(key: IncidentKey, condition: Condition, webhook: str | None, *, now: datetime | None = None) -> str:
-    """With `now` it says how things stand; without, what the incident was."""
+    """With `now`, describes the incident's current state. Without, describes it as a past incident."""
     title = KINDS[key.kind].title
     if key.kind is not IncidentKind.DELIVERY_FAILING:
         title = explanation_for(key.kind, condition).title

@@ -1,4 +1,4 @@
-"""A webhook's health in one environment, worked out from evidence: BoldSign has no API that tells it."""
+"""Infers a webhook's health in one environment from evidence, because BoldSign has no API that reports it."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -35,7 +35,7 @@ class Failure(NamedTuple):
     confirmed: bool = True
     # The earlier of the latest two attempts that came within an hour of each other.
     paired_at: datetime | None = None
-    # Refused both before and after some success, and not stored since.
+    # The event was rejected both before and after a verified delivery, and has not been stored since.
     persistent: bool = False
     recovered: bool = False
     detail: str = ""
@@ -49,7 +49,7 @@ class Health(NamedTuple):
 
     @property
     def primary_failure(self) -> Failure:
-        """The one that best names the cause. Reconciliation also misses what was refused, so it comes late."""
+        """The failure that best names the cause. NEVER_ARRIVED ranks low, as rejected events also count as missed."""
         return max(
             self.failures,
             key=lambda one: (
@@ -63,7 +63,7 @@ class Health(NamedTuple):
 
 
 def never_arrived(misses: Sequence[Miss]) -> list[Failure]:
-    """One document's events can go astray for reasons of their own, so it takes two."""
+    """Needs misses on two documents, because one document's events can be missing for reasons of its own."""
     if len({miss.document_id for miss in misses}) < 2:
         return []
     times = [miss.at for miss in misses]
@@ -77,9 +77,8 @@ def webhook_health(last_verified_at: datetime | None, failures: Iterable[Failure
         return Health(HealthState.FAILING, last_verified_at, since, tuple(failure for _, failure in counted))
     if last_verified_at is None:
         return Health(HealthState.UNKNOWN, None)
-    return Health(
-        HealthState.QUIET if now - last_verified_at > QUIET_AFTER else HealthState.RECEIVING, last_verified_at
-    )
+    state = HealthState.QUIET if now - last_verified_at > QUIET_AFTER else HealthState.RECEIVING
+    return Health(state, last_verified_at)
 
 
 def _counts_from(failure: Failure, last_verified_at: datetime | None) -> datetime | None:

@@ -1,4 +1,4 @@
-"""Where notifications go."""
+"""Saved notification channels."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ class SavedChannel(Base):
     # A keyed hash of the URL.
     key: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
-    # None where the URL is in the environment, and the row holds only the choices made for it.
+    # None for a channel from SIGNWATCH_NOTIFY_URLS, whose row holds only its preferences.
     ciphertext: Mapped[str | None]
     minimum: Mapped[Severity]
     wants_test: Mapped[bool]

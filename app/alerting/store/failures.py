@@ -1,4 +1,4 @@
-"""The evidence of things going wrong, as health, incidents and charts need it."""
+"""Queries over rejections, receiver faults and missed events, for health, incidents and charts."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -16,10 +16,10 @@ from app.receiving.store.receiver_faults import ReceiverFault
 from app.receiving.store.rejections import ATTEMPTS, GRADE, MAY_COUNT, PERSISTENT, Rejection
 from app.reconciliation.store.missed_events import MissedEvent
 
-_ENOUGH = 1000
+_MAX_ROWS = 1000
 
 
-def _of(
+def _select_for(
     model: type[Rejection | ReceiverFault | MissedEvent], webhook_id: object, environment: object
 ) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(model).where(model.webhook_id == webhook_id, model.environment == environment)
@@ -30,35 +30,38 @@ _WEBHOOK = (
     sa.bindparam("webhook_id", type_=BigInteger),
     sa.bindparam("environment", type_=ReceiverFault.environment.type),
 )
-_FAULTS = _of(ReceiverFault, *_WEBHOOK).where(ReceiverFault.last_at >= _SINCE)
-_MISSED = _of(MissedEvent, *_WEBHOOK).where(MissedEvent.at > _SINCE)
+_FAULTS = _select_for(ReceiverFault, *_WEBHOOK).where(ReceiverFault.last_at >= _SINCE)
+_MISSED = _select_for(MissedEvent, *_WEBHOOK).where(MissedEvent.at > _SINCE)
 _IS_RECENT = sa.and_(sa.text(MAY_COUNT), Rejection.last_at >= _SINCE)
 _IS_PERSISTENT = sa.and_(sa.text(PERSISTENT))
 _REJECTED = (_IS_PERSISTENT, *(_IS_RECENT & (Rejection.evidence == grade) for grade in ABOVE_NOISE))
 _ANY_FAILURE = sa.select(
-    sa.or_(_FAULTS.exists(), _MISSED.exists(), *(_of(Rejection, *_WEBHOOK).where(one).exists() for one in _REJECTED))
+    sa.or_(
+        _FAULTS.exists(),
+        _MISSED.exists(),
+        *(_select_for(Rejection, *_WEBHOOK).where(one).exists() for one in _REJECTED),
+    )
 )
 
 
-def _which(webhook_id: int | None, environment: Environment, since: datetime | None) -> dict[str, object]:
+def _params(webhook_id: int | None, environment: Environment, since: datetime | None) -> dict[str, object]:
     return {"webhook_id": webhook_id, "environment": environment, "since": since or from_microseconds(0)}
 
 
 def may_be_failing(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> bool:
-    """Every page asks, so the usual answer, no, takes one query."""
-    return bool(session.connection().scalar(_ANY_FAILURE, _which(webhook_id, environment, since)))
+    """A one-query pre-check, because every page load evaluates health and there are usually no failures."""
+    return bool(session.connection().scalar(_ANY_FAILURE, _params(webhook_id, environment, since)))
 
 
 def faults_since(
     session: Session, webhook_id: int, environment: Environment, since: datetime | None
 ) -> list[ReceiverFault]:
-    return list(
-        session.scalars(_FAULTS.order_by(ReceiverFault.last_at).limit(100), _which(webhook_id, environment, since))
-    )
+    query = _FAULTS.order_by(ReceiverFault.last_at).limit(100)
+    return list(session.scalars(query, _params(webhook_id, environment, since)))
 
 
 def misses_since(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> list[Miss]:
-    rows = session.scalars(_MISSED.order_by(MissedEvent.at).limit(1000), _which(webhook_id, environment, since))
+    rows = session.scalars(_MISSED.order_by(MissedEvent.at).limit(1000), _params(webhook_id, environment, since))
     return [Miss(row.document_id, row.type, row.at, row.found_at) for row in rows]
 
 
@@ -73,10 +76,10 @@ def possible_failures(
     )
     persistent = Rejection.persistent & Rejection.recovered_at.is_(None) & ~delivered_since
     # A Verify click at a mistyped URL is not a delivery: BoldSign shows the error and saves nothing.
-    query = _of(Rejection, webhook_id, environment).where(Rejection.event_type.is_distinct_from("Verification"))
+    query = _select_for(Rejection, webhook_id, environment).where(Rejection.event_type.is_distinct_from("Verification"))
     query = query.add_columns(persistent)
     recent = query.where(_IS_RECENT).params(since=since or from_microseconds(0)).limit(limit)
-    # Each grade apart, so that a flood of forgeries cannot hide the real cause.
+    # One query per grade, so that a flood of forgeries cannot crowd out confirmed failures.
     grades = ABOVE_NOISE if webhook_id else (Evidence.CONFIRMED,)
     rows = [
         row
@@ -92,7 +95,7 @@ def possible_failures(
 
 
 def first_attempts(session: Session, webhook_id: int | None, event_ids: Collection[str]) -> dict[str, datetime]:
-    """A retry that is signed afresh is a row of its own, but BoldSign's clock runs from the first try."""
+    """Each event's first attempt, from which BoldSign's deadlines run. A re-signed retry has its own row."""
     query = sa.select(Rejection.event_id, sa.func.min(Rejection.first_at)).group_by(Rejection.event_id)
     return as_dict(session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids))))
 
@@ -112,11 +115,11 @@ def refused_between(
     rows = 0
     for grade in ABOVE_NOISE:
         of_grade = query.where(Rejection.evidence == grade).order_by(Rejection.last_at.desc())
-        for row_id, event_id in session.connection().execute(of_grade.limit(_ENOUGH)).all():
+        for row_id, event_id in session.connection().execute(of_grade.limit(_MAX_ROWS)).all():
             latest.setdefault(event_id or row_id, row_id)
             rows += 1
     newest = sa.select(Rejection).where(Rejection.id.in_(sorted(latest.values())[-limit:]))
-    return session.scalars(newest.order_by(Rejection.id.desc())).all(), len(latest), rows >= _ENOUGH
+    return session.scalars(newest.order_by(Rejection.id.desc())).all(), len(latest), rows >= _MAX_ROWS
 
 
 def failures_since(session: Session, environment: Environment, since: datetime) -> list[tuple[datetime, datetime]]:
@@ -126,4 +129,4 @@ def failures_since(session: Session, environment: Environment, since: datetime) 
     faulted = sa.select(ReceiverFault.first_at, ReceiverFault.last_at).where(
         ReceiverFault.environment == environment, ReceiverFault.last_at >= since
     )
-    return [(first, last) for query in (refused, faulted) for first, last in session.execute(query.limit(_ENOUGH))]
+    return [(first, last) for query in (refused, faulted) for first, last in session.execute(query.limit(_MAX_ROWS))]

@@ -31,15 +31,15 @@ class Incident(Base):
     destination_id: Mapped[int | None]
     severity: Mapped[Severity]
     opened_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
-    # The last stage of the reminders that it has reached, in seconds after `since`.
+    # The last escalation stage reached, in seconds after `since`.
     stage_seconds: Mapped[int | None]
-    # These six are a `Condition`.
+    # The next six columns are the fields of `Condition`.
     since: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     latest_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     cause: Mapped[str]
     detail: Mapped[str]
     fixed: Mapped[bool]
-    # Without a webhook it mirrors reconciliation's last success, which a clock step does not move.
+    # With no webhook, `verified_at` copies reconciliation's last success, which a clock step does not move.
     verified_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE, where="webhook_id IS NOT NULL")
     acknowledged_at: Mapped[datetime | None]
     acknowledged_by: Mapped[str | None]

@@ -1,4 +1,4 @@
-"""What signwatch has found out about itself."""
+"""Results of signwatch's periodic checks on itself."""
 
 from datetime import datetime
 
@@ -8,14 +8,14 @@ from app.core.store.base import Base, OnStepBack, moving
 
 
 class SelfCheck(Base):
-    """The outcome of something that is done again and again, such as the probe."""
+    """The latest outcome of one periodic check, such as the probe or the heartbeat."""
 
     __tablename__ = "self_checks"
 
     name: Mapped[str] = mapped_column(primary_key=True)
     tried_at: Mapped[datetime] = moving(OnStepBack.SHIFT)
     worked_at: Mapped[datetime | None]
-    # In a row.
+    # Consecutive failures.
     failures: Mapped[int] = mapped_column(default=0)
     problem: Mapped[str] = mapped_column(default="")
     certificate_ends_at: Mapped[datetime | None]

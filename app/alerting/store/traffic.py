@@ -1,4 +1,4 @@
-"""How a webhook's deliveries have been arriving. Recovered ones are left out: BoldSign saw them fail."""
+"""Queries over a webhook's delivery traffic. Timings exclude recovered deliveries, which BoldSign saw fail."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -36,7 +36,7 @@ def latest_answers(
 ) -> list[tuple[datetime, int]]:
     """When each delivery of the latest events came, and how many milliseconds its answer took."""
     ids = [event.id for event in latest_events(session, webhook_id, environment, limit=limit)]
-    # Found by event alone, or a planner may walk the webhook's whole index.
+    # Filters by webhook in Python: in SQL, the planner may scan the webhook's whole index.
     rows = session.scalars(sa.select(Delivery).where(Delivery.event_id.in_(ids)).order_by(Delivery.id))
     return [
         (row.received_at, row.answer_ms) for row in rows if row.webhook_id == webhook_id and row.answer_ms is not None

@@ -25,7 +25,7 @@ class SendResult(NamedTuple):
     reply: str
     duration_ms: int = 0
     retry_after: float = 0
-    # Nothing got through, so the event itself cannot be at fault.
+    # No connection was made, so the event itself cannot be at fault.
     unreachable: bool = False
 
     @property
@@ -75,17 +75,17 @@ def forwarder(url: str, headers: Mapping[str, str], timeout: int) -> Iterator[Fo
 
 @cache
 def _tls() -> ssl.SSLContext:
-    """The system's authorities, since an internal service often has a private one."""
+    """Trusts the system's certificate authorities, since an internal service often uses a private one."""
     return ssl.create_default_context()
 
 
 def _block_reason(url: str) -> str:
-    """A name can lead where a typed address may not. If it leads nowhere, connecting will say so."""
+    """The error if the host resolves to a refused address, else "". DNS failures are left for the connect to report."""
     try:
         with suppress(OSError, UnicodeError):
             check_addresses(str(found[4][0]) for found in socket.getaddrinfo(urlsplit(url).hostname, None))
-    except InputError as block_reason:
-        return str(block_reason)
+    except InputError as error:
+        return str(error)
     return ""
 
 

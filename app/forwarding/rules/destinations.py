@@ -12,7 +12,7 @@ from app.errors import InputError
 
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
-# A destination is taken for down when this many events in a row fail at their first attempt.
+# A destination counts as down when this many events in a row fail at their first attempt.
 DOWN_AFTER = 5
 LONGEST_PROBE_GAP = timedelta(minutes=1)
 
@@ -29,12 +29,12 @@ _OUR_HEADERS = {
     "x-boldsign-event",
 }
 _HEADER = re.compile(r"([A-Za-z0-9!#$%&'*+.^_`|~-]+)\s*:\s*([ -~]+)")
-# The cloud metadata service's other address, which is not link-local.
+# The cloud metadata service's IPv6 address, which is not link-local.
 _METADATA_V6 = IPv6Address("fd00:ec2::254")
 
 
 def check_target(parts: SplitResult, *, own_origins: Collection[tuple[str, int]], own_tokens: Collection[str]) -> None:
-    """Private addresses are the normal case. `own_origins` holds hosts and ports, loopback as `localhost`."""
+    """Refuses link-local hosts and signwatch's own receiver. In `own_origins`, loopback is spelled `localhost`."""
     host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
     check_addresses([host])
     address = _address(host)
@@ -50,7 +50,7 @@ def check_addresses(hosts: Iterable[str]) -> None:
 
 def _address(host: str) -> IPv4Address | IPv6Address | None:
     with suppress(ValueError):
-        # Resolvers also take an address as one number.
+        # Resolvers also accept an IP address written as a single decimal or hex number.
         return parsed_address(int(host, 0) if re.fullmatch(r"\d+|0x[0-9a-f]+", host) else host)
     return None
 
@@ -69,7 +69,7 @@ def read_headers(lines: Iterable[str]) -> dict[str, str]:
 
 
 def retry_delay(attempts: int, *, jitter: float, asked: timedelta) -> timedelta:
-    """After this many failed attempts. `jitter` is from 0 to 1; `asked` is the reply's Retry-After."""
+    """The delay after `attempts` failures. `jitter` is from 0 to 1; `asked` is the reply's Retry-After."""
     delay: timedelta = FIRST_RETRY * 2 ** min(attempts - 1, 12) * (1 + jitter / 4)
     return max(min(delay, LONGEST_RETRY * (1 - jitter / 10)), asked)
 

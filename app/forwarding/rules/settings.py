@@ -1,4 +1,4 @@
-"""A destination's settings and a replay, as a person gives them on the page, in the API or to the command."""
+"""Input models for a destination's settings and for a replay, shared by the page, the API and the CLI."""
 
 from typing import Annotated
 

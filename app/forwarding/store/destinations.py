@@ -14,15 +14,15 @@ from app.forwarding.rules.destinations import REPLY_KEPT, is_accepted
 
 class Destination(Base):
     __tablename__ = "destinations"
-    # Its id names its queue in the outbox.
+    # Ids must not be reused, because the id names the destination's outbox queue.
     __table_args__ = IDS_ONLY_GROW
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    # Scheme and host alone. The whole URL can hold a credential, so it is sealed with the headers and secret.
+    # Scheme, host and port. The full URL can hold a credential, so it is encrypted in `sealed` with headers and secret.
     shown_url: Mapped[str]
     sealed: Mapped[str]
-    # Empty for all.
+    # An empty `webhook_ids` or `types` matches all.
     webhook_ids: Mapped[list[int]] = mapped_column(sa.JSON)
     types: Mapped[list[str]] = mapped_column(sa.JSON)
     environments: Mapped[list[str]] = mapped_column(sa.JSON)
@@ -30,7 +30,7 @@ class Destination(Base):
     per_second: Mapped[int | None]
     retry_days: Mapped[int]
     paused: Mapped[bool] = mapped_column(default=False)
-    # The last delivery that has been considered for it.
+    # The id of the last delivery considered for this destination's queue.
     queued_up_to: Mapped[int]
     failures: Mapped[int] = mapped_column(default=0)
     failing_since: Mapped[datetime | None] = moving(OnStepBack.SHIFT)
@@ -47,7 +47,7 @@ class Attempt(Base):
     event_id: Mapped[int] = mapped_column(index=True)
     at: Mapped[datetime] = mapped_column(index=True)
     status: Mapped[int | None]
-    # None until the result is known, and for good if signwatch stopped first.
+    # None until the result is known, and permanently if signwatch stopped mid-attempt.
     duration_ms: Mapped[int | None]
     reply: Mapped[str] = mapped_column(default="")
 
@@ -61,8 +61,6 @@ class Attempt(Base):
 
 
 _HAS_REPLY = Attempt.status.is_not(None) & (Attempt.reply != "")
-
-
 _ANY = sa.select(Destination.id).limit(1)
 
 
@@ -71,13 +69,12 @@ def has_destinations(session: Session) -> bool:
 
 
 def all_destinations(session: Session) -> Sequence[Destination]:
-    return session.scalars(
-        sa.select(Destination).order_by(Destination.id).execution_options(populate_existing=True)
-    ).all()
+    query = sa.select(Destination).order_by(Destination.id)
+    return session.scalars(query.execution_options(populate_existing=True)).all()
 
 
 def replies_to(session: Session, event_ids: Collection[int]) -> Sequence[Attempt]:
-    """The attempts that hold a destination's own words."""
+    """The attempts at these events that hold a reply body from the destination."""
     return session.scalars(sa.select(Attempt).where(Attempt.event_id.in_(event_ids), _HAS_REPLY)).all()
 
 

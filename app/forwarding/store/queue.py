@@ -1,4 +1,4 @@
-"""Each destination's queue, which is its share of the outbox."""
+"""Each destination's queue of outbox messages."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -15,11 +15,7 @@ from app.forwarding.store.destinations import Destination, has_destinations
 from app.redaction.store.edited_bodies import is_replayable
 
 CARRIER = "forward"
-
-
 _TOPIC = "event "
-
-
 # Null for a notification.
 MESSAGE_EVENT_ID = sa.cast(OutboxMessage.payload["event_id"].as_string(), BigInteger)
 
@@ -39,13 +35,13 @@ def topic_of(event_id: int) -> str:
 
 
 def messages_for(session: Session, event_ids: Collection[int]) -> list[OutboxMessage]:
-    """In every destination's queue."""
+    """The outbox messages for these events, across all destinations."""
     query = sa.select(OutboxMessage).where(OutboxMessage.topic.in_([topic_of(one) for one in event_ids]))
     return list(session.scalars(query.execution_options(populate_existing=True)))
 
 
 def is_owed(session: Session, event_id: QueryableAttribute[int]) -> sa.ColumnElement[bool]:
-    """It waits in a queue, or has yet to be considered for one."""
+    """SQL condition: the event is waiting in a destination's queue, or has yet to be considered for one."""
     if not has_destinations(session):
         return sa.false()
     considered = sa.select(sa.func.min(Destination.queued_up_to)).scalar_subquery()
@@ -62,47 +58,44 @@ def owed_among(session: Session, event_ids: Collection[int]) -> set[int]:
 def deliveries_for(
     session: Session, destination: Destination, after: int, up_to: int, replay: Selection | None = None, *, limit: int
 ) -> Deliveries:
-    """Those that it takes, in this span of ids."""
+    """The deliveries with ids in (`after`, `up_to`] that match the destination's filters."""
     query = sa.select(Delivery.id, Delivery.event_id, Delivery.webhook_id, Delivery.secret_fingerprint)
-    query = query.where(Delivery.id > after, Delivery.id <= up_to, *_taken_by(destination, replay))
+    query = query.where(Delivery.id > after, Delivery.id <= up_to, *_matching(destination, replay))
     return session.execute(query.order_by(Delivery.id).limit(limit)).all()
 
 
 def enqueue(session: Session, destination_id: int, deliveries: Deliveries, *, again: bool, now: datetime) -> None:
-    """An event is in a queue at most once. With `again`, one that is there already starts afresh."""
+    """Queues each event at most once. With `again`, an existing message is reset and sent again."""
     queue, new = str(destination_id), {}
     known = {
         one.topic: one for one in messages_for(session, {row.event_id for row in deliveries}) if one.queue == queue
     }
     if again and known:
-        _update(session, [OutboxMessage.id.in_([one.id for one in known.values()])], **_afresh(now))
+        _update(session, [OutboxMessage.id.in_([one.id for one in known.values()])], **_initial_state(now))
     for _, event_id, webhook_id, fingerprint in deliveries:
         if (topic := topic_of(event_id)) not in known and topic not in new:
             payload = {"event_id": event_id, "webhook_id": webhook_id, "fingerprint": fingerprint}
-            new[topic] = {"carrier": CARRIER, "queue": queue, "topic": topic, "payload": payload, **_afresh(now)}
+            new[topic] = {"carrier": CARRIER, "queue": queue, "topic": topic, "payload": payload, **_initial_state(now)}
     if new:
         session.execute(sa.insert(OutboxMessage), list(new.values()))
 
 
 def count_selected(session: Session, destination: Destination, replay: Selection) -> int:
     query = sa.select(sa.func.count(Delivery.event_id.distinct()))
-    return session.scalar(query.where(*_taken_by(destination, replay))) or 0
+    return session.scalar(query.where(*_matching(destination, replay))) or 0
 
 
 def due(
     session: Session, destination_id: int, *, now: datetime, least_tried_first: bool, limit: int
 ) -> Sequence[OutboxMessage]:
     query = sa.select(OutboxMessage).where(*waiting(destination_id), outbox.is_due(now))
-    query = (
-        query.order_by(OutboxMessage.attempts, OutboxMessage.id)
-        if least_tried_first
-        else query.order_by(OutboxMessage.id)
-    )
-    return session.scalars(query.limit(limit)).all()
+    if least_tried_first:
+        query = query.order_by(OutboxMessage.attempts)
+    return session.scalars(query.order_by(OutboxMessage.id).limit(limit)).all()
 
 
 def backlog(session: Session, destination_id: int) -> tuple[int, datetime | None]:
-    """How many are waiting, and when the first of them was queued."""
+    """The number of waiting messages, and when the first was queued."""
     first = sa.select(OutboxMessage.created_at).where(*waiting(destination_id)).order_by(OutboxMessage.id).limit(1)
     return count_where(session, *waiting(destination_id)), session.scalar(first)
 
@@ -112,7 +105,7 @@ def count_failed(session: Session, destination_id: int, *, only_replayable: bool
 
 
 def requeue_failed(session: Session, destination_id: int, *, now: datetime) -> None:
-    _update(session, _failed(destination_id, True), **_afresh(now))
+    _update(session, _failed(destination_id, True), **_initial_state(now))
 
 
 def retry_now(session: Session, destination_id: int) -> None:
@@ -145,7 +138,7 @@ def _failed(destination_id: int, only_replayable: bool) -> Conditions:
     return [*failed, is_replayable(MESSAGE_EVENT_ID)] if only_replayable else failed
 
 
-def _taken_by(destination: Destination, replay: Selection | None) -> Conditions:
+def _matching(destination: Destination, replay: Selection | None) -> Conditions:
     chosen = (
         (Delivery.environment, destination.environments),
         (Delivery.webhook_id, destination.webhook_ids),
@@ -159,7 +152,7 @@ def _taken_by(destination: Destination, replay: Selection | None) -> Conditions:
     return found + all_equal((Delivery.event_id, replay and replay.event_id))
 
 
-def _afresh(now: datetime) -> dict[str, object]:
+def _initial_state(now: datetime) -> dict[str, object]:
     return {"created_at": now, "attempts": 0, "next_attempt_at": None, "finished_at": None, "problem": ""}
 
 

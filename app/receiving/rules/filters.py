@@ -1,4 +1,4 @@
-"""What a list of rejections is narrowed to, on the page and in the API."""
+"""Filters for the list of rejections, on the page and in the API."""
 
 from typing import Annotated
 

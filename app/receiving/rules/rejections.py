@@ -1,4 +1,4 @@
-"""Why a delivery was refused, and how sure we are that BoldSign sent it."""
+"""Why a delivery was rejected, and how strong the evidence is that BoldSign sent it."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,7 +45,7 @@ class Guards(NamedTuple):
 def verify_delivery(
     header: str, body: bytes, secrets: Sequence[Secret], guards: Guards, *, address: str | None, at: float
 ) -> SignatureMatch | Cause:
-    """The one gate through which a body becomes an event, on arrival or when recovered later."""
+    """Checks the signature and guards. Every body passes here to become an event, on receipt or on recovery."""
     if not secrets:
         return Cause.NO_SECRET
     if not header.strip():
@@ -72,7 +72,7 @@ def grade(
 def diagnose(
     signature: Signature, body: bytes, own: Sequence[Secret], others: Mapping[str, Sequence[Secret]]
 ) -> tuple[Cause, str] | None:
-    """A closer cause than a wrong secret, with its detail: the other webhook's name, or the alteration."""
+    """A more specific cause than a wrong secret, with its detail: the other webhook's name, or the alteration."""
     for name, secrets in others.items():
         if verify(signature, body, secrets):
             return Cause.OTHER_WEBHOOKS_SECRET, name
@@ -92,7 +92,7 @@ def _possible_originals(body: bytes) -> Iterator[tuple[str, bytes]]:
     unix = body.replace(b"\r\n", b"\n")
     yield "its line ends were changed", unix
     yield "its line ends were changed", unix.replace(b"\n", b"\r\n")
-    # Writing out deep nesting with indents would take memory by the square of the depth.
+    # Skips large or deeply nested bodies: indented output grows with the square of the depth.
     if len(body) > 256 * 1024 or body.count(b"[") + body.count(b"{") > 500:
         return
     payload = parse_json(body)
@@ -117,7 +117,7 @@ def headers_to_keep(headers: Sequence[tuple[str, str]]) -> dict[str, str]:
     }
 
 
-# BoldSign retries after a minute, so a real failure does not come alone.
+# Unconfirmed rejections count only as two attempts this close together, since BoldSign retries after a minute.
 PAIRED_WITHIN = timedelta(hours=1)
 
 

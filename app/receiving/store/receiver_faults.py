@@ -1,4 +1,4 @@
-"""Verified deliveries that signwatch itself failed to answer properly."""
+"""Verified deliveries that signwatch failed to store, or answered too slowly."""
 
 from datetime import datetime
 

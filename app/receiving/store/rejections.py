@@ -1,4 +1,4 @@
-"""Refused deliveries, and the bodies held for them."""
+"""Rejected deliveries, and the bodies held for them."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -18,12 +18,12 @@ from app.receiving.rules.rejections import ABOVE_NOISE, Cause, Evidence
 
 MAY_COUNT = "(evidence = 'confirmed' OR (evidence = 'plausible' AND paired_at IS NOT NULL))"
 PERSISTENT = "persistent = TRUE AND recovered_at IS NULL"
-# Far larger than BoldSign's usual few kilobytes, not shaped like an event, or stored as an event already.
+# Evicted first: bodies far over BoldSign's usual few kilobytes, not shaped like an event, or already recovered.
 _EXPENDABLE = "held_bytes > 0 AND (held_bytes > 32768 OR event_type IS NULL OR recovered_at IS NOT NULL)"
 
 
 class Rejection(Base):
-    """All attempts with the same bytes and signature, so that a forgery cannot displace the genuine body."""
+    """One row per distinct path, body and signature, so that a forgery cannot displace the genuine body."""
 
     __tablename__ = "rejections"
     __table_args__ = (
@@ -34,7 +34,7 @@ class Rejection(Base):
         partial_index("ix_rejections_earliest", "webhook_id", "environment", "first_at", "last_at", where=MAY_COUNT),
         partial_index("ix_rejections_persistent", "webhook_id", "environment", "id", where=PERSISTENT),
         partial_index("ix_rejections_expendable", "evidence", "held_bytes", where=_EXPENDABLE),
-        # Holds all that totals need, since an outage can leave tens of thousands of rows.
+        # A covering index for `groups`, since an outage can leave tens of thousands of rows.
         sa.Index(
             "ix_rejections_totals",
             *"webhook_id environment cause evidence last_at first_at attempts recovered_at id".split(),
@@ -53,42 +53,40 @@ class Rejection(Base):
     attempts: Mapped[int]
     first_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     last_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
-    # See `rules.health.Failure`.
+    # `paired_at` and `persistent` are explained in `app.alerting.rules.webhook_health.Failure`.
     paired_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE)
     persistent: Mapped[bool] = mapped_column(default=False)
     recovered_at: Mapped[datetime | None]
     dismissed_at: Mapped[datetime | None]
-    # Its grade until it was dismissed.
+    # The value of `evidence` before the dismissal.
     dismissed_evidence: Mapped[Evidence | None]
     address: Mapped[str | None]
-    # What the body claims. None of it is verified.
+    # The next four columns come from the unverified body.
     event_id: Mapped[str | None]
     event_type: Mapped[str | None]
     environment: Mapped[Environment]
     document_id: Mapped[str | None]
     body_size: Mapped[int]
-    # This row's share of the cap on what is held.
+    # Bytes charged against `quarantine.MAX_HELD_BYTES`. Zero for a noise sample.
     held_bytes: Mapped[int]
     headers: Mapped[dict[str, str]] = mapped_column(sa.JSON)
 
 
 class HeldBody(Base):
-    """Apart from its rejection, so that counting one more attempt does not write the body again."""
+    """A rejection's body, in its own table so that counting another attempt does not rewrite it."""
 
     __tablename__ = "held_bodies"
 
     rejection_id: Mapped[int] = mapped_column(sa.ForeignKey(Rejection.id, ondelete="CASCADE"), primary_key=True)
     signature_header: Mapped[str]
     body: Mapped[bytes]
-    # By an erasure. It can then never verify.
+    # True once an erasure has changed the body, which can then never verify.
     edited: Mapped[bool] = mapped_column(default=False)
 
 
 # PostgreSQL would sum big integers into a decimal.
 ATTEMPTS = sa.cast(sa.func.sum(Rejection.attempts), sa.BigInteger)
-
-
-# The same column, in a form that cannot lead SQLite to choose the index on it.
+# `evidence` with a cast, which stops SQLite from choosing the index on that column.
 GRADE = sa.cast(Rejection.evidence, sa.Text)
 
 
@@ -108,7 +106,7 @@ def newest_rejections(session: Session, filters: RejectionFilter, *, cursor: str
 
 
 def earlier_attempts(session: Session, fingerprints: Collection[bytes], event_ids: Collection[str]) -> list[Rejection]:
-    """The rows with these very bytes, and the latest row for each of these events at each webhook."""
+    """The rows with these fingerprints, and the latest row for each of these events at each webhook."""
     latest = sa.select(sa.func.max(Rejection.id)).where(Rejection.event_id.in_(event_ids))
     ids = session.scalars(latest.group_by(Rejection.event_id, Rejection.webhook_id)).all()
     query = sa.select(Rejection).where(Rejection.fingerprint.in_(fingerprints) | Rejection.id.in_(ids))
@@ -122,7 +120,7 @@ class RejectionGroup(NamedTuple):
     rows: int
     attempts: int
     recovered: int
-    # Of those that are not recovered.
+    # Rows that are neither confirmed, noise nor recovered.
     unconfirmed: int
     newest_id: int
     first_at: datetime
@@ -146,12 +144,12 @@ def unrecovered(session: Session, webhook_id: int, *, cursor: str | None, limit:
 
 
 def dismiss(session: Session, newest: Rejection, *, group: Evidence | None, at: datetime) -> int:
-    """Dismisses a row and its retries, or the rows of one grade in its group up to it: nobody has seen later ones."""
+    """Dismisses `newest` and its retries or, with `group`, that grade's rows in the same group up to `newest`."""
     if group:
         which = [Rejection.cause == newest.cause, Rejection.environment == newest.environment]
         which.append(Rejection.id <= newest.id)
     elif newest.event_id:
-        # A forgery can claim a real event's id.
+        # Matches the size too, because a forgery can claim a real event's id.
         which = [Rejection.event_id == newest.event_id, Rejection.body_size == newest.body_size]
     else:
         which = [Rejection.id == newest.id]
@@ -173,7 +171,7 @@ def held_bodies_after(session: Session, rejection_id: int, *, limit: int) -> Seq
 
 
 def first_to_evict(session: Session, *, latest_kept: int, limit: int) -> Sequence[sa.Row[int, int]]:
-    """Ids with their held bytes. No grade gives way to a weaker one, and within a grade junk goes first."""
+    """(id, held bytes) of the next rows to evict: weakest evidence first, and within a grade expendable rows first."""
     held = sa.select(Rejection.id, Rejection.held_bytes).where(Rejection.held_bytes > 0)
     noise, plausible, confirmed = (
         held.where(Rejection.evidence == grade) for grade in (Evidence.NOISE, Evidence.PLAUSIBLE, Evidence.CONFIRMED)
@@ -183,7 +181,7 @@ def first_to_evict(session: Session, *, latest_kept: int, limit: int) -> Sequenc
         _expendable(unconfirmed_noise),
         _expendable(plausible),
         unconfirmed_noise.order_by(Rejection.id),
-        # A flood of forgeries then pushes out only itself, and the latest rows are still there to raise an alert.
+        # Newest first, so a flood of forgeries evicts itself. The latest rows are spared so they can raise an alert.
         plausible.order_by(Rejection.id.desc()).offset(latest_kept),
         plausible.order_by(Rejection.id.desc()),
         noise.order_by(Rejection.id),
@@ -198,7 +196,7 @@ def _expendable(held: sa.Select[int, int]) -> sa.Select[int, int]:
 
 
 def samples_beyond(session: Session, keep: int) -> list[int]:
-    """Of noise. What an admin has dismissed is held whole, and is no sample."""
+    """Ids of noise samples beyond the newest `keep`. Dismissed rows are held whole and are not samples."""
     query = sa.select(Rejection.id).where(Rejection.evidence == Evidence.NOISE, Rejection.held_bytes == 0)
     return list(session.scalars(query.order_by(Rejection.id.desc()).offset(keep).limit(1000)))
 
