@@ -14,12 +14,12 @@ from app.errors import InputError
 from app.events.store.facts import facts_of_documents
 
 _PAGE_SIZE = 25
-_OPEN_LOOKED_AT = 50
+_MAX_OPEN = 50
 
 
 class Involvement(NamedTuple):
     document: Document
-    # None where they are not one of its signers.
+    # None if the person is not one of the document's signers.
     progress: SignerProgress | None
     role: str
 
@@ -35,9 +35,9 @@ def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     email = clean_email(typed)
     words, below = whole_address(email), cursor_id(cursor)
     latest = [row_id for row_id, _ in matching_documents(reader(), words, below=below, limit=_PAGE_SIZE + 1)]
-    # Usually one page holds them all, and a second search would find nothing more.
+    # Usually the first page holds all of the person's documents, so open ones need no second search.
     has_more = cursor or len(latest) > _PAGE_SIZE
-    still_open = matching_documents(reader(), words, only_open=True, limit=_OPEN_LOOKED_AT) if has_more else []
+    still_open = matching_documents(reader(), words, only_open=True, limit=_MAX_OPEN) if has_more else []
     rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
     facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
     involved = {row.id: _involvement(email, row, build_record(facts[row.boldsign_id])) for row in rows}
@@ -62,7 +62,7 @@ def _involvement(email: str, row: Document, record: DocumentRecord) -> Involveme
 
 
 def named_by(query: str) -> str | None:
-    """The address, if a search is for one that some document has whole."""
+    """The query as an email address, if some document contains exactly that address."""
     try:
         email = clean_email(query)
     except InputError:

@@ -40,7 +40,7 @@ def of_documents(filters: DocumentFilter, form: ExportFormat) -> Iterator[bytes]
         [[row.boldsign_id, *(getattr(row, name) for name in _DOCUMENT_COLUMNS[1:])] for row in page] for page in pages
     )
     audit.record_alone(Action.EXPORT, f"Exported documents as {form.upper()}")
-    return _written(_DOCUMENT_COLUMNS, rows, form)
+    return _encode(_DOCUMENT_COLUMNS, rows, form)
 
 
 def of_events(filters: EventFilter, form: ExportFormat) -> Iterator[bytes]:
@@ -53,10 +53,10 @@ def of_events(filters: EventFilter, form: ExportFormat) -> Iterator[bytes]:
         for page in pages
     )
     audit.record_alone(Action.EXPORT, f"Exported events as {form.upper()}")
-    return _written(_EVENT_COLUMNS, rows, form)
+    return _encode(_EVENT_COLUMNS, rows, form)
 
 
-def _written(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: ExportFormat) -> Iterator[bytes]:
+def _encode(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: ExportFormat) -> Iterator[bytes]:
     if form is ExportFormat.CSV:
         # Excel reads UTF-8 only after a byte order mark.
         yield b"\xef\xbb\xbf" + _csv([[f"{name}_utc" if name.endswith("_at") else name for name in columns]])
@@ -70,7 +70,7 @@ def _written(columns: Sequence[str], pages: Iterator[list[list[Any]]], form: Exp
 
 def _csv(rows: list[list[Any]]) -> bytes:
     text = io.StringIO()
-    # Quoted throughout, or an Excel that splits on semicolons would start a new cell inside a title.
+    # Quotes every cell, so that an Excel that splits on semicolons cannot start a new cell inside a title.
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows([map(_cell, row) for row in rows])
     return text.getvalue().encode()
 
@@ -78,5 +78,5 @@ def _csv(rows: list[list[Any]]) -> bytes:
 def _cell(value: object) -> object:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"
-    # A spreadsheet would run these as formulas.
+    # The apostrophe stops a spreadsheet from running the value as a formula.
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r＝＋－＠")) else value

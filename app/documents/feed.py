@@ -34,7 +34,7 @@ _DELIVERIES_SHOWN = 100
 class BodyState(StrEnum):
     AS_RECEIVED = "as_received"
     EDITED = "edited"
-    # It names an erased person, and is yet to be edited.
+    # The body names an erased person and has not been edited yet.
     WITHHELD = "withheld"
     DROPPED = "dropped"
 
@@ -65,7 +65,7 @@ def environments_with_events() -> set[Environment]:
 
 
 def feed_position() -> int:
-    """Every event up to this id is committed and on its timeline."""
+    """The event id up to which every event is committed and on its timeline."""
     return counters.read(reader(), Key.FOLDED_UP_TO)
 
 
@@ -82,7 +82,7 @@ def lines_for(rows: Sequence[Event]) -> list[EventLine]:
         return []
     facts = facts_of_events(reader(), [event.id for event in rows])
     entries = {event.boldsign_id: entry_for(facts.get(event.id) or _bare_fact(event)) for event in rows}
-    # Where an event does not tell its own story, the rest of its document's may.
+    # If an event alone does not show who acted or what changed, its document's other events may.
     unclear = {event.document_id for event in rows if event.document_id and _is_unclear(entries[event.boldsign_id])}
     for document_facts in facts_of_documents(reader(), unclear).values() if unclear else ():
         for entry in webhook_entries(fold(document_facts)):
@@ -109,7 +109,7 @@ def find(event_id: str) -> Event:
 def body_state(event: Event) -> BodyState:
     if not event.packed_body:
         return BodyState.DROPPED
-    # In this order, so that a body which is edited meanwhile is not taken for one that needs no edit.
+    # The feed position is read before the edit, so that a body edited in between is not reported as AS_RECEIVED.
     if event.id > feed_position() and suppressions_of(reader(), claimed_owners(decompress(event.packed_body))):
         return BodyState.WITHHELD
     if edit := reader().get(EditedBody, event.id, populate_existing=True):
@@ -121,7 +121,7 @@ def _body_of(event: Event) -> tuple[bytes, BodyState]:
     state = body_state(event)
     if state in (BodyState.DROPPED, BodyState.WITHHELD):
         return b"", state
-    # Read again, in case an erasure has just edited it.
+    # Reloads the body, in case an erasure has just edited it.
     reader().refresh(event, ["packed_body"])
     return event.packed_body and decompress(event.packed_body), state
 

@@ -24,13 +24,13 @@ from app.redaction import edits
 
 log = logging.getLogger(__name__)
 
-_FEW = 100
+_SMALL_BACKLOG = 100
 _BATCH = 200
 _FOLDED_TOGETHER = 4000
 _DOCUMENTS_AT_ONCE = 50
 _LEASE_SECONDS = 5
 _BURST_EVENTS = 100
-_LONGEST_WAIT = timedelta(seconds=10)
+_MAX_LAG = timedelta(seconds=10)
 
 
 def backlog() -> int:
@@ -39,13 +39,13 @@ def backlog() -> int:
 
 
 def tick() -> None:
-    """The scheduled job. It leaves work for later in a burst, and to another worker that has it."""
+    """The scheduled job. Skips work during a burst of deliveries, and any stage whose lease another worker holds."""
     if not (behind := backlog()) or _is_burst():
         return
-    if behind <= _FEW:
+    if behind <= _SMALL_BACKLOG:
         _project_few()
         return
-    # Both stages are safe to repeat. Their leases only let two workers share a long backlog, a stage each.
+    # Both stages are idempotent. The leases only let two workers share a long backlog, one stage each.
     for name, step in (("reading", _read_some), ("folding", _fold_some)):
         with leases.claimed(name, seconds=_LEASE_SECONDS) as claim:
             while claim and step() and not _is_burst():
@@ -53,9 +53,9 @@ def tick() -> None:
 
 
 def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:
-    """Returns once every event that is stored by now is on its timeline. It repeats work rather than wait for it."""
+    """Projects every event stored so far. Ignores the leases, repeating another worker's work rather than waiting."""
     target = last_event_id(reader())
-    if 0 < backlog() <= _FEW:
+    if 0 < backlog() <= _SMALL_BACKLOG:
         _project_few()
     for counter, step in ((Key.FACTS_UP_TO, _read_some), (Key.FOLDED_UP_TO, _fold_some)):
         while counters.read(reader(), counter) < target and step():
@@ -63,10 +63,10 @@ def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:
 
 
 def _project_few() -> None:
-    """The usual case, in one transaction: an event then shows everywhere at once."""
+    """Reads and folds a small backlog in one transaction, so that an event appears everywhere at once."""
     after = counters.read(reader(), Key.FOLDED_UP_TO)
-    events = events_after(reader(), after, limit=_FEW)
-    # Outside the transaction, because deliveries wait while it is open.
+    events = events_after(reader(), after, limit=_SMALL_BACKLOG)
+    # Parsed outside the write transaction, which blocks deliveries while it is open.
     facts = read_facts(events)
     with write_transaction() as session:
         if events and counters.read(session, Key.FOLDED_UP_TO) == after:
@@ -92,7 +92,7 @@ def _read_some() -> bool:
 
 
 def _fold_some() -> bool:
-    """A document is folded once for all of its events in the span."""
+    """Folds the next range of events, each affected document only once. Returns False if there was nothing to do."""
     after = counters.read(reader(), Key.FOLDED_UP_TO)
     if (up_to := min(counters.read(reader(), Key.FACTS_UP_TO), after + _FOLDED_TOGETHER)) <= after:
         return False
@@ -108,18 +108,18 @@ def _fold_some() -> bool:
 
 
 def _is_burst() -> bool:
-    """Over 1,000 events a second. Answering BoldSign then comes first, until timelines are too far behind."""
+    """Whether to yield to the receiver: over 1,000 events a second are arriving, and the lag is under `_MAX_LAG`."""
     now = datetime.now(UTC)
     start = last_event_id(reader()) - _BURST_EVENTS
     recent = received_from(reader(), start) if start > 0 else None
     if recent is None or abs(now - recent) > timedelta(milliseconds=_BURST_EVENTS):
         return False
     oldest_unread = received_from(reader(), counters.read(reader(), Key.FOLDED_UP_TO) + 1)
-    return oldest_unread is not None and now - oldest_unread < _LONGEST_WAIT
+    return oldest_unread is not None and now - oldest_unread < _MAX_LAG
 
 
 def mark_done(session: Session, event_id: int) -> None:
-    """Every event up to this one has its fact, and is on its timeline."""
+    """Records that every event up to `event_id` has its fact and is on its timeline."""
     for counter in (Key.FACTS_UP_TO, Key.FOLDED_UP_TO):
         counters.write(session, counter, max(event_id, counters.read(session, counter)))
 

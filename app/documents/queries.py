@@ -1,4 +1,4 @@
-"""Lists of documents, and one document's story."""
+"""Reads lists of documents, and one document's record."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -50,7 +50,7 @@ def record_of(document_id: str) -> DocumentRecord:
 
 
 def detail(document_id: str, is_failing: Callable[[Environment], bool]) -> DocumentDetail:
-    """`is_failing` says whether deliveries are failing in an environment, which the summary then admits."""
+    """`is_failing` says whether an environment's deliveries are failing, in which case the summary adds a warning."""
     record = record_of(document_id := identifier(document_id))
     summary, state = summarise(*record, now=time_zone.now()), record.state
     if is_open(state) and is_failing(state.environment):

@@ -1,4 +1,4 @@
-"""Reads every body and folds every document again, in place, so that pages stay whole meanwhile."""
+"""Parses every body and folds every document again, in place, so that pages keep working during the rebuild."""
 
 from app.boldsign.facts import Environment
 from app.core.rules.progress import ProgressCallback
@@ -18,7 +18,7 @@ def rebuild_all(report: ProgressCallback) -> int:
     """Returns how many documents there are."""
     last_read = _read_events(report)
     folded = _fold_documents(report)
-    _remove_strays()
+    _remove_orphans()
     keys = subject_keys(reader())
     for start in range(0, len(keys), _DOCUMENTS_AT_ONCE):
         with throttled_transaction() as session:
@@ -50,13 +50,13 @@ def _fold_documents(report: ProgressCallback) -> int:
     return folded
 
 
-def _remove_strays() -> None:
+def _remove_orphans() -> None:
     last_id = ""
     while batch := documents_after(reader(), last_id, limit=1000):
         last_id = batch[-1][0]
-        if strays := {document_id for document_id, has_facts in batch if not has_facts}:
+        if orphans := {document_id for document_id, has_facts in batch if not has_facts}:
             with throttled_transaction() as session:
-                rows.remove(session, strays - facts_of_documents(session, strays).keys())
+                rows.remove(session, orphans - facts_of_documents(session, orphans).keys())
 
 
 def _recount() -> None:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = False, as_oldest: bool = False) -> None:
-    """Search takes ids for age. A backfill meets ever older documents, so `as_oldest` counts theirs down."""
+    """Search orders by row id, so `as_oldest` gives backfilled documents descending negative ids."""
     facts = facts_of_documents(session, document_ids)
     stored = documents.stored_rows(session, document_ids)
     next_id, stride = (documents.lowest_id(session) - 1, -1) if as_oldest else (documents.highest_id(session) + 1, 1)
@@ -75,7 +75,7 @@ def mark_words_stale(session: Session, document_ids: Collection[str]) -> None:
 
 
 def delete_unused_words(keep_going: Callable[[], None]) -> None:
-    """Or a search for a near spelling would bring a name back."""
+    """Deletes words that no document uses, so that typo correction cannot reveal an erased name."""
     while words := search.stale_words(reader(), limit=200):
         unused = [word for word in words if not _is_used(word)]
         with write_transaction() as session:

@@ -1,4 +1,4 @@
-"""One search box for everything that support may be told on the phone."""
+"""Document search by title, person, label, metadata or id, with ranking and typo correction."""
 
 from collections.abc import Iterator
 from itertools import islice, product
@@ -36,7 +36,7 @@ def find(query: str, filters: DocumentFilter, *, cursor: str | None, limit: int)
     if len(query) > MAX_QUERY:
         raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
     below, skip = parse_cursor(cursor, parts=2) if cursor else (NO_BOUND, 0)
-    # A bare `mailto:` has no essence.
+    # Keeps the query as typed if extraction leaves nothing, as with a bare `mailto:`.
     query = extract_search_term(query) if search_words(extract_search_term(query)) else query
     words, corrected = search_words(query), None
     by_event = documents_of_events(reader(), query, filters) if len(words) == 1 and _may_be_an_id(query) else []
@@ -45,15 +45,14 @@ def find(query: str, filters: DocumentFilter, *, cursor: str | None, limit: int)
         return matching_documents(reader(), these, filters, below=below, limit=max(RANKED_TOGETHER, limit))
 
     found = matches(words)
-    # A later page can be empty though the first was not, and is then no reason to correct anything.
+    # An empty later page does not trigger typo correction if the first page had matches.
     if not (found or by_event or (cursor and matching_documents(reader(), words, filters, limit=1))):
         for better in _corrections(words):
             if found := matches(better):
                 words, corrected = better, " ".join(word.strip() for word in better)
                 break
-    ranked = [
-        row_id for row_id, _ in sorted(found, key=lambda match: -relevance(words, match[1])) if row_id not in by_event
-    ]
+    best_first = sorted(found, key=lambda match: -relevance(words, match[1]))
+    ranked = [row_id for row_id, _ in best_first if row_id not in by_event]
     ranked = by_event + ranked if below == NO_BOUND else ranked
     next_cursor = None
     if skip + limit < len(ranked):
@@ -70,11 +69,11 @@ def _may_be_an_id(query: str) -> bool:
 def _corrections(words: list[str]) -> Iterator[list[str]]:
     if (plain := without_punctuation(words)) and plain != words:
         yield (words := plain)
-    # The start of a word that is still being typed is no typo.
+    # A prefix of a known word is not a typo: the user may still be typing.
     typos = [word for word in dict.fromkeys(vocabulary(" ".join(words))) if not starts_a_word(reader(), word)]
     if not 0 < len(typos) <= _MOST_TYPOS:
         return
-    # Having no near spelling, it may be the middle of a word, so it stays.
+    # A word with no near spelling is kept, because it may be the middle of a longer word.
     choices = [known_words(reader(), near_spellings(typo)) or [typo] for typo in typos]
     for fixes in islice(product(*choices), _CORRECTIONS_TRIED):
         better = words

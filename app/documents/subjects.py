@@ -1,4 +1,4 @@
-"""Templates and sender identities: keeping their rows, and reading them."""
+"""Folds and reads subjects: templates and sender identities."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime

@@ -59,13 +59,11 @@ class ErasurePreview:
     @property
     def notes(self) -> list[str]:
         held = plural(self.unrecoverable, "rejected delivery", "rejected deliveries")
+        copies = backup_files.pre_upgrade_copies()
         return [
             *([withheld_note(self.withheld)] if self.withheld else []),
             *([f"{held} can no longer be recovered afterwards."] if self.unrecoverable else []),
-            *(
-                f"It deletes {path}, the copy from before the last upgrade."
-                for path in backup_files.pre_upgrade_copies()
-            ),
+            *(f"It deletes {path}, the copy from before the last upgrade." for path in copies),
             *out_of_reach(),
         ]
 
@@ -119,7 +117,7 @@ def preview(typed: str, also: str, report: ProgressCallback = lambda *progress: 
 
 
 def request(typed: str, also: str = "") -> int:
-    """It is a row, so that it is finished even if this process dies."""
+    """Stores the request as a row, so that the erasure is finished even if this process dies. Returns its id."""
     erasure = Erasure(
         sealed=_seal(clean_email(typed), _phrases(also), []), requested_at=datetime.now(UTC), requested_by=actor()
     )
@@ -173,7 +171,7 @@ class _ErasureRun:
         self._claim = claim
         self._report = report
         email, *rest = json.loads(vault().decrypt(erasure.sealed or "") or '[""]')
-        # A request of format 1 has no list of phrases.
+        # A request stored in database format 1 has no `also` list.
         also = rest.pop(0) if rest and isinstance(rest[0], list) else []
         self._found = PersonSearch(email, also, self._step, rest)
 
@@ -181,12 +179,12 @@ class _ErasureRun:
         if (found := self._found).email:
             found.run()
             with self._saving() as (_, row):
-                # Editing destroys the source of the names, and a run that is cut short needs them again.
+                # Saves the names found, because editing destroys their source and an interrupted run needs them again.
                 row.sealed = _seal(found.email, list(found.also), list(found.details))
             self._edit_rejections()
             self._edit_documents()
             self._edit_the_rest()
-            self._clear_the_disk()
+            self._purge_disk_copies()
         with self._saving() as (session, row):
             row.sealed, row.finished_at, row.failed = None, datetime.now(UTC), not found.email
             outcome = (
@@ -200,12 +198,12 @@ class _ErasureRun:
             with self._saving() as (session, row):
                 held = session.get(HeldBody, rejection_id)
                 if held and (body := self._found.plan_held(session, held.body)[0]) != held.body:
-                    self._mark_claimed_owner(session, held.body)
+                    self._suppress_for_claimed_owner(session, held.body)
                     held.body, held.edited, row.bodies = body, True, row.bodies + 1
             self._step("Editing rejections", 0, None)
 
-    def _mark_claimed_owner(self, session: Session, body: bytes) -> None:
-        """So that its retries are edited too. By address alone, as a forgery could claim anyone's document."""
+    def _suppress_for_claimed_owner(self, session: Session, body: bytes) -> None:
+        """Gets a rejected body's retries edited too. Adds only the address, as a forgery can claim any document."""
         if mentions(body, self._found.email) and (owner := owner_of(read_envelope(body).document_id, fact_of(body))):
             suppression = suppression_lists.suppressions_of(session, [owner]).get(owner, SuppressionList(owner))
             suppression.add_email(self._found.email)
@@ -240,7 +238,7 @@ class _ErasureRun:
                 is_merging = search.merge_some(session, is_first=False)
         rows.delete_unused_words(self._claim.keep)
 
-    def _clear_the_disk(self) -> None:
+    def _purge_disk_copies(self) -> None:
         if backup_files.delete_all():
             audit.record_alone(Action.ERASURE, f"Erasure {self._id} deleted the copy from before the last upgrade")
         while not checkpoint_wal():

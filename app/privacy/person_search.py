@@ -1,4 +1,4 @@
-"""Finds everything that names one address, and plans its edits. The preview and the erasure both come from here."""
+"""Finds everything that names one address, and plans the edits. Shared by the erasure and its preview."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,12 +35,12 @@ class PersonSearch:
     def __init__(self, email: str, also: Sequence[str], report: ProgressCallback, details: Iterable[str] = ()) -> None:
         self.email = email
         self.also = also
-        # Names and phone numbers. What one document gives is also removed from those that have only the address.
+        # Names and phone numbers. One found in any document is also removed from documents that have only the address.
         self.details = set(details)
-        # The events that name them, by owner. An owner may have none, where only the API does.
+        # Ids of the events that name the person, by owner. Empty if only an API reply or an earlier erasure matches.
         self.events: dict[str, set[int]] = defaultdict(set)
         self.rejection_ids: list[int] = []
-        # The event and the reply of each attempt whose reply has the address.
+        # Attempt id -> (event id, reply), for forwarding attempts whose reply contains the address.
         self._quoting: dict[int, tuple[int, str]] = {}
         self._report = report
         self._probe = self.suppression(SuppressionList(""))
@@ -51,7 +51,7 @@ class PersonSearch:
         self._search_earlier_erasures()
         self._search_rejections()
         self._search_attempts()
-        # What has arrived meanwhile. From here on the marks catch it.
+        # Covers events that arrived during the search. Later ones are left to the suppression lists.
         self._search_events(after=position)
         return self
 
@@ -71,7 +71,7 @@ class PersonSearch:
         return edits.redact_held(session, body, [self.suppression(SuppressionList(owner))])
 
     def plan_elsewhere(self, session: Session) -> tuple[dict[int, str], dict[int, str], TextRedactor]:
-        """Replies about other documents that quote the address, and the reasons for which incidents were closed."""
+        """Edits to other documents' forwarding replies that quote the address, and to incidents' resolution notes."""
         redactor = TextRedactor(self.suppression(SuppressionList("")))
         owners = facts.owners_by_event(session, [event_id for event_id, _ in self._quoting.values()])
         replies = {
@@ -131,7 +131,7 @@ class PersonSearch:
             self._report("Searching API replies", 0, None)
 
     def _search_earlier_erasures(self) -> None:
-        """Their address is gone from these, but erasing again can take out what the first time left."""
+        """Finds owners that the address was already erased from, since a second erasure can remove what was left."""
         after = ""
         while batch := suppression_lists.suppressions_after(reader(), after, limit=_READ_AT_ONCE):
             for suppression in batch:

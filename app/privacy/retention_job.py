@@ -18,7 +18,7 @@ _DOCUMENTS_AT_ONCE = 10
 
 def tick() -> None:
     policy = retention_policy.current()
-    # A purge that was cut short may have left words to check.
+    # Runs even without a policy if an interrupted purge left stale search words to check.
     if (policy == RetentionPolicy() and not stale_words(reader(), limit=1)) or not (now := clock.trusted_now()):
         return
     with leases.claimed("retention", seconds=30) as claim:
@@ -27,7 +27,7 @@ def tick() -> None:
         cutoffs = policy.cutoffs(now)
         for batch in retention.candidates(cutoffs, documents=_DOCUMENTS_AT_ONCE, bodies=_BODIES_AT_ONCE):
             claim.keep()
-            # An admin who has typed the wrong number can stop it by saving another.
+            # An admin who saved the wrong period can stop the purge by saving another.
             if retention_policy.current() != policy:
                 break
             if any(retention.due_among(reader(), batch, cutoffs)):
@@ -39,7 +39,7 @@ def tick() -> None:
 
 
 def _drop(session: Session, batch: Candidates, cutoffs: Cutoffs) -> None:
-    # Or a repeat could be filed under an event that is being deleted.
+    # The lock stops a repeat delivery from being stored against an event that is being deleted.
     lock_lane(session, Lane.DELIVERIES)
     due = retention.due_among(session, batch, cutoffs)
     if due.document_ids and cutoffs.documents:

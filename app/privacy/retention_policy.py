@@ -24,7 +24,7 @@ _UNRECORDED = (Key.DOCUMENTS_DROPPED, Key.BODIES_DROPPED)
 
 
 class RetentionPolicy(NamedTuple):
-    """In days. None keeps for ever."""
+    """Retention periods in days. None keeps for ever."""
 
     bodies: int | None = None
     documents: int | None = None
@@ -40,7 +40,7 @@ class RetentionPreview(NamedTuple):
 
 
 def current() -> RetentionPolicy:
-    """A mistaken setting keeps everything, which `problem` then says."""
+    """The policy in force. An invalid setting keeps everything, and `problem` reports the error."""
     with suppress(InputError):
         return _policy({})
     return RetentionPolicy()
@@ -66,7 +66,7 @@ def preview(typed: Mapping[str, str]) -> RetentionPreview:
 
 def save(typed: Mapping[str, str]) -> None:
     saved_settings.save({name: str(days or "") for name, days in zip(NAMES, _policy(typed), strict=True)})
-    # What the new policy drops then gets an entry of its own, at once, to compare with its preview.
+    # Flushes the counts and resets the daily limit, so that the new policy's first purge gets its own audit entry.
     with write_transaction() as session:
         _write_entry(session)
         counters.write(session, Key.RETENTION_AUDITED_ON, 0)
@@ -78,7 +78,7 @@ def count_dropped(session: Session, dropped: retention.Due) -> None:
 
 
 def record_dropped(now: datetime) -> None:
-    """Once a day at most, or a steady trickle would bury the rest of the audit log."""
+    """Audits what was dropped, at most once a day so that small purges do not flood the audit log."""
     with write_transaction() as session:
         if counters.read(session, Key.RETENTION_AUDITED_ON) != now.toordinal() and _write_entry(session):
             counters.write(session, Key.RETENTION_AUDITED_ON, now.toordinal())

@@ -26,7 +26,7 @@ def edit_withheld() -> None:
 
 
 def _give_up_overdue() -> None:
-    """A paused destination never fails an event, but must not hold an erasure up for ever."""
+    """Gives up withheld events past their retry period, so that a paused destination cannot block an erasure."""
     periods = {one.id: timedelta(days=one.retry_days) for one in destinations.all_destinations(reader())}
     for destination_id, period in periods.items():
         if not (too_old := clock.give_up_before(period)):

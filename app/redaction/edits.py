@@ -1,7 +1,6 @@
-"""Edits what is stored of erased people, and keeps them out when an event, a refusal or a reply brings them again.
+"""Redacts erased people from stored data, and from the events, rejections and replies that arrive later.
 
-A body that a destination is still owed is withheld instead: kept as received, shown to nobody, and edited once it has
-been sent or given up.
+A body that a destination is still owed is withheld (kept as received, shown to nobody) and is edited afterwards.
 """
 
 from collections import defaultdict
@@ -30,13 +29,13 @@ K = TypeVar("K")
 Old = TypeVar("Old")
 New = TypeVar("New")
 
-# Searching a stranger's text word by word holds the write lock, so a larger body is removed unread.
+# Rejected bodies are untrusted and are searched under the write lock, so a larger one is removed unread.
 _LARGEST_HELD = 128 * 1024
 _TOO_LARGE = b"This body is about an erased person's document and was too large to edit, so all of it was removed."
 
 
 class Edits(NamedTuple):
-    """What would change, and nothing that would not. Keys are event ids, but attempt ids for replies."""
+    """Planned changes; unchanged values are left out. Keys are event ids, except that `replies` uses attempt ids."""
 
     owners: Mapping[int, str]
     redactors: dict[str, TextRedactor]
@@ -58,18 +57,18 @@ def plan(
     owners: Mapping[int, str],
     unsaved: Mapping[int, Fact] | None = None,
 ) -> Edits:
-    """For these events, and their owners' API replies. It writes nothing, so a preview can call it too."""
+    """Plans the edits to the events in `owners` and to their owners' API replies. Read-only, so previews use it too."""
     facts = stored.facts_of_events(session, owners) | {key: unsaved[key] for key in owners if unsaved}
     bodies = {key: try_decompress(packed) for key, (_, packed) in bodies_of(session, list(owners)).items()}
     for key, body in bodies.items():
-        _learn(body or b"", suppression[owners[key]])
+        _add_details(body or b"", suppression[owners[key]])
     unread = {key: fact_of(body) for key, body in bodies.items() if body and key not in facts}
     redactors = _redactors(session, suppression, [(owners[key], fact) for key, fact in (facts | unread).items()])
     edited = _changed(bodies, lambda key, old: REMOVED if old is None else redact_body(old, redactors[owners[key]]))
     snapshots = {(owner, fact.id): fact for owner, fact in stored.snapshots_of(session, suppression)}
     attempts = {one.id: one for one in destinations.replies_to(session, owners)}
 
-    def without_them(attempt_id: int, reply: str) -> str:
+    def redacted_reply(attempt_id: int, reply: str) -> str:
         event_id, is_cut = attempts[attempt_id].event_id, attempts[attempt_id].is_reply_cut
         return redact_reply(reply, redactors[owners[event_id]], is_cut=is_cut, has_body=event_id in bodies)
 
@@ -80,7 +79,7 @@ def plan(
         _changed(snapshots, lambda key, old: redact_fact(old, redactors[key[0]])),
         edited,
         queue.owed_among(session, edited) - edited_bodies.edited_among(session, edited),
-        _changed({one.id: one.reply for one in attempts.values()}, without_them),
+        _changed({one.id: one.reply for one in attempts.values()}, redacted_reply),
     )
 
 
@@ -106,7 +105,7 @@ def redact_new_events(session: Session, events: Sequence[RawEvent], facts: dict[
 
 
 def redact_api_replies(session: Session, facts: Mapping[str, Fact]) -> dict[str, Fact]:
-    """For the documents API's replies, by document id."""
+    """Redacts facts read from BoldSign's documents API, keyed by document id."""
     suppression = suppression_lists.suppressions_of(session, facts)
     redactors = _redactors(session, suppression, [(owner, facts[owner]) for owner in suppression])
     suppression_lists.save_suppressions(session, suppression.values())
@@ -114,7 +113,7 @@ def redact_api_replies(session: Session, facts: Mapping[str, Fact]) -> dict[str,
 
 
 def redact_attempts(session: Session, attempts: Sequence[Attempt]) -> None:
-    """A destination's reply may quote what it was sent."""
+    """Redacts forwarding attempts' replies in place, because a destination may quote the body that it was sent."""
     answered = [attempt for attempt in attempts if attempt.status and attempt.reply]
     if answered and suppression_lists.has_suppressions(session):
         owners = stored.owners_by_event(session, [attempt.event_id for attempt in answered])
@@ -133,24 +132,22 @@ def redact_held_bodies(session: Session, bodies: Mapping[int, bytes]) -> dict[in
         # A body that is cut short may still have its event's id.
         claimed.update(stored.owners_by_event(session, stored.ids_of_events(session, claimed)).values())
     suppression = suppression_lists.suppressions_of(session, set().union(*claims.values()))
-    suppressions = {
-        key: [suppression[owner] for owner in claimed & suppression.keys()] for key, claimed in claims.items()
-    }
-    return _changed(bodies, lambda key, old: redact_held(session, old, suppressions[key])[0])
+    lists = {key: [suppression[owner] for owner in claimed & suppression.keys()] for key, claimed in claims.items()}
+    return _changed(bodies, lambda key, old: redact_held(session, old, lists[key])[0])
 
 
 def redact_held(
     session: Session, body: bytes, suppressions: Sequence[SuppressionList]
 ) -> tuple[bytes, list[TextRedactor]]:
-    """The edited body, and the erasers that know what they changed in it."""
+    """The redacted rejected body, and the redactors, which record what they changed."""
     if is_unsearchable(body):
         return REMOVED, []
     if suppressions and len(body) > _LARGEST_HELD:
         return _TOO_LARGE, []
     redactors = []
     for known in suppressions:
-        # A copy, because anyone can write such a body, and what it teaches must reach no real document.
-        suppression = _learn(body, SuppressionList(known.owner, known.marks))
+        # Copies the list: anyone can send a rejected body, so names found in one must not affect a real document.
+        suppression = _add_details(body, SuppressionList(known.owner, known.marks))
         redactors.append(_redactors(session, {known.owner: suppression}, [(known.owner, fact_of(body))])[known.owner])
         body = redact_body(body, redactors[-1])
     return body, redactors
@@ -160,7 +157,7 @@ def _changed(values: Mapping[K, Old], edit: Callable[[K, Old], New]) -> dict[K, 
     return {key: new for key, old in values.items() if (new := edit(key, old)) != old}
 
 
-def _learn(body: bytes, suppression: SuppressionList) -> SuppressionList:
+def _add_details(body: bytes, suppression: SuppressionList) -> SuppressionList:
     for detail in details_in(body, suppression):
         suppression.add_detail(detail)
     return suppression
@@ -169,7 +166,7 @@ def _learn(body: bytes, suppression: SuppressionList) -> SuppressionList:
 def _redactors(
     session: Session, suppression: Mapping[str, SuppressionList], more: Iterable[tuple[str, Fact]]
 ) -> dict[str, TextRedactor]:
-    """All of an owner's facts are read, because one event may name a row by an id that only another explains."""
+    """Reads all of each owner's facts, because one event may give only a signer id that another event identifies."""
     if not suppression:
         return {}
     facts = defaultdict(list, facts_of_subjects(session, suppression) | stored.facts_of_documents(session, suppression))

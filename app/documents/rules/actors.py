@@ -1,4 +1,4 @@
-"""Who did it. Older documents have no `context`, so the signer must be inferred from what changed."""
+"""Finds who caused an event. Older documents have no `context`, so the signer is inferred from what changed."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,8 +6,8 @@ from app.boldsign import statuses
 from app.boldsign.event_types import By, EventGroup, event_type
 from app.boldsign.facts import Fact, Person, Signer
 
-# The mark that each event leaves on the signer who caused it.
-_MARKS: dict[str, Callable[[Signer], bool]] = {
+# For each event type, a test for the effect that it has on the signer who caused it.
+_EFFECTS: dict[str, Callable[[Signer], bool]] = {
     "Viewed": lambda signer: signer.viewed,
     "Signed": lambda signer: signer.status == statuses.COMPLETED,
     "Declined": lambda signer: signer.status == statuses.DECLINED,
@@ -20,10 +20,10 @@ _CLOCK_SLACK = 2
 
 
 def actor_of(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
-    """None where it is not certain. `before` holds the signers of the previous full snapshot, if any."""
+    """None if the actor is uncertain. `before` holds the signers of the previous full snapshot, if any."""
     known = event_type(fact.type)
     if known.by is By.SENDER:
-        # An admin acts under a user id that no body puts a name to.
+        # Webhook bodies give an admin's user id but never a name.
         return fact.snapshot.sender if fact.actor_kind != "Admin" and fact.snapshot.sender.label else None
     if known.by is By.NOBODY and known.group is not EventGroup.OTHER:
         return None
@@ -48,7 +48,7 @@ def _named(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
 
 
 def _member_of(signer: Signer, fact: Fact, before: Sequence[Signer] | None) -> Person:
-    """Narrows a group down to the member who acted, where that can be told."""
+    """The member of a signer group who acted, if that can be inferred; otherwise the signer."""
     members_before = None if before is None else [member for old in before for member in old.members]
     member = _infer(fact, signer.members, members_before)
     return (member or signer).person
@@ -57,19 +57,19 @@ def _member_of(signer: Signer, fact: Fact, before: Sequence[Signer] | None) -> P
 def _infer(fact: Fact, signers: Sequence[Signer], before: Sequence[Signer] | None) -> Signer | None:
     if len(signers) == 1:
         return signers[0]
-    has_mark = _MARKS.get(fact.type)
-    marked = [signer for signer in signers if has_mark and has_mark(signer)]
-    if len(marked) == 1:
-        return marked[0]
-    if has_mark and before is not None:
-        already = {(old.person.email, old.person.name, old.person.order) for old in before if has_mark(old)}
-        new = [s for s in marked if (s.person.email, s.person.name, s.person.order) not in already]
-        # Someone can open it twice, so a first view that we never heard of would look just the same.
+    has_effect = _EFFECTS.get(fact.type)
+    affected = [signer for signer in signers if has_effect and has_effect(signer)]
+    if len(affected) == 1:
+        return affected[0]
+    if has_effect and before is not None:
+        already = {(old.person.email, old.person.name, old.person.order) for old in before if has_effect(old)}
+        new = [s for s in affected if (s.person.email, s.person.name, s.person.order) not in already]
+        # A repeat view looks the same as another signer's missed first view, so the activity time must agree.
         if len(new) == 1 and (fact.type != "Viewed" or _acted_then(new[0], fact) is not False):
             return new[0]
     if fact.type == "DeliveryFailed":
         return None
-    active = [signer for signer in marked or signers if _acted_then(signer, fact)]
+    active = [signer for signer in affected or signers if _acted_then(signer, fact)]
     return active[0] if len(active) == 1 else None
 
 

@@ -8,11 +8,11 @@ from app.boldsign.facts import HistoryItem, Person, Source
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry, in_order
 
-# How far a history line's time and its event's may differ.
+# Seconds by which a history line's time may differ from its webhook event's.
 _NEARBY = 120
 # History may give one action a line for each recipient, or two lines under two names.
 _SAME_ACTION_WITHIN = 5
-# Its actor comes from the snapshot before it, which is out of date if an edit went unheard.
+# This event type's actor is inferred from the previous snapshot, which is stale if an edit's webhook was missed.
 _INFERRED = "Reassigned"
 _ONCE_A_DOCUMENT = {"DraftCreated", "Sent", "Completed", "Declined", "Revoked"}
 
@@ -68,9 +68,9 @@ def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[
 def _may_be_same(line: TimelineEntry, entry: TimelineEntry) -> bool:
     if line.type in _ONCE_A_DOCUMENT:
         return True
-    theirs, ours = _email(line.actor), _email(entry.actor)
-    if theirs and ours and event_type(line.type).by is By.SIGNER and line.type != _INFERRED:
-        return theirs == ours and (line.type == "Signed" or abs(line.at - entry.at) <= _NEARBY)
+    line_email, entry_email = _email(line.actor), _email(entry.actor)
+    if line_email and entry_email and event_type(line.type).by is By.SIGNER and line.type != _INFERRED:
+        return line_email == entry_email and (line.type == "Signed" or abs(line.at - entry.at) <= _NEARBY)
     return abs(line.at - entry.at) <= _NEARBY
 
 
@@ -79,7 +79,7 @@ def _email(person: Person | None) -> str:
 
 
 def _complete(entry: TimelineEntry, line: TimelineEntry) -> None:
-    """History can name people whom the event left in doubt."""
+    """Fills in, from a history line, the people whom the webhook event did not identify."""
     if _email(line.actor) and (not _email(entry.actor) or entry.type == _INFERRED):
         entry.actor = line.actor
     if entry.type != "Sent":

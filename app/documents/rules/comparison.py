@@ -8,11 +8,11 @@ from app.documents.rules.record import DocumentRecord
 
 
 def differs(row: Snapshot, ours: Snapshot) -> bool:
-    return _essentials(row) != _essentials(ours)
+    return _compared_fields(row) != _compared_fields(ours)
 
 
 def implies_missing_entries(row: Snapshot, record: DocumentRecord) -> bool:
-    """A later event can bring the state up to date and still leave a hole in the timeline."""
+    """Whether `row` implies events that the timeline lacks, which can happen even when the state is up to date."""
     implied = Counter(
         Sent=int(row.status not in statuses.UNSENT),
         Viewed=sum(signer.viewed for signer in row.signers),
@@ -24,7 +24,7 @@ def implies_missing_entries(row: Snapshot, record: DocumentRecord) -> bool:
     return bool(implied - Counter(entry.type for entry in record.timeline))
 
 
-def _essentials(snapshot: Snapshot) -> tuple[object, ...]:
+def _compared_fields(snapshot: Snapshot) -> tuple[object, ...]:
     # Only webhooks say "Needs Attention"; the API calls the same document in progress.
     status = statuses.IN_PROGRESS if snapshot.status == statuses.NEEDS_ATTENTION else snapshot.status
     signers = sorted(

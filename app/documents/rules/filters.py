@@ -1,4 +1,4 @@
-"""What a list of documents is narrowed to, on pages, in the API and in exports."""
+"""The filter for document lists, shared by pages, the API and exports."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Self
@@ -38,7 +38,7 @@ class DocumentFilter(EnvironmentFilter):
     _now: datetime = datetime.fromtimestamp(0, UTC)
 
     def at(self, now: datetime) -> Self:
-        """A copy that judges `attention` at this moment, and reads days in its time zone."""
+        """A copy that evaluates `attention` at `now`, and parses dates in the time zone of `now`."""
         copy = self.model_copy()
         copy._now = now
         return copy

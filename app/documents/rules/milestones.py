@@ -1,4 +1,4 @@
-"""What operations count and chase in a document: when it reached each milestone, and what is wrong with it."""
+"""When a document reached each milestone, and whether it needs attention."""
 
 from datetime import timedelta
 from enum import StrEnum
@@ -10,7 +10,7 @@ from app.documents.rules.state import DocumentState
 
 EXPIRING_WITHIN = timedelta(days=3)
 IDLE_AFTER = timedelta(days=7)
-# Nothing ever mends a failed send: the sender makes a new document instead.
+# A failed send never recovers (the sender creates a new document), so it is shown for a limited time.
 SEND_FAILURE_SHOWN_FOR = timedelta(days=7)
 
 _CHECKS = {"AuthenticationFailed", "IdentityVerificationFailed", "KBAFailed"}
@@ -60,7 +60,7 @@ def milestone_times(state: DocumentState) -> dict[Milestone, int | None]:
         for item in fact.history:
             first.setdefault(item.type, item.at)
     was_sent = state.status not in statuses.UNSENT | {statuses.SEND_FAILED, statuses.UNKNOWN}
-    # Where the event itself went unheard, the last activity is the closest that we know.
+    # If the final event was missed, the last activity is the best estimate of its time.
     ended_at = first.get(state.status, state.activity_at)
     return {
         Milestone.SENT: first.get("Sent", state.created_at) if was_sent else None,
@@ -74,7 +74,7 @@ def problem_of(state: DocumentState) -> Attention | None:
     if state.status == statuses.SEND_FAILED:
         return Attention.SEND_FAILED
     flagged = any(signer.bounced or signer.authentication_failed for signer in state.snapshot.signers)
-    # Telling the whole story is dear, and most documents have no trouble in them at all.
+    # Building the full record is expensive, and most documents show no sign of a failure.
     if not is_open(state) or not (flagged or any(fact.type in _CHECKS or fact.history for fact in state.facts)):
         return None
     stuck = {progress.stage for progress in build_record(state.facts).signers if progress.stage in STUCK}

@@ -1,4 +1,4 @@
-"""All that a document's facts add up to."""
+"""Builds a document's record (state, timeline and signer progress) from its facts."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a document is found by, and how a query is compared with it."""
+"""Builds a document's search text, and parses, scores and corrects queries."""
 
 import re
 from itertools import chain
@@ -13,7 +13,7 @@ _MAX_WORDS = 12
 _MAX_SEARCH_TEXT = 100_000
 _ID = re.compile(r"([0-9a-zA-Z]{8}(?:-[0-9a-zA-Z]{4}){3}-[0-9a-zA-Z]{12})")
 _LINKED_ID = re.compile(r"documentId=" + _ID.pattern, re.IGNORECASE)
-_SPELLED = re.compile(r"\b[a-z]{3,30}\b")
+_VOCABULARY_WORD = re.compile(r"\b[a-z]{3,30}\b")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
@@ -41,18 +41,18 @@ def search_text(document_id: str, state: DocumentState) -> str:
 
 
 def search_words(query: str) -> list[str]:
-    """The strings that must all occur. Words of one or two letters must start a word."""
+    """The substrings that a match must all contain. A word of one or two letters matches only the start of a word."""
     words = [word.strip("<>,;") or word for word in normalise(query).split()]
     return list(dict.fromkeys(f" {w}" if len(w) < 3 and w.isalnum() else w for w in words))[:_MAX_WORDS]
 
 
 def without_punctuation(words: list[str]) -> list[str]:
-    """People put quotes round a phrase, `#` before a reference and `'s` after a name."""
+    """Strips what people type around a term: quotes round a phrase, `#` before a reference, `'s` after a name."""
     return search_words(" ".join(word.strip(punctuation + " ").removesuffix("'s") for word in words))
 
 
 def whole_address(email: str) -> list[str]:
-    """Search words that match one address and no longer one. The search text holds each after a bar."""
+    """Search words that match exactly this address, using the `|` that precedes each term in the search text."""
     return [f"| {normalise(email)} "]
 
 
@@ -62,7 +62,7 @@ def document_id_in(query: str) -> str | None:
 
 
 def extract_search_term(query: str) -> str:
-    """The id in a pasted link, or the address in `Name <address>`, whose name may be spelled otherwise."""
+    """The id in a pasted link, or the address in `Name <address>`, since the stored name may be spelled differently."""
     query = query.strip()
     if "://" in query and "boldsign" in query.lower() and (found := _LINKED_ID.search(query) or _ID.search(query)):
         return found[1]
@@ -81,11 +81,11 @@ def relevance(words: list[str], text: str) -> int:
 
 def vocabulary(text: str) -> list[str]:
     """The words that a typo may be corrected to."""
-    return _SPELLED.findall(text)
+    return _VOCABULARY_WORD.findall(text)
 
 
 def near_spellings(word: str) -> list[str]:
-    """One slip away, the likeliest kinds first: swapped, missing, extra and wrong letters."""
+    """Spellings one edit away, the likeliest kinds first: swapped, missing, extra and wrong letters."""
     splits = [(word[:index], word[index:]) for index in range(len(word), -1, -1)]
     swapped = [head + tail[1] + tail[0] + tail[2:] for head, tail in splits if len(tail) > 1]
     missing = [head + letter + tail for head, tail in splits for letter in ascii_lowercase]

@@ -12,7 +12,7 @@ from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry
 
 _CHECK_FAILED = {"IdentityVerificationFailed", "KBAFailed"}
-# Whoever does one of these has got past the access code or the identity check, or is trying again.
+# A signer who causes one of these events has passed the access code or identity check, or is trying again.
 _GOT_PAST = {"Viewed", "SignerSaved", "Signed", "IdentityVerificationSucceeded", "KBASucceeded"}
 
 
@@ -86,7 +86,7 @@ def signer_progress(state: DocumentState, timeline: list[TimelineEntry]) -> list
 
 
 def _is_pending(signer: Signer, last_in_turn: dict[int, Signer]) -> bool:
-    """BoldSign may keep the row of whoever handed the request on, with the new signer's after it."""
+    """After a reassignment BoldSign may keep the old signer's row before the new one; only the last is pending."""
     if signer.status == statuses.COMPLETED:
         return False
     return not signer.reassigned or last_in_turn[signer.person.order] is signer
@@ -133,11 +133,11 @@ def _stage(signer: Signer, status: str, own: list[TimelineEntry], *, is_queued: 
         return SignerStage.BOUNCED
     if is_queued:
         return SignerStage.QUEUED
-    hurdles = [e.type for e in own if e.type in _GOT_PAST | _CHECK_FAILED or e.type == "AuthenticationFailed"]
-    last = hurdles[-1] if hurdles else ""
+    check_events = [e.type for e in own if e.type in _GOT_PAST | _CHECK_FAILED or e.type == "AuthenticationFailed"]
+    last = check_events[-1] if check_events else ""
     if last in _CHECK_FAILED:
         return SignerStage.CHECK_FAILED
-    # The event can leave the signer's own flag false, but the status then stays until the sender steps in.
+    # AuthenticationFailed may not set the signer's flag, but the status stays Needs Attention until the sender acts.
     if signer.authentication_failed or (last == "AuthenticationFailed" and status == statuses.NEEDS_ATTENTION):
         return SignerStage.AUTHENTICATION_FAILED
     return SignerStage.OPENED if signer.viewed or any(m.viewed for m in signer.members) else SignerStage.AWAITED

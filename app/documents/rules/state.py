@@ -34,7 +34,7 @@ class DocumentState(NamedTuple):
 
 
 def fold(facts: Iterable[Fact]) -> DocumentState:
-    ordered = sorted({fact.id: fact for fact in facts}.values(), key=_advancement)
+    ordered = sorted({fact.id: fact for fact in facts}.values(), key=_progress_key)
     full = [fact for fact in ordered if is_full_snapshot(fact)]
     status = _status(ordered, full)
     if status in statuses.FINAL:
@@ -42,8 +42,8 @@ def fold(facts: Iterable[Fact]) -> DocumentState:
         full.sort(key=lambda fact: _status_in(fact) == status)
     snapshot = _merge(ordered, full, status)
     # An API reply's environment is only what the settings claimed, so events overrule it.
-    witnesses = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
-    is_live = any(fact.environment is Environment.LIVE for fact in witnesses)
+    trusted = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
+    is_live = any(fact.environment is Environment.LIVE for fact in trusted)
     return DocumentState(
         snapshot, Environment.LIVE if is_live else Environment.TEST, snapshot.created_at or ordered[0].at, ordered
     )
@@ -57,7 +57,7 @@ def _status_in(fact: Fact) -> str:
     return fact.type if fact.type in _ENDINGS else fact.snapshot.status
 
 
-def _advancement(fact: Fact) -> tuple[int, bool, int, int, str]:
+def _progress_key(fact: Fact) -> tuple[int, bool, int, int, str]:
     """Within one second, the snapshot that shows more progress is the later one."""
     steps = 0
     for signer in fact.snapshot.signers:
@@ -75,7 +75,7 @@ def _status(ordered: list[Fact], full: list[Fact]) -> str:
         return statuses.NEEDS_ATTENTION
     if status and status not in statuses.UNSENT and status != statuses.EXPIRED:
         return status
-    # Partial snapshots speak only where full ones are silent, or say that nobody can be signing.
+    # Partial snapshots decide the status only if the full ones give none, or report the document unsent or expired.
     for fact in ordered:
         if fact.at < at or is_full_snapshot(fact):
             continue
@@ -87,10 +87,10 @@ def _status(ordered: list[Fact], full: list[Fact]) -> str:
 
 
 def _still_needs_attention(full: list[Fact]) -> bool:
-    """The API has no such status, so it holds for as long as a signer there is still stuck."""
-    heard = [fact.snapshot.status for fact in full if fact.source is Source.WEBHOOK]
+    """The API never reports Needs Attention, so a webhook's report holds while the API still shows a stuck signer."""
+    webhook_statuses = [fact.snapshot.status for fact in full if fact.source is Source.WEBHOOK]
     is_stuck = any(signer.bounced or signer.authentication_failed for signer in full[-1].snapshot.signers)
-    return is_stuck and heard[-1:] == [statuses.NEEDS_ATTENTION]
+    return is_stuck and webhook_statuses[-1:] == [statuses.NEEDS_ATTENTION]
 
 
 def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:
@@ -121,7 +121,7 @@ def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:
 
 def _fill_api_gaps(api: Snapshot, earlier: Snapshot) -> Snapshot:
     """API replies, and list rows above all, leave out things that a webhook has told us."""
-    # Only those who have something to add, and by address, or this would grow by the square of the signers.
+    # Indexes by address only the signers with something to add, to avoid quadratic time.
     known = defaultdict(list)
     for signer in earlier.signers:
         if signer.decline_message or signer.reassign_message or signer.members:

@@ -15,7 +15,7 @@ class TimelineEntry:
     at: int
     source: Source
     actor: Person | None
-    # The document as it then stood, or as it stands now for an entry that only the API knows.
+    # The document at the time of the entry, or its current state for an entry known only from the API.
     snapshot: Snapshot
     # Who was reminded, or given the request.
     others: tuple[Person, ...] = ()
@@ -32,14 +32,14 @@ def webhook_entries(state: DocumentState) -> list[TimelineEntry]:
     for fact in state.facts:
         if fact.source is Source.WEBHOOK:
             entry = entry_for(fact, before)
-            marks = _marks(fact, entry)
-            if twins := [positions[mark] for mark in marks if mark in positions]:
-                twin = entries[min(twins)]
-                twin.event_ids.append(fact.id)
-                named = set(twin.others)
-                twin.others += tuple(other for other in entry.others if other not in named)
+            keys = _dedup_keys(fact, entry)
+            if duplicates := [positions[dedup_key] for dedup_key in keys if dedup_key in positions]:
+                original = entries[min(duplicates)]
+                original.event_ids.append(fact.id)
+                named = set(original.others)
+                original.others += tuple(other for other in entry.others if other not in named)
             else:
-                positions |= dict.fromkeys(marks, len(entries))
+                positions |= dict.fromkeys(keys, len(entries))
                 entries.append(entry)
         if is_full_snapshot(fact) and fact.snapshot.signers:
             before = fact.snapshot.signers
@@ -62,13 +62,13 @@ def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> TimelineEnt
     return entry
 
 
-def _marks(fact: Fact, entry: TimelineEntry) -> list[Hashable]:
-    """Entries that share one of these are the same activity, reported by another webhook under another id."""
-    marks: list[Hashable] = [(entry.at, entry.type, fact.snapshot, fact.actor_id)]
-    # Two signers whom we cannot name may well be two people.
+def _dedup_keys(fact: Fact, entry: TimelineEntry) -> list[Hashable]:
+    """Entries that share a key are the same activity, reported by different webhooks under different event ids."""
+    keys: list[Hashable] = [(entry.at, entry.type, fact.snapshot, fact.actor_id)]
+    # Two unidentified signers may be different people, so they get no key by actor.
     if entry.actor or event_type(entry.type).by is not By.SIGNER:
-        marks.append((entry.at, entry.type, entry.actor))
-    return marks
+        keys.append((entry.at, entry.type, entry.actor))
+    return keys
 
 
 def _reminded(fact: Fact) -> tuple[Person, ...]:
@@ -97,7 +97,7 @@ def _changes(fact: Fact, before: Sequence[Signer]) -> tuple[tuple[Person, Person
 def _handover(
     fact: Fact, flagged: Person | None, before: Sequence[Signer] | None
 ) -> tuple[Person | None, Person | None]:
-    """From whom and to whom. BoldSign may put the new signer in the old one's row, or add a row."""
+    """A reassignment's (old, new) signer. BoldSign may put the new signer in the old one's row, or add a row."""
     for old, new in _changes(fact, before or ()):
         if flagged in (None, new):
             return Person(old.name or new.name, old.email or new.email, new.id, new.order), new
@@ -106,5 +106,5 @@ def _handover(
     same_turn = [signer.person for signer in fact.snapshot.signers if signer.person.order == flagged.order]
     if len(same_turn) > 1:
         return (same_turn[-2], same_turn[-1]) if flagged in same_turn[-2:] else (flagged, None)
-    # With nothing to compare the row with, it could hold either of the two.
+    # Without earlier values to compare with, the row could hold either the old or the new signer.
     return (flagged if fact.changed or before else None), None

@@ -53,7 +53,7 @@ class Document(Base):
     was_viewed: Mapped[bool]
     is_open: Mapped[bool]
     problem: Mapped[Attention | None]
-    # Tells whether the search index needs writing, which is the dearest part of an update.
+    # Detects changes to the search text, because writing the search index is the costliest part of an update.
     search_checksum: Mapped[int]
 
 
@@ -61,9 +61,8 @@ _STORED = sa.select(Document).where(Document.boldsign_id.in_(sa.bindparam("ids",
 
 
 def stored_rows(session: Session, boldsign_ids: Collection[str]) -> dict[str, dict[str, Any]]:
-    return {
-        row.boldsign_id: row._asdict() for row in session.connection().execute(_STORED, {"ids": list(boldsign_ids)})
-    }
+    rows = session.connection().execute(_STORED, {"ids": list(boldsign_ids)})
+    return {row.boldsign_id: row._asdict() for row in rows}
 
 
 def highest_id(session: Session) -> int:
@@ -105,13 +104,13 @@ def titles_of(session: Session, boldsign_ids: Collection[str]) -> dict[str, str]
 
 
 def documents_by_id(session: Session, row_ids: Sequence[int]) -> list[Document]:
-    """In the order given."""
+    """The documents in the order of `row_ids`."""
     found = {row.id: row for row in session.scalars(sa.select(Document).where(Document.id.in_(row_ids)))}
     return [found[row_id] for row_id in row_ids if row_id in found]
 
 
 def documents_after(session: Session, boldsign_id: str, *, limit: int) -> Sequence[sa.Row[str, bool]]:
-    """The ids of documents' rows, each with whether it has any fact."""
-    told, listed = (sa.exists().where(one.document_id == Document.boldsign_id) for one in (EventFact, ApiSnapshot))
-    query = sa.select(Document.boldsign_id, told | listed).where(Document.boldsign_id > boldsign_id)
+    """The next document ids after `boldsign_id`, each with whether the document has any fact."""
+    event, reply = (sa.exists().where(one.document_id == Document.boldsign_id) for one in (EventFact, ApiSnapshot))
+    query = sa.select(Document.boldsign_id, event | reply).where(Document.boldsign_id > boldsign_id)
     return session.execute(query.order_by(Document.boldsign_id).limit(limit)).all()

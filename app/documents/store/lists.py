@@ -14,13 +14,13 @@ from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import EXPIRING_WITHIN, IDLE_AFTER, SEND_FAILURE_SHOWN_FOR, Attention, Milestone
 from app.documents.store.documents import IS_OPEN, Document
 
-# Spelled as in the partial indexes, or SQLite would not use them.
+# SQLite uses a partial index only if the query spells the condition exactly as the index does.
 ONLY_OPEN = sa.and_(sa.text(IS_OPEN))
 
 
 def conditions(filters: DocumentFilter) -> list[sa.ColumnElement[bool]]:
-    """Empty for a filter that every document passes."""
-    time, (since, until) = _time_named(filters.date), filters.bounds
+    """The WHERE clauses for `filters`; empty if every document passes."""
+    time, (since, until) = _milestone_column(filters.date), filters.bounds
     found = all_equal(
         (Document.environment, filters.environment),
         (Document.status, filters.status),
@@ -33,11 +33,11 @@ def conditions(filters: DocumentFilter) -> list[sa.ColumnElement[bool]]:
         found.append(time >= since)
     if until:
         found.append(time < until)
-    return found + (_needing(filters.attention, filters.now) if filters.attention else [])
+    return found + (_attention_conditions(filters.attention, filters.now) if filters.attention else [])
 
 
 def newest_documents(session: Session, filters: DocumentFilter, *, cursor: str | None, limit: int) -> Page[Document]:
-    time = _time_of(filters)
+    time = _sort_column(filters)
 
     def position(document: Document) -> tuple[int, int]:
         return microseconds(getattr(document, time.key)), document.id
@@ -47,7 +47,7 @@ def newest_documents(session: Session, filters: DocumentFilter, *, cursor: str |
         last = (sa.literal(number, sa.BigInteger) for number in parse_cursor(cursor, parts=2))
         query = query.where(sa.tuple_(time, Document.id) < sa.tuple_(*last))
     rows: list[Document] = []
-    # Every index starts with the environment, so "both" is two walks, merged.
+    # Every list index starts with the environment, so each environment is queried separately and the rows merged.
     for environment in [filters.environment] if filters.environment else Environment:
         rows += session.scalars(query.where(*conditions(filters.model_copy(update={"environment": environment}))))
     return page_of(sorted(rows, key=position, reverse=True), limit, position)
@@ -57,7 +57,7 @@ def count_needing_attention(
     session: Session, environment: Environment, attention: Attention, now: datetime, *, up_to: int
 ) -> int:
     filters = DocumentFilter(environment=environment, attention=attention).at(now)
-    some = sa.select(Document.id).where(*conditions(filters)).order_by(_time_of(filters).desc()).limit(up_to)
+    some = sa.select(Document.id).where(*conditions(filters)).order_by(_sort_column(filters).desc()).limit(up_to)
     return session.scalar(sa.select(sa.func.count()).select_from(some.subquery())) or 0
 
 
@@ -69,19 +69,18 @@ def seconds_to_complete(session: Session, environment: Environment, since: datet
     return session.connection().scalars(query.order_by(Document.completed_at.desc()).limit(limit)).all()
 
 
-def _time_of(filters: DocumentFilter) -> InstrumentedAttribute[Any]:
-    """What the list is ordered by."""
+def _sort_column(filters: DocumentFilter) -> InstrumentedAttribute[Any]:
     if filters.attention:
         return Document.expires_at if filters.attention is Attention.EXPIRING else Document.activity_at
-    return _time_named(filters.date)
+    return _milestone_column(filters.date)
 
 
-def _time_named(milestone: Milestone | None) -> InstrumentedAttribute[Any]:
+def _milestone_column(milestone: Milestone | None) -> InstrumentedAttribute[Any]:
     column: InstrumentedAttribute[Any] = getattr(Document, f"{milestone or Milestone.CREATED}_at")
     return column
 
 
-def _needing(attention: Attention, now: datetime) -> list[sa.ColumnElement[bool]]:
+def _attention_conditions(attention: Attention, now: datetime) -> list[sa.ColumnElement[bool]]:
     match attention:
         case Attention.EXPIRING:
             return [ONLY_OPEN, Document.expires_at > now, Document.expires_at <= now + EXPIRING_WITHIN]

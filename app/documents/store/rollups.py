@@ -1,4 +1,4 @@
-"""Counts of documents by quarter hour, which fits the days of every time zone."""
+"""Counts of documents per quarter hour, a unit that aligns with day boundaries in every time zone."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ SLOT = timedelta(minutes=15)
 _SLOT_MICROSECONDS = SLOT // timedelta(microseconds=1)
 _RECOUNTED_AT_ONCE = 2000
 
-# Each counts documents at one of their times, if a column has a value. The last two make the funnel.
+# Measure -> (time column to bucket by, column values that a document must have). The last two make the funnel.
 MEASURES: dict[str, tuple[str, dict[str, object]]] = {
     "sent": ("sent_at", {}),
     "viewed": ("viewed_at", {}),
@@ -73,7 +73,7 @@ def apply_changes(session: Session, changes: Counter[RollupKey]) -> None:
 
 
 def recount_from(session: Session, environment: Environment, measure: str, first_slot: int) -> int | None:
-    """Counts a few thousand documents afresh. Returns the slot to go on from, or None at the end."""
+    """Recounts about `_RECOUNTED_AT_ONCE` documents. Returns the slot to continue from, or None at the end."""
     columns, (time, required) = table_of(Document).columns, MEASURES[measure]
     at = sa.type_coerce(columns[time], sa.BigInteger)
     slot = (at // _SLOT_MICROSECONDS).label("slot")
@@ -97,7 +97,7 @@ def recount_from(session: Session, environment: Environment, measure: str, first
 def totals(
     session: Session, environment: Environment, ranges: Sequence[tuple[datetime, datetime]]
 ) -> list[Counter[str]]:
-    """Each measure in each range, the end left out."""
+    """The total of each measure for each half-open range."""
     bounds = {
         f"{end}{n}": slot_of(moment) for n, pair in enumerate(ranges) for end, moment in zip("ab", pair, strict=True)
     }
@@ -116,13 +116,10 @@ def _totals(ranges: int) -> sa.Select[*tuple[Any, ...]]:
         sa.select(sa.literal_column(str(n), sa.Integer).label("n"), bound(f"a{n}"), bound(f"b{n}"))
         for n in range(ranges)
     )
-    # Or PostgreSQL plans the join once for each range.
+    # MATERIALIZED stops PostgreSQL from planning the join once for each range.
     spans = sa.union_all(*each).cte().prefix_with("MATERIALIZED", dialect="postgresql")
     within = (
         (Rollup.environment == sa.bindparam("environment")) & (Rollup.slot >= spans.c.a) & (Rollup.slot < spans.c.b)
     )
-    return (
-        sa.select(spans.c.n, *(sa.func.sum(_COLUMNS[name]) for name in MEASURES))
-        .join(Rollup, within)
-        .group_by(spans.c.n)
-    )
+    sums = (sa.func.sum(_COLUMNS[name]) for name in MEASURES)
+    return sa.select(spans.c.n, *sums).join(Rollup, within).group_by(spans.c.n)

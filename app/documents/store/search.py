@@ -22,7 +22,7 @@ _DELETE = _index.delete().where(_index.c.rowid == sa.bindparam("row_id"))
 
 
 class SearchWord(Base):
-    """Every word that has been indexed, to correct typos to."""
+    """The vocabulary for typo correction: the words of the indexed documents."""
 
     __tablename__ = "search_words"
 
@@ -30,7 +30,7 @@ class SearchWord(Base):
 
 
 class StaleWord(Base):
-    """One that a document has lost, and that no other may have."""
+    """A word that a document may have lost. Its `SearchWord` is deleted unless some document still uses it."""
 
     __tablename__ = "doubtful_words"
 
@@ -68,12 +68,12 @@ def delete_unused_words(session: Session, words: Collection[str], *, unused: Col
 
 
 def merge_some(session: Session, *, is_first: bool) -> bool:
-    """FTS5 keeps what was deleted until its segments are merged. Returns whether there may be more to do."""
+    """Merges some FTS5 segments, which keep deleted text until merged. Returns whether there may be more to do."""
     if dialect_of(session) != "sqlite":
         return False
     changes = sa.select(sa.func.total_changes())
     before = session.scalar(changes)
-    # A negative size starts a merge of everything. Repeated between writes, it never ends and can damage the index.
+    # A negative size starts a full merge. Repeating it between writes never finishes and can corrupt the index.
     merge = sa.text("INSERT INTO document_search (document_search, rank) VALUES ('merge', :pages)")
     session.execute(merge, {"pages": -50 if is_first else 50})
     return bool(session.scalar(changes) - before > 1)
@@ -85,7 +85,7 @@ def starts_a_word(session: Session, start: str) -> bool:
 
 
 def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
-    """In the order given."""
+    """The candidates that are in the vocabulary, in the order given."""
     known = set(session.scalars(sa.select(SearchWord.word).where(SearchWord.word.in_(candidates))))
     return [word for word in candidates if word in known]
 
@@ -109,14 +109,14 @@ def _matching_on_sqlite(session: Session, words: Sequence[str], where: Condition
     query = sa.select(_index)
     if max(map(len, words)) > 1:
         query = query.where(sa.literal_column("document_search").op("MATCH")(_trigram_query(words)))
-    # Before the text is checked, which costs a read for each candidate.
+    # The filters come before the text check, which costs a read for each candidate.
     query = query.where(*_sqlite_filter(session, where), _index.c.rowid < below)
     query = query.where(*(sa.func.instr(_index.c.terms, word) > 0 for word in words))
     return session.execute(query.order_by(_index.c.rowid.desc()).limit(limit)).all()
 
 
 def _matching_on_postgresql(session: Session, words: Sequence[str], where: Conditions, below: int, limit: int) -> Rows:
-    """Left to itself, the planner bets on meeting matches early, and reads the whole table when it loses."""
+    """Scans the newest rows, then uses the trigram index. Unaided, the planner scans the table for a rare word."""
 
     def among(rows: sa.FromClause) -> sa.Select[int, str]:
         query = sa.select(rows.c.rowid, rows.c.terms).where(
@@ -126,22 +126,17 @@ def _matching_on_postgresql(session: Session, words: Sequence[str], where: Condi
             query = query.where(sa.exists().where(Document.id == rows.c.rowid, *where))
         return query.limit(limit)
 
-    newest = (
-        sa.select(_index)
-        .where(_index.c.rowid < below)
-        .order_by(_index.c.rowid.desc())
-        .limit(limit * _SCANNED_FOR_EACH)
-        .subquery()
-    )
+    newest_first = sa.select(_index).where(_index.c.rowid < below).order_by(_index.c.rowid.desc())
+    newest = newest_first.limit(limit * _SCANNED_FOR_EACH).subquery()
     if len(found := session.execute(among(newest).order_by(newest.c.rowid.desc())).all()) == limit:
         return found
-    # The sum keeps it off the primary key, and so on the trigrams.
+    # `+ 0` stops the planner from using the primary key instead of the trigram index.
     position = _index.c.rowid + 0
     return session.execute(among(_index).where(position < below).order_by(position.desc())).all()
 
 
 def documents_of_events(session: Session, id_start: str, filters: DocumentFilter) -> list[int]:
-    """Row ids of the documents that have an event whose id starts so."""
+    """Row ids of the documents that have an event whose id starts with `id_start`."""
     document_ids = set()
     for start in {id_start, id_start.lower()}:
         following = sa.select(Event.boldsign_id, Event.document_id).where(Event.boldsign_id >= start)
@@ -149,7 +144,7 @@ def documents_of_events(session: Session, id_start: str, filters: DocumentFilter
         document_ids |= {document_id for event_id, document_id in rows if event_id.startswith(start)}
     if not document_ids:
         return []
-    # Filtered in the result rather than the WHERE, or a planner may walk the filter's index instead.
+    # The filter is a result column, because in the WHERE clause a planner may scan the filter's index instead.
     query = sa.select(Document.id, sa.and_(sa.true(), *conditions(filters))).where(
         Document.boldsign_id.in_(document_ids)
     )
@@ -157,13 +152,13 @@ def documents_of_events(session: Session, id_start: str, filters: DocumentFilter
 
 
 def _sqlite_filter(session: Session, where: Conditions) -> Conditions:
-    """Written so that the search always leads: SQLite would otherwise run it again for each document."""
+    """Rewrites `where` so that the FTS match is the outer loop; SQLite would otherwise rerun it for each document."""
     if not where:
         return []
     passing = sa.select(Document.id).where(Document.environment.in_(list(Environment)), *where)
     if session.scalar(passing.offset(_FEW).limit(1)) is None:
         return [(_index.c.rowid + 0).in_(passing)]
-    # Most documents pass, so few need looking up before there are enough.
+    # Many documents pass the filter, so checking each match by id reaches the limit quickly.
     this_one = sa.select(Document.id).where(Document.id == _index.c.rowid, *where)
     return [this_one.scalar_subquery().is_not(None)]
 
@@ -172,9 +167,9 @@ def _trigram_query(words: Sequence[str]) -> str:
     def quoted(trigrams: Collection[str]) -> list[str]:
         return ['"' + trigram.replace('"', '""') + '"' for trigram in sorted(trigrams)]
 
-    # Those that do not overlap narrow nearly as well as all of them. Each match is checked anyway.
+    # Non-overlapping trigrams are nearly as selective as all of them, and each match is rechecked anyway.
     starts = {(word, min(index, len(word) - 3)) for word in words if len(word) >= 3 for index in range(0, len(word), 3)}
     if starts:
         return " ".join(quoted({word[index : index + 3] for word, index in starts}))
-    # Too short for a trigram of its own, so any that starts with it will do.
+    # Every word is shorter than a trigram, so match any trigram that starts with the longest word.
     return " OR ".join(quoted({max(words, key=len) + chr(code) for code in range(32, 127)}))

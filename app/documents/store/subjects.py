@@ -38,6 +38,5 @@ def events_about(session: Session, key: str, *, limit: int) -> Sequence[Event]:
 
 
 def subject_keys(session: Session) -> list[str]:
-    return list(
-        filter(None, session.scalars(sa.select(EventFact.subject).distinct().where(EventFact.subject.is_not(None))))
-    )
+    query = sa.select(EventFact.subject).distinct().where(EventFact.subject.is_not(None))
+    return list(filter(None, session.scalars(query)))

@@ -8,8 +8,6 @@ from app.core.store.bulk import BulkInsert, ignoring_repeats
 
 
 class WebhookScope(Base):
-    """A sender or an app whose documents a webhook has delivered."""
-
     __tablename__ = "webhook_audiences"
 
     webhook_id: Mapped[int] = mapped_column(primary_key=True)

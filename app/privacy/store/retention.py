@@ -29,17 +29,17 @@ from app.redaction.store.edited_bodies import EditedBody
 
 
 class Cutoffs(NamedTuple):
-    """What is older goes. None keeps for ever."""
+    """Anything older than its cutoff is dropped. None keeps for ever."""
 
     bodies: datetime | None
     documents: datetime | None
 
 
 class Due(NamedTuple):
-    """One batch of what is to go. No body is in two batches."""
+    """One batch of documents and bodies to drop. No body is in two batches."""
 
     document_ids: set[str]
-    # The events whose bodies go, with those documents or on their own.
+    # The events whose bodies are dropped, with those documents or on their own.
     event_ids: list[int]
 
 
@@ -49,7 +49,7 @@ class Candidates(NamedTuple):
 
 
 def candidates(cutoffs: Cutoffs, *, documents: int, bodies: int) -> Iterator[Candidates]:
-    """Batches of those sizes for `due_among`. Each is read afresh, so the caller may write between them."""
+    """Batches for `due_among`, of the given sizes. Each is a fresh query, so the caller may write between them."""
     if cutoffs.bodies:
         old = sa.select(Event.id).where(HAS_BODY, Event.received_at < cutoffs.bodies)
         yield from (Candidates(event_ids=ids) for ids in _batches(old, Event.received_at, Event.id, size=bodies))
@@ -60,8 +60,8 @@ def candidates(cutoffs: Cutoffs, *, documents: int, bodies: int) -> Iterator[Can
 
 
 def due_among(session: Session, batch: Candidates, cutoffs: Cutoffs) -> Due:
-    """Whatever a destination is still owed stays, and so does an event that has not been read into a fact."""
-    # No event arrives before it happens, so BoldSign's time is a second witness against a clock that was behind.
+    """The part of `batch` to drop. Keeps events that a destination is still owed or that are not yet folded."""
+    # BoldSign's timestamp must be old too, in case our clock was behind when the event was received.
     is_old = (
         (Event.received_at < cutoffs.bodies) & (Event.created_at < cutoffs.bodies) if cutoffs.bodies else sa.false()
     )
@@ -76,7 +76,7 @@ def due_among(session: Session, batch: Candidates, cutoffs: Cutoffs) -> Due:
 
 
 def drop_bodies(session: Session, event_ids: Collection[int]) -> None:
-    # SQLite reuses the space of a deleted row, but not the space that an update frees inside a page.
+    # Deletes and reinserts: SQLite reuses a deleted row's space, but not the space an update frees inside a page.
     events, connection = table_of(Event), session.connection()
     rows = connection.execute(events.delete().where(Event.id.in_(event_ids)).returning(events)).mappings().all()
     if rows:
@@ -109,7 +109,7 @@ def _batches(query: sa.Select[Any], *order: QueryableAttribute[Any], size: int) 
 def _matching(
     session: Session, key: QueryableAttribute[Any], keys: Collection[Any], condition: sa.ColumnElement[bool]
 ) -> list[Any]:
-    # Filtered in the result rather than the WHERE, or a planner may walk the condition's index instead.
+    # The condition is a result column, because in the WHERE clause a planner may scan the condition's index instead.
     return [found for found, matches in session.execute(sa.select(key, condition).where(key.in_(keys))) if matches]
 
 

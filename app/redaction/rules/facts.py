@@ -12,7 +12,7 @@ from app.redaction.rules.suppression import ERASED_NAME, ERASED_TEXT, Suppressio
 
 
 def redactor_for(suppression: SuppressionList, facts: Sequence[Fact]) -> TextRedactor:
-    """Give all that is known of one document. What the facts tell of the person is added to `suppression`."""
+    """`facts` must be all of one owner's facts. What they reveal about the person is added to `suppression`."""
     people = {person for fact in facts for person in _people(fact)}
     for fact in facts:
         for detail in details_in_fact(fact, suppression):
@@ -21,21 +21,21 @@ def redactor_for(suppression: SuppressionList, facts: Sequence[Fact]) -> TextRed
         if suppression.has_email(person.email):
             suppression.add_signer_id(person.id)
     for person in people:
-        # A corrected address: the same row under the same name.
+        # The same signer id and name with another address means that the sender corrected the address.
         if person.email and not is_alias(person.email) and _is_their_row(person, suppression):
             suppression.add_email(person.email)
     for message in _messages_by(suppression, facts):
         suppression.add_message(message)
     redactor = TextRedactor(suppression)
     for person in people:
-        # History may give a name alone, and that could be theirs.
+        # A history line may give only a name, which could be the erased person's, so a bare name is not spared.
         if (person.email or person.id) and not (is_them(person, suppression) or is_alias(person.email)):
             redactor.spare(person.name, person.email)
     return redactor
 
 
 def details_in_fact(fact: Fact, suppression: SuppressionList) -> set[str]:
-    """Their names and phone numbers."""
+    """The names and phone numbers that `fact` gives for the suppressed addresses."""
     names = {person.name for person in _people(fact) if suppression.has_email(person.email)}
     return (names | {one.phone for one in _signers(fact) if suppression.has_email(one.person.email)}) - {""}
 
@@ -47,7 +47,7 @@ def is_them(person: Person, suppression: SuppressionList) -> bool:
 
 
 def _is_their_row(person: Person, suppression: SuppressionList) -> bool:
-    """A reassigned row keeps its id, so the name must be theirs too."""
+    """A reassigned row keeps its signer id, so the name must match the erased person's too."""
     letters = joined(person.name)
     return suppression.has_signer_id(person.id) and (suppression.has_name(letters) or suppression.has_part(letters))
 
@@ -95,7 +95,7 @@ def redact_fact(fact: Fact, redactor: TextRedactor) -> Fact:
 
 
 def completed(earlier: Person, rows: Mapping[str, Person]) -> Person:
-    """A row of earlier values leaves out what did not change."""
+    """Fills the blanks in a signer's earlier values from the current row; BoldSign omits unchanged values."""
     now = rows.get(earlier.id, earlier) if earlier.id else earlier
     return replace(earlier, name=earlier.name or now.name, email=earlier.email or now.email)
 
@@ -127,7 +127,7 @@ def _messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -> Iterato
 
 
 def _reassign_messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -> Iterator[str]:
-    """A row shows the message of whoever handed it on, and may hold either that person or the next."""
+    """The erased person's reassign messages. The row with such a message may hold its author or the new signer."""
 
     def who(person: Person) -> str | None:
         return None if is_alias(person.email) or is_them(person, suppression) else person.email.casefold()

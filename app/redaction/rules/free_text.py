@@ -11,8 +11,8 @@ from app.redaction.rules.spelling import ADDRESS, Word, joined, unescape, words_
 from app.redaction.rules.suppression import ERASED_TEXT, SuppressionList, is_alias, name_parts
 
 _LONGEST_NAME = 64
-_SHORTEST_RUN_IN = 7
-# With the longest country codes.
+_SHORTEST_EMBEDDED = 7
+# In digits, allowing for the longest country codes.
 _LONGEST_PHONE = 14
 _NUMBER = re.compile(r"\+?\(?\d+(?:[\s()./\u2010-\u2015-]{1,3}\d+)*")
 _BREAK = r"[:|,;/()\[\]=\"“”#]"
@@ -30,7 +30,7 @@ class _Cut(NamedTuple):
 
 
 class TextRedactor:
-    """For one document. It notes what it changes and what it leaves in doubt, so that a preview can show both."""
+    """Redacts one document's text. Records what it changed and what it kept as ambiguous, for the erasure preview."""
 
     def __init__(self, suppression: SuppressionList) -> None:
         self.suppression = suppression
@@ -41,13 +41,13 @@ class TextRedactor:
         self._others_parts: set[str] = set()
 
     def spare(self, name: str, email: str) -> None:
-        """Someone else on the document."""
+        """Protects the name and address of another person on the document from redaction."""
         self._others_addresses.add(email.casefold())
         self._others_names.add(joined(name))
         self._others_parts.update(name_parts(name))
 
     def addresses(self, text: str) -> str:
-        """For text that cannot hold a name, or that is someone else's name."""
+        """Redacts only email addresses: for text that cannot hold a name, or that is someone else's name."""
         if "@" in text and self.suppression.has_email(text):
             return self.suppression.alias(text)
         if not any(character in text for character in "@%&\\"):
@@ -68,7 +68,7 @@ class TextRedactor:
         return new
 
     def text(self, text: str, *, lone_words: bool = True) -> str:
-        """Without `lone_words`, one word of the name is not enough."""
+        """Redacts addresses, phone numbers and names. Without `lone_words`, a single word of the name is kept."""
         if "@" in text and self.suppression.has_email(text):
             return self.suppression.alias(text)
         composed = unicodedata.normalize("NFC", text)
@@ -93,13 +93,13 @@ class TextRedactor:
             address.casefold() in self._others_addresses and not self.suppression.has_email(address)
         ):
             return None
-        # File names run on into an address, as in `NDA_name@example.com.pdf`.
+        # An address may be embedded in a file name, as in `NDA_name@example.com.pdf`.
         local = address.partition("@")[0]
         for offset in (0, *(joint.end() for joint in re.finditer("[-_+]", local))):
             for part in (address[offset:], address[offset:].rpartition(".")[0]):
                 if self.suppression.has_email(part):
                     return _Cut(start + offset, start + offset + len(part), self.suppression.alias(part))
-        # Another address of theirs.
+        # An unknown address whose local part spells the person's name is taken to be theirs.
         return _Cut(start, start + len(address)) if any(self._names(local, lone_words=False)) else None
 
     def _phones(self, plain: str) -> Iterator[_Cut]:
@@ -114,7 +114,7 @@ class TextRedactor:
                     groups = []
 
     def _names(self, plain: str, *, lone_words: bool) -> Iterator[_Cut | None]:
-        """None stands for a word of the name that is left, since it may be an ordinary word."""
+        """Yields a cut for each occurrence of the name, or None for one that is kept as a possible ordinary word."""
         words, index = words_in(plain), 0
         while index < len(words):
             ahead = words[index : index + _LONGEST_NAME]
@@ -125,12 +125,12 @@ class TextRedactor:
             elif length:
                 is_name = _is_clearly_a_name(plain, words[index - 1] if index else None, ahead[:length], name >= length)
                 yield _Cut(ahead[0].start, ahead[length - 1].end) if is_name else None
-            elif self._is_run_into(ahead[0].folded):
+            elif self._embeds_name(ahead[0].folded):
                 yield _Cut(ahead[0].start, ahead[0].end)
             index += length or 1
 
     def _lengths(self, plain: str, words: Sequence[Word]) -> tuple[int, int, int]:
-        """How many of the first words make their name, one part of it, and someone else's name or a part of that."""
+        """How many leading words match: (the erased name, one part of it, another person's name or a part of that)."""
         name, others = self.suppression.written_length(words), 0
         part = int(any(map(self.suppression.has_part, {words[0].folded, words[0].written.casefold()})))
         name, part = (name, part) if name > 1 else (0, max(name, part))
@@ -155,7 +155,7 @@ class TextRedactor:
         return name, part, others
 
     def _has_middle_name(self, plain: str, words: Sequence[Word]) -> bool:
-        """As in `Mark Robert Brown` or `Mark R. Brown`, where only Mark Brown is known."""
+        """Matches `Mark Robert Brown` or `Mark R. Brown` when only Mark Brown is known."""
         if len(words) < 3 or not _MIDDLE_NAME.fullmatch(plain, words[0].end, words[2].start):
             return False
         first, middle, last = words[:3]
@@ -166,13 +166,13 @@ class TextRedactor:
             and self.suppression.has_name(first.folded + last.folded)
         )
 
-    def _is_run_into(self, letters: str) -> bool:
-        """As in `johnsmithnda`."""
-        return _SHORTEST_RUN_IN < len(letters) <= _LONGEST_NAME and any(
+    def _embeds_name(self, letters: str) -> bool:
+        """Whether the name is embedded in a longer word, as in `johnsmithnda`."""
+        return _SHORTEST_EMBEDDED < len(letters) <= _LONGEST_NAME and any(
             self.suppression.has_name(letters[start:end])
-            for start in range(len(letters) - _SHORTEST_RUN_IN + 1)
+            for start in range(len(letters) - _SHORTEST_EMBEDDED + 1)
             if self.suppression.may_start(letters[start:])
-            for end in range(start + _SHORTEST_RUN_IN, len(letters) + 1)
+            for end in range(start + _SHORTEST_EMBEDDED, len(letters) + 1)
         )
 
 

@@ -1,4 +1,4 @@
-"""Names that are also everyday words, which an erasure must not take out of a title on sight.
+"""Names that are also everyday words, which an erasure removes only where the context shows a name.
 
 The list is model-labelled. It is mostly English, with the short words of other languages that are parts of names.
 """

@@ -1,4 +1,4 @@
-"""Reads text as words, whatever their case, accents, joining or escapes, and remembers where each stood."""
+"""Splits text into words, whatever their case, accents, joining or escapes, and keeps each word's position."""
 
 import html
 import re
@@ -13,8 +13,8 @@ from anyascii import anyascii
 # Thai, Chinese, Japanese and Korean put no spaces round a name, so each character counts as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
 # Vowel signs and accents that Unicode does not count as letters.
-_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0dff"
-_WORD = re.compile(rf"[{_UNSPACED}]|\d+|(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])+")
+_COMBINING = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0dff"
+_WORD = re.compile(rf"[{_UNSPACED}]|\d+|(?:[^\W\d_{_UNSPACED}]|[{_COMBINING}])+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ESCAPE = re.compile(r"(?:%[0-9a-fA-F]{2})+|\\u[0-9a-fA-F]{4}|\\[nrt]|&#?\w{2,8};")
 # The look-behind keeps a long run of letters from being tried at every position.
@@ -31,7 +31,7 @@ class Word(NamedTuple):
 
 class Unescaped(NamedTuple):
     text: str
-    # For each of its characters, and for its end, the position in the text as it was given.
+    # For each character of `text`, and for its end, the offset in the original escaped text.
     positions: Sequence[int]
 
 
@@ -47,11 +47,11 @@ def joined(text: str) -> str:
 
 
 def words_in(text: str) -> list[Word]:
-    """`JohnSmith_NDA2` is four."""
+    """Splits at punctuation, digits and camel case: `JohnSmith_NDA2` is four words."""
     return [
         Word(start, end, text[start:end], fold(text[start:end]))
         for found in _WORD.finditer(text)
-        for start, end in pairwise([found.start(), *_humps(found[0], found.start()), found.end()])
+        for start, end in pairwise([found.start(), *_camel_case_breaks(found[0], found.start()), found.end()])
     ]
 
 
@@ -83,7 +83,7 @@ def _meaning_of(escape: str) -> str:
     return unquote(escape, errors="surrogateescape") if escape[0] == "%" else html.unescape(escape)
 
 
-def _humps(run: str, offset: int) -> Iterator[int]:
+def _camel_case_breaks(run: str, offset: int) -> Iterator[int]:
     if not (run.islower() or run.isupper() or run.istitle()):
         for index in range(1, len(run)):
             if run[index].isupper() and (run[index - 1].islower() or run[index + 1 : index + 2].islower()):

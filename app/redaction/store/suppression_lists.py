@@ -21,7 +21,7 @@ _ANY = sa.select(SuppressionRow.owner).limit(1)
 
 
 def has_suppressions(session: Session) -> bool:
-    """Asked for every batch of events, so the usual answer, no, has to be cheap."""
+    """Called for every batch of events, so the usual answer, False, must be cheap."""
     return session.connection().scalar(_ANY) is not None
 
 
@@ -33,15 +33,10 @@ def suppressions_of(session: Session, owners: Iterable[str]) -> dict[str, Suppre
 
 
 def suppressions_after(session: Session, owner: str, *, limit: int) -> list[SuppressionList]:
-    query = (
-        sa.select(SuppressionRow.owner, SuppressionRow.marks)
-        .where(SuppressionRow.owner > owner)
-        .order_by(SuppressionRow.owner)
-    )
-    return [SuppressionList(*row) for row in session.execute(query.limit(limit))]
+    query = sa.select(SuppressionRow.owner, SuppressionRow.marks).where(SuppressionRow.owner > owner)
+    return [SuppressionList(*row) for row in session.execute(query.order_by(SuppressionRow.owner).limit(limit))]
 
 
 def save_suppressions(session: Session, suppressions: Iterable[SuppressionList]) -> None:
-    upsert(
-        session, SuppressionRow, ["owner"], [{"owner": one.owner, "marks": sorted(one.marks)} for one in suppressions]
-    )
+    rows = [{"owner": one.owner, "marks": sorted(one.marks)} for one in suppressions]
+    upsert(session, SuppressionRow, ["owner"], rows)
