@@ -1,4 +1,4 @@
-"""Settings from the environment or `.env`, each declared once with its default and help."""
+"""Settings from the environment or `.env`."""
 
 import difflib
 import io
@@ -25,7 +25,7 @@ def unquoted(value: str) -> str:
 
 
 class Settings(BaseSettings):
-    """Fields are named as their variables are, so that a message can name the one to mend."""
+    """Fields are named after their environment variables, so that an error can name the one to fix."""
 
     model_config = SettingsConfigDict(env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True)
 
@@ -36,7 +36,7 @@ class Settings(BaseSettings):
     signwatch_trusted_proxies: Annotated[int, Field(ge=0, le=10)] = 0
     boldsign_webhook_secret: Annotated[str, Field(repr=False)] = ""
 
-    # Plain text here: the part that uses each one checks it, so that a mistake cannot stop the receiver.
+    # Unvalidated here: each feature checks its own settings, so that a mistake cannot stop the receiver.
     boldsign_api_key: Annotated[str, Field(repr=False)] = ""
     boldsign_environment: str = ""
     boldsign_region: str = ""
@@ -129,7 +129,7 @@ def database_url_from(url: str) -> str:
 
 
 def overlooked() -> list[str]:
-    """What was meant as a setting and has no effect: lines of `.env` that cannot be read, and misspelt names."""
+    """Warnings about settings that have no effect: unreadable lines of `.env`, and misspelt names."""
     path, known = Path(".env"), [name.upper() for name in Settings.model_fields]
     lines = list(parse_stream(io.StringIO(path.read_text("utf-8-sig")))) if path.is_file() else []
     found = [f"Line {one.original.line} of .env cannot be read. Check its quotes." for one in lines if one.error]
@@ -140,7 +140,7 @@ def overlooked() -> list[str]:
 
 
 def load_settings() -> Settings:
-    # `overlooked` says the same with a remedy.
+    # Silences dotenv's parse warnings, which `overlooked` reports with a remedy.
     logging.getLogger("dotenv").setLevel(logging.ERROR)
     try:
         return Settings()

@@ -1,5 +1,3 @@
-"""Wires the application together."""
-
 from urllib.parse import urlsplit
 
 from flask import Flask
@@ -20,10 +18,10 @@ from app.web.site import register_pages
 
 
 def create_app(settings: Settings | None = None) -> Flask:
-    """Migrates the database. The server starts the jobs, once it has forked."""
+    """Builds the app and migrates the database. The server starts the jobs after it has forked."""
     settings = settings or load_settings()
     app = Flask("signwatch", template_folder=paths.TEMPLATES, static_folder=paths.STATIC)
-    # The log is not set up yet, so the server writes these there once it has started.
+    # Logging is not set up yet, so notices are collected for the server to log once it has started.
     notices = app.extensions["start_notices"] = []
     install(app, settings, AccessMode.SERVE, notices.append)
     with working_in(app):

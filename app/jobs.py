@@ -1,4 +1,4 @@
-"""The scheduler's ticks. Every worker runs them all; the work itself is claimed in the database."""
+"""Background jobs. Every worker runs them all; leases in the database keep shared work from being done twice."""
 
 import atexit
 import logging
@@ -63,7 +63,7 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
 
 
 class _Every(BaseTrigger):  # type: ignore[misc]
-    """Counts from now. APScheduler's own interval would list every tick that a forward clock step skipped."""
+    """Schedules from the current time. APScheduler's interval trigger would list every tick a clock jump skipped."""
 
     def __init__(self, seconds: float) -> None:
         self.interval = timedelta(seconds=seconds)
@@ -81,7 +81,7 @@ class Jobs:
         app.extensions["jobs"] = self
 
     def start(self) -> None:
-        """Once in each process, and only after the fork."""
+        """Starts the scheduler, once per process. Call only after the fork."""
         if self._started_in == os.getpid():
             return
         self._started_in = os.getpid()
@@ -103,7 +103,7 @@ class Jobs:
     def stop(self) -> None:
         if self._scheduler and self._scheduler.running:
             self._scheduler.shutdown(wait=False)
-            # What these hold is in memory alone.
+            # Flush what these jobs buffer in memory.
             self.run("deferred writes")
             self.run("request metrics")
 
@@ -114,7 +114,7 @@ class Jobs:
         except LeaseLostError:
             log.info("Another process has taken over the %s job", name)
         except Exception as error:
-            # Once for each spell of trouble, not on every tick.
+            # Log only the first of consecutive failures.
             if name not in self._failing:
                 is_ours = isinstance(error, SignwatchError)
                 log.error("The %s job is failing. %s", name, error if is_ours else "", exc_info=not is_ours)
@@ -124,7 +124,7 @@ class Jobs:
 
 
 def _follow_the_clock(scheduler: BackgroundScheduler) -> None:
-    """After a backward step of the clock, APScheduler would sleep until the old time came round again."""
+    """Reschedules jobs after a backward clock step, since APScheduler would sleep until the old time."""
     while scheduler.running:
         for job in scheduler.get_jobs():
             if job.next_run_time > datetime.now(UTC) + job.trigger.interval:

@@ -22,9 +22,9 @@ from app.receiving.rules.rejections import MAX_BODY, Cause
 log = logging.getLogger(__name__)
 
 _READ_TIMEOUT = 8
-# Anyone can leave a request unfinished, and must not fill the log by it.
+# Seconds between log lines about incomplete requests, which anyone can send and so could fill the log.
 _LOG_CUT_SHORT_EVERY = 60
-# BoldSign's bodies are a few kilobytes. Larger ones take turns, so that a flood of them cannot fill memory.
+# BoldSign's bodies are a few kilobytes. Only a few large ones are read at once, so a flood cannot fill memory.
 _LARGE_BODY = 128 * 1024
 _LARGE_BODIES_AT_ONCE = 3
 
@@ -45,10 +45,7 @@ _REPLIES: dict[IntakeResult | Cause, Reply] = {
     Cause.TOO_LARGE: ("413 Content Too Large", b"The body is over 10 MiB.\n"),
     Cause.UNKNOWN_URL: ("404 Not Found", b"No webhook has this URL.\n"),
 }
-_POST_ONLY = (
-    "405 Method Not Allowed",
-    b"This is signwatch's receiver. It takes POST requests from BoldSign.\n",
-)
+_POST_ONLY = ("405 Method Not Allowed", b"This is signwatch's receiver. It takes POST requests from BoldSign.\n")
 _CUT_SHORT = ("400 Bad Request", b"The body did not arrive whole within 8 seconds.\n")
 
 
@@ -58,7 +55,7 @@ class Receiver:
         self._pages = pages
         self._cut_short_logged_at = float("-inf")
 
-    # Both are made on first use, which is after the worker has forked and patched.
+    # Both properties are lazy, so that they are created after the worker has forked and monkey-patched.
     @cached_property
     def _intake(self) -> Intake:
         with self._app.app_context():
@@ -112,7 +109,7 @@ class Receiver:
             log.warning("Answered 400: a body did not arrive whole in time. Others in the next minute are not logged.")
 
     def _read(self, environ: WSGIEnvironment, size: int | None) -> bytes:
-        """The signature covers the bytes as sent, so they are never decoded on the way."""
+        """Reads the raw body without decoding it, because the signature covers the bytes as sent."""
         stream = environ["wsgi.input"]
         if size is None and not environ.get("wsgi.input_terminated"):
             return b""

@@ -1,4 +1,4 @@
-"""The one check of a URL that a person gives, in a setting or a form."""
+"""Validates URLs given in settings and forms."""
 
 from contextlib import suppress
 from urllib.parse import SplitResult, urlsplit

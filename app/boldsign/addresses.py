@@ -1,4 +1,4 @@
-"""Network addresses, as proxies write them and as BoldSign uses them."""
+"""Parses client IP addresses as proxies write them, and lists BoldSign's own."""
 
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -20,7 +20,7 @@ def plain_address(text: str) -> str | None:
 
 
 def parsed_address(host: str | int) -> IPv4Address | IPv6Address | None:
-    """Without any zone, and as IPv4 where IPv6 only wraps it."""
+    """The address without its zone id, and unwrapped if IPv4-mapped. None if `host` is not an address."""
     try:
         address = ip_address(host.partition("%")[0] if isinstance(host, str) else host)
     except ValueError:

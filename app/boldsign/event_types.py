@@ -1,10 +1,10 @@
-"""What we know of each of BoldSign's event types."""
+"""BoldSign's event types, with the label, group and wording of each."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 VERIFICATION = "Verification"
-# Ours, for a verified body that names no type.
+# signwatch's own type, for a verified body that names none.
 UNREADABLE = "Unreadable"
 
 
@@ -46,7 +46,7 @@ class EventType(NamedTuple):
     group: EventGroup
     tone: Tone
     by: By
-    # `who` is the actor, `whom` the people acted on, `title` the template's name or the identity's address.
+    # In this template `who` is the actor, `whom` the people acted on, `title` a template name or sender address.
     sentence: str
 
 
@@ -101,7 +101,7 @@ EVENT_TYPES = _table(
 )
 # fmt: on
 
-# Orders the events of one second.
+# Breaks ties between events with the same timestamp, which has a resolution of one second.
 _LIFECYCLE = (
     "DraftCreated SendFailed Sent Edited EditFailed DeliveryFailed Reminder AuthenticationFailed "
     "IdentityVerificationInitiated IdentityVerificationFailed IdentityVerificationSucceeded "

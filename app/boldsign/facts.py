@@ -1,4 +1,4 @@
-"""The compact form in which each event and each API reply is kept, once read.
+"""A fact is the compact, parsed form in which an event or an API reply is stored.
 
 Facts are stored as arrays, by position: add fields at the end, with a default, and never reorder them.
 Times are Unix seconds, as BoldSign gives them.
@@ -34,7 +34,7 @@ class Person(_Stored, frozen=True):
         return self.name or self.email
 
     def is_same(self, other: "Person") -> bool:
-        """By address rather than id: an edit keeps the id, and API history has none."""
+        """Compares email addresses, not ids: an edit that replaces a signer keeps the id, and API history has none."""
         if self.order and other.order and self.order != other.order:
             return False
         if self.email or other.email:
@@ -56,7 +56,7 @@ class Signer(_Stored, frozen=True):
     reassign_message: str = ""
     # Any one member of a group may sign for it.
     members: tuple["Signer", ...] = ()
-    # Only where the document's own text repeats it, so that an erasure still knows it once the body is dropped.
+    # Stored only if the document's free text repeats the number, so erasure can find it after the body is dropped.
     phone: str = ""
 
 
@@ -89,7 +89,7 @@ class HistoryItem(_Stored, frozen=True):
     at: int
     person: Person = Person()
     recipient: Person = Person()
-    # The action may well fire no webhook at all.
+    # True if the action may fire no webhook, so that its absence is not reported as a missed event.
     unsure: bool = False
 
 
@@ -98,7 +98,7 @@ class Fact(_Stored, frozen=True):
     type: str
     at: int
     environment: Environment
-    # BoldSign's `data.object`, and the id of that template or sender identity.
+    # `kind` is BoldSign's `data.object`; `subject_id` is the id of the template or sender identity, if any.
     kind: str = ""
     subject_id: str = ""
     snapshot: Snapshot = Snapshot()
@@ -109,7 +109,7 @@ class Fact(_Stored, frozen=True):
     changed: tuple[Person, ...] = ()
     source: Source = Source.WEBHOOK
     history: tuple[HistoryItem, ...] = ()
-    # Of an API reply, whose own time is only when we asked.
+    # For API replies only: the document's last activity, since `at` reflects when the reply was fetched.
     activity_at: int | None = None
 
 

@@ -23,14 +23,14 @@ def text(value: object, limit: int = MAX_TEXT) -> str:
 
 
 def identifier(value: object) -> str:
-    """Unlike text, an id is never cut or mended: two different ids could become one."""
+    """Rejects a bad id instead of truncating or repairing it, which could make two ids collide."""
     if isinstance(value, str) and len(value) <= MAX_NAME and value.isprintable():
         return value.strip()
     return ""
 
 
 def seconds(value: object) -> int | None:
-    """A time. BoldSign's samples have Unix seconds, while its schema promises ISO 8601."""
+    """Unix seconds from a number or a string: BoldSign's samples use seconds, but its schema says ISO 8601."""
     if isinstance(value, str):
         try:
             value = int(value) if value.isdecimal() else _iso_seconds(value)

@@ -1,4 +1,4 @@
-"""Reads a webhook body. Any bytes give an answer; what cannot be understood is left blank."""
+"""Parses webhook bodies. No input raises; a field that cannot be understood is left blank."""
 
 import hashlib
 import json
@@ -24,13 +24,13 @@ from app.boldsign.json_values import (
     texts,
 )
 
-# A phone number is known by its last digits, since what comes before them depends on where it is dialled from.
+# Phone numbers are matched by their last digits, since the prefix depends on where they are dialled from.
 PHONE_DIGITS = 7
 _NOT_DIGITS = re.compile(r"\D+")
 
 
 class Envelope(NamedTuple):
-    """The little that is needed to file a body. The id is empty where the body has none."""
+    """The few fields needed to store an event. `id` is empty if the body has none."""
 
     id: str
     type: str
@@ -47,23 +47,23 @@ class _Subject(TypedDict, total=False):
     documentId: object
 
 
-class _Outline(TypedDict, total=False):
-    """Skipping the rest of a body is several times quicker than building it."""
+class _EnvelopeFields(TypedDict, total=False):
+    """Only the fields that `read_envelope` needs: skipping the rest is several times faster than decoding it."""
 
     event: object
     data: _Subject | None
     document: _Subject | None
 
 
-_WHOLE = msgspec.json.Decoder()
-_OUTLINE = msgspec.json.Decoder(_Outline)
+_FULL_DECODER = msgspec.json.Decoder()
+_ENVELOPE_DECODER = msgspec.json.Decoder(_EnvelopeFields)
 
 
-def parse_json(body: bytes, decoder: msgspec.json.Decoder[Any] = _WHOLE) -> object:
+def parse_json(body: bytes, decoder: msgspec.json.Decoder[Any] = _FULL_DECODER) -> object:
     try:
         return decoder.decode(body)
     except (ValueError, RecursionError):
-        # The quick parser is strict, and refuses ordinary text such as half an emoji.
+        # msgspec rejects bodies that the standard parser accepts, such as one with a lone surrogate.
         try:
             return json.loads(body.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
@@ -71,7 +71,7 @@ def parse_json(body: bytes, decoder: msgspec.json.Decoder[Any] = _WHOLE) -> obje
 
 
 def read_envelope(body: bytes) -> Envelope:
-    payload = mapping(parse_json(body, _OUTLINE))
+    payload = mapping(parse_json(body, _ENVELOPE_DECODER))
     event = mapping(payload.get("event"))
     is_test = text(event.get("environment")).casefold() == "test"
     return Envelope(
@@ -84,7 +84,7 @@ def read_envelope(body: bytes) -> Envelope:
 
 
 def key_for(body: bytes) -> str:
-    """Stands in for the id of an event that has none, so that its retries still count as repeats."""
+    """A substitute id for an event that has none, so that its retries are still deduplicated."""
     return f"sha256-{hashlib.sha256(body).hexdigest()[:32]}"
 
 
@@ -110,13 +110,13 @@ def read_fact(body: bytes, *, event_id: str, event_type: str, at: int, environme
 
 
 def fact_of(body: bytes) -> Fact:
-    """For a body that is not stored as an event, or has not been read yet."""
+    """Parses a body on its own, for one that is not stored as an event or has no stored fact yet."""
     event_id, event_type, environment, at, _ = read_envelope(body)
     return read_fact(body, event_id=event_id, event_type=event_type, at=at or 0, environment=environment)
 
 
 def read_snapshot(data: Json) -> Snapshot:
-    """Also reads the API's documents, which use the same names."""
+    """Parses a webhook's `data` or a document from the API, which use the same field names."""
     get = data.get
     behalf = mapping(get("behalfOf"))
     # Identity checks name their one signer in the singular.
@@ -158,7 +158,7 @@ def _digits_in_text(document: Json) -> str:
 
 
 def _data(payload: Json) -> Json:
-    # `document` is the key's older name.
+    # Older BoldSign payloads call this key `document`.
     return mapping(payload.get("data")) or mapping(payload.get("document"))
 
 
@@ -183,7 +183,7 @@ def _read_person(data: Json) -> Person:
 
 
 def _read_signers(rows: list[Json], document: Json) -> tuple[Signer, ...]:
-    """All groups share one allowance of members, or a body of 4 MB could name a million people."""
+    """Caps group members in total rather than per group, since a 4 MB body could name a million people."""
     signers, allowance, digits = [], MAX_ITEMS, None
     for row in rows:
         members = mappings(row.get("groupSigners"))[:allowance]

@@ -10,7 +10,7 @@ _DIGEST = re.compile(r"[0-9a-fA-F]{64}")
 
 
 class Secret(NamedTuple):
-    # Tells secrets apart on pages and in stored deliveries without giving them away.
+    # Identifies the secret on pages and in stored deliveries without revealing it.
     fingerprint: str
     value: bytes
 

@@ -10,7 +10,7 @@ COMPLETED = "Completed"
 DECLINED = "Declined"
 REVOKED = "Revoked"
 EXPIRED = "Expired"
-# Ours. BoldSign's SendFailed event says InProgress, although no document exists.
+# signwatch's own status: BoldSign's SendFailed event says InProgress, although no document exists.
 SEND_FAILED = "SendFailed"
 UNKNOWN = "Unknown"
 

@@ -1,4 +1,4 @@
-"""Who did what. Each door names who is acting and the services record it, so no door can leave an entry out.
+"""The audit log. Doors set the actor and services record the entries, so no door can leave one out.
 
 A detail never holds a secret, a search or a signer's details: erasure does not reach this log.
 """
@@ -15,12 +15,12 @@ from app.core.store.transactions import reader, write_transaction
 
 
 def record(session: Session, action: Action, detail: str) -> None:
-    """In the transaction of the change, so that neither is kept without the other."""
+    """Adds an entry in the caller's transaction, so that the change and its entry commit together."""
     session.add(AuditEntry(at=datetime.now(UTC), actor=actor(), action=action, detail=detail))
 
 
 def record_alone(action: Action, detail: str) -> None:
-    """For what changes nothing. Call it first, so that nothing leaves unrecorded."""
+    """Adds an entry in its own transaction. Call it before an export or download, so that none goes unrecorded."""
     with write_transaction() as session:
         record(session, action, detail)
 

@@ -1,6 +1,6 @@
 """The copies of a SQLite database that signwatch itself leaves, and must therefore also delete.
 
-One is kept from before each upgrade, as a way back. Others are drafts of a backup whose process was killed.
+These are the backup taken before each upgrade, and partial backups (drafts) left by a killed process.
 """
 
 import fcntl
@@ -23,18 +23,18 @@ _DRAFT = ".signwatch-draft-"
 
 @contextmanager
 def replacing_atomically(path: Path) -> Iterator[Path]:
-    """Yields a private, empty file, which replaces `path` if the block ends well."""
+    """Yields a private, empty file, which replaces `path` if the block does not raise."""
     clear_abandoned_drafts()
-    # What a killed backup of version 0.1.0 left, with no note of where.
+    # Version 0.1.0 left drafts under this name, with no marker file.
     for old in path.parent.glob(".signwatch-????????/backup"):
         shutil.rmtree(old.parent, ignore_errors=True)
-    # The note in the data folder says where the draft is, and its lock that the draft is in use.
+    # The marker file beside the database holds the draft's path, and is locked while the draft is in use.
     with (
-        tempfile.NamedTemporaryFile(dir=_database().parent, prefix=f"{_database().name}-draft-", buffering=0) as note,
+        tempfile.NamedTemporaryFile(dir=_database().parent, prefix=f"{_database().name}-draft-", buffering=0) as marker,
         tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder,
     ):
-        fcntl.flock(note, fcntl.LOCK_EX)
-        note.write(bytes(Path(folder).resolve()))
+        fcntl.flock(marker, fcntl.LOCK_EX)
+        marker.write(bytes(Path(folder).resolve()))
         draft = Path(folder, "backup")
         draft.touch(mode=0o600)
         yield draft
@@ -72,7 +72,7 @@ def delete_expired() -> None:
 
 
 def delete_all() -> list[Path]:
-    """Returns the copies from before an upgrade that there were."""
+    """Deletes abandoned drafts and all pre-upgrade copies. Returns the paths of the copies."""
     clear_abandoned_drafts()
     for path in (found := pre_upgrade_copies()):
         path.unlink(missing_ok=True)
@@ -81,17 +81,17 @@ def delete_all() -> list[Path]:
 
 def clear_abandoned_drafts() -> None:
     for path in _beside("-draft-*"):
-        with suppress(FileNotFoundError, BlockingIOError), path.open("rb") as note:
-            fcntl.flock(note, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            # An empty note has only just been made.
-            if (folder := Path(os.fsdecode(note.read()))).name.startswith(_DRAFT):
+        with suppress(FileNotFoundError, BlockingIOError), path.open("rb") as marker:
+            fcntl.flock(marker, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            # An empty marker belongs to a backup that is just starting.
+            if (folder := Path(os.fsdecode(marker.read()))).name.startswith(_DRAFT):
                 shutil.rmtree(folder, ignore_errors=True)
                 if not folder.exists():
                     path.unlink()
 
 
 def _database() -> Path:
-    """On PostgreSQL, where the SQLite database would have been before `copy-to`."""
+    """The SQLite file's path. On PostgreSQL the default path, where `copy-to` may have left files."""
     return settings().sqlite_file or settings().default_sqlite_file
 
 

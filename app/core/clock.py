@@ -1,6 +1,6 @@
-"""Notices gaps in time, which are downtime or steps of the wall clock, and says when the clock can be trusted.
+"""Detects downtime and steps of the wall clock, and says when the clock can be trusted.
 
-Alerts and retries always follow the clock. Whatever deletes or gives up by age asks `trusted_now` instead.
+Alerts and retries always follow the wall clock. Code that deletes or gives up by age calls `trusted_now` instead.
 """
 
 import logging
@@ -21,7 +21,7 @@ from app.core.store.transactions import reader, write_transaction
 
 log = logging.getLogger(__name__)
 
-# Four evaluations in a row have not happened. Hosts' clocks may differ by as much.
+# Four missed runs of the 15 s incidents job, which calls `observe`. Also the tolerated clock skew between hosts.
 SHORTEST_GAP = timedelta(seconds=60)
 _STEP_KEYS = (Key.CLOCK_BEFORE_STEP, Key.CLOCK_AFTER_STEP)
 
@@ -51,7 +51,7 @@ def observe(warn: Callable[[str], None] = log.warning) -> None:
         elif gap < -SHORTEST_GAP:
             clock_steps.follow_step_back(session, -gap, now=now)
             if earlier and now < earlier.after:
-                # The doubted gap never happened.
+                # The suspect forward step was undone, so the downtime recorded for it never happened.
                 delete_downtimes_since(session, earlier.after)
         if abs(gap) > SHORTEST_GAP:
             counters.write(session, Key.RECONCILIATION_REQUESTED, 1)
@@ -65,7 +65,7 @@ def observe(warn: Callable[[str], None] = log.warning) -> None:
 
 
 def trusted_now() -> datetime | None:
-    """None until a large forward step has held for a day. It may write, so call it outside a transaction."""
+    """The time, or None for a day after a large forward step. May write, so call it outside a transaction."""
     now, seen_at = datetime.now(UTC), counters.read_time(reader(), Key.CLOCK_SEEN_AT)
     if seen_at is None or abs(now - seen_at) > SHORTEST_GAP:
         observe()
@@ -74,7 +74,7 @@ def trusted_now() -> datetime | None:
 
 
 def give_up_before(period: timedelta) -> datetime | None:
-    """What was queued before this moment has been tried for `period`, downtime left out. See `trusted_now`."""
+    """The cutoff before which queued work has had `period` of uptime. None while the clock is not trusted."""
     now = trusted_now()
     return now and start_of_uptime(period, outages(reader(), until=now), now=now)
 
@@ -85,9 +85,8 @@ def problem() -> str:
 
 
 def _suspect_step(now: datetime) -> SuspectStep | None:
-    return suspect_step_at(
-        now, last_seen_at=counters.read_time(reader(), Key.CLOCK_SEEN_AT) or now, suspect=_stored_step(reader())
-    )
+    seen_at = counters.read_time(reader(), Key.CLOCK_SEEN_AT) or now
+    return suspect_step_at(now, last_seen_at=seen_at, suspect=_stored_step(reader()))
 
 
 def _stored_step(session: Session) -> SuspectStep | None:

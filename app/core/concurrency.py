@@ -1,4 +1,4 @@
-"""Being a good neighbour on a gevent worker. On any other worker class these do nothing special."""
+"""Helpers that keep a gevent worker responsive. All are safe to call without gevent."""
 
 import threading
 import time
@@ -23,7 +23,7 @@ def run_in_threadpool(call: Callable[[], T]) -> T:
     if not on_gevent():
         return call()
 
-    # The pool prints a traceback for whatever is raised inside it, so the error travels back as a value.
+    # gevent's pool prints a traceback for any exception raised in it, so the error is returned as a value.
     def outcome() -> tuple[T] | Exception:
         try:
             return (call(),)
@@ -54,5 +54,5 @@ def until_idle(*, at_most: float) -> None:
 
 
 def new_event() -> Signal:
-    """gevent's own is several times cheaper to wait on than the patched standard one."""
+    """An event to wait on. gevent's is several times cheaper than the monkey-patched `threading.Event`."""
     return gevent.event.Event() if on_gevent() else threading.Event()

@@ -1,4 +1,4 @@
-"""This installation: its settings, its key, and what each process keeps in memory for it."""
+"""Access to the current app's settings, vault, audit actor and per-process state."""
 
 import shutil
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def settings() -> Settings:
 
 
 def location() -> str:
-    """Where the data is, fit to show."""
+    """Where the data is stored, worded for messages and without credentials."""
     if (path := settings().sqlite_file) is None:
         return f"the PostgreSQL database “{sa.make_url(settings().database_url).database}”"
     return str(path.parent if path == settings().default_sqlite_file else path)
@@ -55,7 +55,7 @@ def actor() -> str:
 
 
 def per_app(create: Callable[[], T]) -> Callable[[], T]:
-    """For state kept in memory: each app, and so each worker, makes its own on first use."""
+    """Returns a getter for in-memory state that each app, and so each worker, creates on first use."""
 
     def get() -> T:
         extensions, name = current_app.extensions, f"per_app.{id(get)}"
@@ -73,7 +73,7 @@ def this_app() -> Flask:
 
 @contextmanager
 def working_in(app: Flask) -> Iterator[None]:
-    """For work outside a request. A fault of the database comes out as StorageError."""
+    """An app context for work outside a request. Database faults are raised as StorageError."""
     with app.app_context(), storage_errors():
         yield
 
@@ -84,7 +84,7 @@ class OlderFormatError(InputError):
 
 @contextmanager
 def reading_any_format() -> Iterator[None]:
-    """An older format serves a reader until a query needs something that it lacks."""
+    """Allows reads of a database that awaits an upgrade. A missing table or column raises OlderFormatError."""
     revision = older_format()
     try:
         yield

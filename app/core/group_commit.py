@@ -1,4 +1,4 @@
-"""Requests that wait together share one transaction, and so one fsync. Each is answered only after it."""
+"""Group commit: concurrent requests share one transaction and one fsync, and are answered only after the commit."""
 
 import logging
 import threading
@@ -46,7 +46,7 @@ class GroupCommit(Generic[T]):
             batch.items.append(item)
             batch.deadline = max(batch.deadline, deadline)
             if not self._has_writer:
-                # A thread of its own does the writing, so that every request can give up on time.
+                # A separate thread writes, so that every request can time out at its own deadline.
                 threading.Thread(target=self._write_batches, name="group-commit", daemon=True).start()
                 self._has_writer = True
             if len(batch.items) == 1:
@@ -75,7 +75,7 @@ class GroupCommit(Generic[T]):
             if not self._waiting.items:
                 self._has_writer = False
                 return None
-        # A transaction costs as much as several requests, so those that are already on a socket join first.
+        # A transaction costs as much as several requests, so let requests that have already arrived join the batch.
         until_idle(at_most=0.005)
         with self._lock:
             self._has_work.clear()

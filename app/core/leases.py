@@ -34,7 +34,7 @@ class Claim:
         return True
 
     def renew(self, session: Session) -> None:
-        """Call in each transaction of the work, so that a holder who was given up for dead writes nothing."""
+        """Call in each transaction of the work: raises LeaseLostError if another process has taken the lease."""
         now = datetime.now(UTC)
         if abs(now - self._renewed_at) < self._term / 4:
             return
@@ -45,13 +45,13 @@ class Claim:
         self._renewed_at = now
 
     def keep(self) -> None:
-        """For work that is safe to repeat, or writes nothing for a while."""
+        """Renews the lease in its own transaction, for work that is safe to repeat or writes nothing for a while."""
         if abs(datetime.now(UTC) - self._renewed_at) >= self._term / 4:
             with write_transaction() as session:
                 self.renew(session)
 
     def release(self) -> None:
-        # If this cannot be written, the lease simply runs out.
+        # If the delete fails, the lease expires by itself.
         with suppress(StorageError), write_transaction() as session:
             if (lease := session.get(Lease, self._name)) and lease.holder == self._holder:
                 session.delete(lease)
@@ -59,7 +59,7 @@ class Claim:
 
 @contextmanager
 def claimed(name: str, *, seconds: float) -> Iterator[Claim | None]:
-    """Yields None while another process has the work."""
+    """Holds the lease for the block. Yields None if another process has it."""
     claim = Claim(name, seconds)
     if not claim.take():
         yield None
@@ -75,6 +75,6 @@ def is_held(name: str, term: timedelta) -> bool:
 
 
 def _is_live(lease: Lease | None, term: timedelta) -> bool:
-    # A lease that ends too far ahead dates from before a step back of the clock. It cannot wait for `clock_steps`
-    # to move it, because steps are noticed under a lease.
+    # A lease that expires too far ahead predates a backward clock step, and counts as expired. `clock_steps` cannot
+    # be left to adjust it, because the job that detects steps needs a lease itself.
     return lease is not None and timedelta(0) < lease.expires_at - datetime.now(UTC) <= 2 * term

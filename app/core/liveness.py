@@ -12,11 +12,11 @@ from app.core.store.transactions import Lane, write_transaction
 from app.errors import StorageError
 
 _JOBS_STALLED_AFTER = 30
-# Anyone may ask, so the write that proves it is made at most this often.
+# The health check needs no login, so its test write is limited to one per this many seconds.
 _PROBE_EVERY = 1
 
 
-class _UndoError(Exception):
+class _RollbackError(Exception):
     pass
 
 
@@ -39,10 +39,10 @@ def is_healthy() -> bool:
 
 
 def try_writing() -> None:
-    """Raises StorageError if the database refuses. The write is undone, so it cannot show a full disk."""
-    with suppress(_UndoError), write_transaction(Lane.DELIVERIES) as session:
+    """Raises StorageError if a test write fails. The write is rolled back, so it cannot detect a full disk."""
+    with suppress(_RollbackError), write_transaction(Lane.DELIVERIES) as session:
         counters.write(session, Key.WRITE_PROBE, secrets.randbits(31))
-        raise _UndoError
+        raise _RollbackError
 
 
 def can_write() -> bool:

@@ -1,6 +1,6 @@
 """Drains each queue of the outbox in a thread of its own, so that a slow recipient holds up no other.
 
-Senders mark a message only after it has gone, so a crash between the two repeats it and never loses it.
+Senders mark a message as sent only afterwards, so a crash can repeat a message but never lose one.
 """
 
 import logging
@@ -20,7 +20,7 @@ _threads = per_app(dict[tuple[str, str], threading.Thread])
 def drain_in_thread(
     carrier: str, queue: str, work: Callable[[Claim], None], *, seconds: float
 ) -> list[threading.Thread]:
-    """Does a queue's work under its lease. Returns the new thread, or nothing if this process is at it already."""
+    """Runs `work` under the queue's lease. Returns [the new thread], or [] if this process already runs one."""
 
     def run(app: Flask) -> None:
         try:

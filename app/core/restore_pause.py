@@ -1,4 +1,4 @@
-"""A restored copy sends nothing until an admin says that it is the real one: it may be a drill."""
+"""Pauses all sending from a restored backup until an admin resumes it, since the restore may be only a drill."""
 
 from datetime import datetime
 
@@ -19,7 +19,7 @@ REMEDY = "Once the original has stopped, run `signwatch resume` or use the banne
 
 def notice_restore(session: Session, *, now: datetime) -> None:
     if copies.claim_if_copy(session):
-        # Their holders are at work on the original.
+        # Leases in a backup belong to the original's processes.
         delete_leases(session)
         counters.write(session, Key.RESTORE_PAUSED, 1)
         counters.write_time(session, Key.RESTORED_AT, now)
@@ -31,12 +31,12 @@ def is_paused() -> bool:
 
 
 def is_or_will_be_paused() -> bool:
-    """A copy is paused only when it is first opened for writing."""
+    """Also true for a restored copy that is not paused yet, because nothing has opened it for writing."""
     return is_paused() or copies.is_unclaimed_copy(reader())
 
 
 def last_restore_at(session: Session) -> datetime:
-    """Long ago, if there has been none."""
+    """The Unix epoch if the database was never restored."""
     return from_microseconds(counters.read(session, Key.RESTORED_AT))
 
 

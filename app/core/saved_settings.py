@@ -1,7 +1,7 @@
 """Settings that can come from the environment or from a settings page. The environment wins.
 
-Names are those of `Settings`. Values are plain text: each part of the product checks its own, so that a
-mistake switches that part off and never stops the receiver.
+Names are fields of `Settings`. Values are unvalidated text: each feature checks its own, so that a
+mistake disables only that feature and never stops the receiver.
 """
 
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,7 @@ def is_from_environment(name: str) -> bool:
 
 
 def value(name: str) -> str:
-    """Empty when it is not set, or was encrypted with another key."""
+    """Empty if the setting is unset, or was encrypted with another key."""
     if is_from_environment(name):
         return str(getattr(settings(), name))
     saved = reader().get(SavedSetting, name, populate_existing=True)
@@ -38,7 +38,7 @@ def save(new: Mapping[str, str]) -> None:
             session.merge(SavedSetting(name=name, ciphertext=text and vault().encrypt(text)))
             if text == old[name]:
                 continue
-            # Settings that are kept out of logs are kept out of this one too.
+            # Fields with `repr=False` are secrets, so their values stay out of the audit log.
             is_secret = not Settings.model_fields[name].repr
             what = f"Set {name.upper()}{'' if is_secret else f' to {text}'}" if text else f"Cleared {name.upper()}"
             audit.record(session, Action.SECRET if is_secret else Action.SETTING, what)

@@ -1,4 +1,4 @@
-"""The time zone whose days the overview counts and summaries name."""
+"""The configured time zone, which sets day boundaries in the overview and in summaries."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -17,7 +17,7 @@ def names() -> dict[str, str]:
 
 
 def current() -> ZoneInfo:
-    """UTC while the setting is mistaken, which `problem` then says."""
+    """Falls back to UTC if the setting is invalid; `problem` reports that."""
     with suppress(InputError):
         return _zone(saved_settings.value(OPTION))
     return ZoneInfo("UTC")

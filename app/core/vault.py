@@ -29,7 +29,7 @@ class Vault:
         return self._fernet.encrypt(text.encode()).decode()
 
     def decrypt(self, ciphertext: str) -> str | None:
-        """None for what another key encrypted. Such a value is asked for again; it never stops the server."""
+        """None if another key encrypted the value, so that a changed key does not stop the server."""
         try:
             return self._fernet.decrypt(ciphertext).decode()
         except InvalidToken:
@@ -45,7 +45,7 @@ def create_key(path: Path) -> None:
         draft.write(secrets.token_hex(32))
         draft.flush()
         os.fsync(draft.fileno())
-        # A link appears whole or not at all, and only the first of several processes makes it.
+        # A hard link is atomic and never overwrites, so the first of several racing processes wins.
         with suppress(FileExistsError):
             path.hardlink_to(draft.name)
 

@@ -55,7 +55,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 
 def checked_bind(bind: str) -> str:
-    """Fails at once with one line, where gunicorn would retry for five seconds."""
+    """Normalises `bind` and fails at once if it cannot be listened on. gunicorn would retry for five seconds."""
     bind = bind.strip().removeprefix("http://").rstrip("/")
     bind = f"127.0.0.1:{bind}" if bind.isdecimal() else bind
     try:
@@ -69,17 +69,17 @@ def checked_bind(bind: str) -> str:
 
 
 def _start_arbiter(arbiter: Any) -> None:
-    # gunicorn's own Ctrl-C drops the deliveries in flight.
+    # Treat Ctrl-C as a graceful stop: gunicorn's default drops the deliveries in flight.
     arbiter.handle_int = arbiter.handle_term
 
 
 def _start_worker(worker: Any) -> None:
     signal.signal(signal.SIGINT, worker.handle_exit)
-    # gunicorn reads some twenty settings for every request, each through `__getattr__` unless it is found here.
+    # Cache the settings as attributes: gunicorn reads about twenty per request, each through a slow `__getattr__`.
     vars(worker.cfg).update(
         {name: getattr(worker.cfg, name) for name in worker.cfg.settings if not hasattr(type(worker.cfg), name)}
     )
-    # Each full collection would otherwise walk every object that importing the product made.
+    # Keeps the objects created at import out of every full garbage collection.
     gc.freeze()
     gc.set_threshold(20_000)
     worker.wsgi.extensions["jobs"].start()

@@ -1,4 +1,4 @@
-"""gevent switches only when a read has to wait, so a sender that never pauses would keep a worker to itself."""
+"""Makes busy connections yield. gevent switches only when a read blocks, so one sender could occupy a worker."""
 
 import socket
 import time
@@ -19,7 +19,7 @@ class FairSocket:
     def take_turns(self) -> None:
         if self._turn_began is None:
             self._turn_began = time.monotonic()
-            # This runs as soon as the connection waits for anything.
+            # The callback resets the timer as soon as this greenlet yields to the loop.
             gevent.get_hub().loop.run_callback(setattr, self, "_turn_began", None)
         elif time.monotonic() - self._turn_began > _TURN_SECONDS:
             yield_to_loop()
@@ -33,7 +33,7 @@ class FairSocket:
 
 
 def share_worker(_: Any, request: Any) -> None:
-    """gunicorn's `pre_request` hook. It covers the rest of a refused body too, and requests sent back to back."""
+    """gunicorn's `pre_request` hook. Wraps the socket, so discarded bodies and pipelined requests also yield."""
     reader = getattr(request, "unreader", None)
     if reader and isinstance(reader.sock, FairSocket):
         reader.sock.take_turns()

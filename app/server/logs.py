@@ -10,7 +10,7 @@ from typing import Any
 
 from gunicorn import glogging
 
-# Our own messages never hold these. A library's may, when it quotes a request or a URL.
+# Masks URL tokens, query strings and email addresses, which a library's message may quote.
 _PRIVATE = (
     (re.compile(r"(/(?:webhooks/boldsign|welcome|join|demo|people)/)[^\s'\"]+"), r"\1…"),
     (re.compile(r"(?<=\S)\?[^\s'\"]+"), "?…"),
@@ -34,7 +34,7 @@ class Formatter(logging.Formatter):
             "message": message,
         }
         if record.exc_info and (error := record.exc_info[1]):
-            # Without the exception's own text, which tends to quote the data that it choked on.
+            # The exception's message is left out, because it often quotes the data that caused it.
             frames = traceback.extract_tb(error.__traceback__)
             line |= {"error": type(error).__name__, "at": [f"{f.filename}:{f.lineno} {f.name}" for f in frames]}
         if not sys.stderr.isatty():

@@ -1,4 +1,4 @@
-"""Logging in and out, with throttled guesses."""
+"""Logging in and out, with throttling of password attempts."""
 
 import secrets
 from contextlib import suppress
@@ -21,7 +21,7 @@ from app.users.tokens import hash_token
 
 LOGIN_LIFETIME = timedelta(days=14)
 ATTEMPT_WINDOW = timedelta(minutes=15)
-# The tightest limit is on the pair, so that a stranger elsewhere cannot easily lock someone out.
+# The tightest limit is per (account, IP address), so that a stranger elsewhere cannot easily lock someone out.
 MAX_ATTEMPTS_FOR_PAIR = 5
 MAX_ATTEMPTS_FROM_ADDRESS = 50
 MAX_ATTEMPTS_AT_ACCOUNT = 100
@@ -48,9 +48,9 @@ def check_password(email: str, password: str, *, address: str) -> users.User:
     now = datetime.now(UTC)
     email = clean_email(email)
     account = vault().derive(f"guesses at {email}").hex()
-    # Once without the write lock, so that a flood of guesses costs no writes.
+    # Checked first without the write lock, so that a flood of throttled attempts costs no writes.
     _check_throttle(reader(), account, address, now)
-    # Counted before the hash is checked, or guesses made in parallel would all get through.
+    # The attempt is recorded before the hash is checked, so that parallel attempts cannot exceed the limit.
     with write_transaction() as session:
         _check_throttle(session, account, address, now)
         session.add(LoginAttempt(account=account, address=address, at=now))
@@ -83,24 +83,23 @@ def find(token: str) -> SessionUser | None:
     if login is None or login.expires_at <= now:
         return None
     if login.expires_at - now < LOGIN_LIFETIME - timedelta(days=1):
-        # A login that is in use, such as a wall display's, goes on. Pages stay readable if this fails.
+        # Extends a login that is in use, such as a wall display's. Pages stay readable if the write fails.
         with suppress(StorageError), write_transaction(timeout=0.2) as session:
             if row := session.get(Login, hash_token(token)):
                 row.expires_at = now + LOGIN_LIFETIME
-    return SessionUser(
-        token, login.id, login.email, Role.VIEWER if login.viewer_only else login.role, login.viewer_only
-    )
+    role = Role.VIEWER if login.viewer_only else login.role
+    return SessionUser(token, login.id, login.email, role, login.viewer_only)
 
 
 def limit_to_viewer(token: str, email: str) -> None:
     with write_transaction() as session:
         session.get_one(Login, hash_token(token)).viewer_only = True
-        # Kept by address, because single sign-on can add a removed user again under a new id.
+        # Keyed by email address, because single sign-on can add a removed user again under a new id.
         counters.write_time(session, Key.SCREEN_LIMITED_AT, datetime.now(UTC), of=hash_token(email))
 
 
 def last_limited_at(email: str) -> datetime | None:
-    """When this person last left a screen unattended, perhaps still signed in at the identity provider."""
+    """When this user last limited a login to viewing. That browser may still be signed in at the identity provider."""
     return counters.read_time(reader(), Key.SCREEN_LIMITED_AT, of=hash_token(email))
 
 

@@ -49,7 +49,7 @@ def add(email: str, role: Role, password: str, *, only_if_first_admin: bool = Fa
 
 
 def invite(email: str, role: Role) -> str:
-    """Returns the token of the link with which they choose a password."""
+    """Returns the token of the one-time link with which the new user chooses a password."""
     now = datetime.now(UTC)
     user = User(email=clean_email(email), role=role, created_at=now)
     with write_transaction() as session:
@@ -143,7 +143,7 @@ def _new_link(user: User, now: datetime) -> str:
 
 @contextmanager
 def _changing(user_id: int, what: str) -> Iterator[User]:
-    """Any change ends the person's logins."""
+    """Yields the user to change, then ends all of that user's logins and audits the change."""
     with write_transaction() as session:
         user = _existing(session.get(User, user_id))
         with _keeping_an_admin(session):

@@ -45,7 +45,7 @@ class Provider:
     client_id: str
     client_secret: str = field(repr=False)
     domains: frozenset[str]
-    # None lets in only those who are users already.
+    # The role of a user created on first login. None admits existing users only.
     newcomers_role: Role | None
 
     @property
@@ -76,7 +76,7 @@ def save(typed: Mapping[str, str]) -> None:
     values = saved | {
         name: unquoted(typed.get(name, "")) for name in NAMES if not saved_settings.is_from_environment(name)
     }
-    # The page never shows the secret, so a blank means "keep it". It must not be sent to a new host unseen.
+    # The page never shows the secret, so blank means "keep it", except that it must never go to a new issuer.
     if values[_ISSUER] != saved[_ISSUER] and saved_settings.is_from_environment(_SECRET):
         raise InputError("The client secret comes from the environment, so set SIGNWATCH_OIDC_ISSUER there too.")
     if values[_ISSUER] == saved[_ISSUER]:
@@ -90,7 +90,7 @@ def switch_off() -> None:
 
 
 def can_reauthenticate() -> bool:
-    """Whether the provider has shown that it says when it last authenticated someone."""
+    """Whether the provider has been seen to send `auth_time`, without which a fresh sign-in cannot be verified."""
     with suppress(InputError):
         return _reports_auth_time(current())
     return False
@@ -105,7 +105,7 @@ def request_parameters(provider: Provider, *, reauthenticate: bool) -> dict[str,
 
 
 def with_userinfo(claims: Mapping[str, Any], userinfo: Mapping[str, Any]) -> dict[str, Any]:
-    """Adds the address to a thin ID token. Nothing else is taken from the reply, which is seldom signed."""
+    """Adds the email address to an ID token that lacks one. Nothing else is taken, as userinfo is seldom signed."""
     if userinfo.get("sub") != claims["sub"]:
         raise InputError("Your identity provider answered for two different accounts. Try again, or tell an admin.")
     return {**claims, "email": userinfo.get("email"), "email_verified": userinfo.get("email_verified")}
@@ -143,7 +143,7 @@ def log_in(
 
 
 def _check_hosted_domain(provider: Provider, email: str, hosted_domain: object) -> None:
-    """Anyone who once had an address can keep a personal Google account under it, and Google calls it verified."""
+    """Requires a Workspace account: a personal Google account can keep a former work address as verified."""
     if email.partition("@")[2] in _GMAIL:
         return
     if not hosted_domain:
@@ -160,7 +160,7 @@ def _authenticated_at(claims: Mapping[str, Any], asked_at: datetime) -> float | 
 
 
 def _check_authenticated_since(authenticated_at: float | None, *limits: datetime | None) -> None:
-    # A missing time fails too, since whoever holds the browser can drop `max_age` from the request.
+    # A missing `auth_time` fails too, since whoever holds the browser can drop `max_age` from the request.
     if any(limit and (authenticated_at or 0) <= limit.timestamp() for limit in limits):
         raise StaleSignOnError(
             "A screen was limited to viewing, and your identity provider did not confirm that you have signed in "

@@ -16,7 +16,7 @@ from app.users.store.users import ApiToken, all_tokens, find_token
 
 
 def hash_token(token: str) -> str:
-    # A fast hash will do: these are long and random, not chosen by people.
+    # A fast hash is enough, because tokens are long and random.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 

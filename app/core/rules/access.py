@@ -2,11 +2,11 @@ from enum import IntEnum, auto
 
 
 class AccessMode(IntEnum):
-    """What a process may do to the installation that it opens. Each includes the ones above it."""
+    """What a process may do to the installation that it opens. Each mode includes the ones listed before it."""
 
-    # It never upgrades the database, and writes at most its own audit entry.
+    # Never upgrades the database, and writes at most its own audit entry.
     READ = auto()
     WRITE = auto()
     CREATE = auto()
-    # It may also replace a lost key, because deliveries must be held even while they cannot be verified.
+    # May also replace a lost key, because deliveries must be held even while they cannot be verified.
     SERVE = auto()

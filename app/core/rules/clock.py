@@ -1,4 +1,4 @@
-"""When the wall clock may be trusted with deleting, and how much of a period signwatch was there for."""
+"""Rules for when the wall clock is trusted for deleting by age, and for measuring a period in uptime."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""Keyset paging: a deep page costs what the first one does."""
+"""Keyset paging, so that a deep page is as cheap as the first."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +25,7 @@ class Page(Generic[T]):
 
 
 def page_of(rows: Sequence[T], limit: int, key: Callable[[T], tuple[int, ...]]) -> Page[T]:
-    """`rows` is fetched with room for one more than `limit`, which tells whether there is a next page."""
+    """Fetch `rows` with `limit + 1`: the extra row shows whether there is a next page."""
     cursor = "_".join(map(str, key(rows[limit - 1]))) if len(rows) > limit else None
     return Page(list(rows[:limit]), cursor)
 
@@ -43,7 +43,7 @@ def cursor_id(cursor: str | None) -> int:
 
 
 def page_of_list(items: Sequence[T], id_of: Callable[[T], int], *, cursor: str | None, limit: int) -> Page[T]:
-    """For lists so short that they are read whole."""
+    """Pages a short list in memory, highest id first."""
     below = cursor_id(cursor)
     rest = sorted((item for item in items if id_of(item) < below), key=id_of, reverse=True)
     return page_of(rest, limit, lambda item: (id_of(item),))

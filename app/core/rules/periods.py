@@ -21,7 +21,7 @@ def start_of(day: date, zone: tzinfo | None) -> datetime:
 
 
 def bucket_edges(period: Period, now: datetime) -> list[datetime]:
-    """The bounds of its hours or days in the zone of `now`, up to the end of the current one."""
+    """The bounds of the period's hours or days in the zone of `now`, up to the end of the current one."""
     if period is Period.DAY:
         hour = now.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
         return [hour + timedelta(hours=step) for step in range(-23, 2)]
@@ -30,7 +30,7 @@ def bucket_edges(period: Period, now: datetime) -> list[datetime]:
 
 
 def parse_date_bound(typed: str, zone: tzinfo, *, is_end: bool) -> datetime | None:
-    """A day alone is taken whole, also at the end of a range."""
+    """A date without a time covers the whole day, so as an end bound it means the following midnight."""
     if not (text := typed.strip()):
         return None
     try:

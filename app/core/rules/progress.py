@@ -1,6 +1,4 @@
-"""How long work says how far it is."""
-
 from collections.abc import Callable
 
-# Takes the stage, how much is done, and of how much if that is known.
+# Reports the progress of a long task: (stage, amount done, total if known).
 ProgressCallback = Callable[[str, int, int | None], None]

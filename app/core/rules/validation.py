@@ -1,4 +1,4 @@
-"""Names, addresses, numbers and choices as people type them."""
+"""Validates and normalises typed input: names, email addresses, numbers and choices."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -42,7 +42,7 @@ def whole_number(typed: int | str, message: str, *, least: int = 1, most: int = 
 
 
 def choice(among: Iterable[E], typed: str, name: str) -> E:
-    """In any case."""
+    """Matches case-insensitively."""
     for member in among:
         if member.casefold() == typed.strip().casefold():
             return member
@@ -50,7 +50,7 @@ def choice(among: Iterable[E], typed: str, name: str) -> E:
 
 
 def from_text(convert: Callable[[str], object]) -> BeforeValidator:
-    """For a pydantic field. What is not text, such as the list of a repeated parameter, is left to pydantic."""
+    """A pydantic validator that converts strings. Other input, such as a repeated parameter's list, passes through."""
     return BeforeValidator(lambda given: convert(given) if isinstance(given, str) else given)
 
 
@@ -66,5 +66,5 @@ def validated(model: type[M], given: Mapping[str, object]) -> M:
 
 
 def input_error(error: ValidationError) -> InputError:
-    """Pydantic's own text quotes the input, which may be a secret."""
+    """Builds the message without pydantic's `str(error)`, which quotes the input and so may leak a secret."""
     return InputError("; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()))

@@ -1,5 +1,3 @@
-"""The audit log. Rows are only ever added."""
-
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,6 +10,7 @@ from app.core.store.paging import newest_first
 
 
 class AuditEntry(Base):
+    # Append-only.
     __tablename__ = "audit_log"
     __table_args__ = (sa.Index(None, "action", "id"), IDS_ONLY_GROW)
 

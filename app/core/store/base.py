@@ -1,4 +1,4 @@
-"""What every table shares."""
+"""The declarative base, column types and query helpers that all tables share."""
 
 import enum
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from sqlalchemy.orm import DeclarativeBase, QueryableAttribute, Session
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
-# SQLite makes a key the row's own id only when its type is spelled INTEGER.
+# SQLite makes a primary key the rowid only when its type is spelled INTEGER.
 BigInteger = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 # Without this SQLite reuses the ids of deleted rows, and readers that follow a table by id would miss rows.
 IDS_ONLY_GROW = {"sqlite_autoincrement": True}
@@ -45,14 +45,14 @@ class Instant(sa.TypeDecorator[datetime]):
 class OnStepBack(enum.Enum):
     """How a stored time moves when the clock is set back."""
 
-    # By the step, so that a wait ends when it would have if the clock had not moved.
+    # Moves back by the size of the step, so that a pending wait keeps its real length.
     SHIFT = enum.auto()
-    # Out of the future into about one second, keeping its order. Left there, a success would hide later failures.
+    # Compresses future times into about one second, in order. A success left in the future would hide later failures.
     SQUEEZE = enum.auto()
 
 
 def moving(how: OnStepBack, *, where: str = "TRUE", index: bool = False) -> orm.MappedColumn[Any]:
-    """A time column that follows a step back of the clock, in the rows that match `where`."""
+    """A time column that `clock_steps` adjusts when the clock is set back, in the rows that match `where`."""
     return orm.mapped_column(index=index, info={"on_step_back": how, "where": where})
 
 
@@ -90,7 +90,7 @@ def dialect_of(session: Session) -> str:
 
 
 def insert_into(model: type[Base], dialect: str) -> sqlite.Insert | postgresql.Insert:
-    """An insert that knows ON CONFLICT."""
+    """The dialect's own INSERT, which supports ON CONFLICT."""
     return (sqlite if dialect == "sqlite" else postgresql).insert(table_of(model))  # type: ignore[no-any-return]
 
 

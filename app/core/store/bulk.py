@@ -1,4 +1,4 @@
-"""Inserts many rows without SQLAlchemy's or the driver's work for each value, which costs more than the insert."""
+"""Bulk inserts that skip SQLAlchemy's and the driver's per-value processing, which costs more than the insert."""
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
@@ -41,9 +41,8 @@ class BulkInsert:
         if rows:
             connection = session.connection()
             if (name := connection.dialect.name) not in self._compiled:
-                self._compiled[name] = (self._for_sqlite if name == "sqlite" else self._for_postgresql)(
-                    connection.dialect
-                )
+                build = self._for_sqlite if name == "sqlite" else self._for_postgresql
+                self._compiled[name] = build(connection.dialect)
             sql, parameters = self._compiled[name]
             connection.exec_driver_sql(sql, parameters(rows))
 
@@ -56,7 +55,7 @@ class BulkInsert:
         return compiled.string, lambda rows: list(map(itemgetter(*positions), rows))
 
     def _for_postgresql(self, dialect: sa.Dialect) -> tuple[str, Callable[[Rows], Any]]:
-        """The rows go as one JSON array, and so in one statement."""
+        """Sends the rows as one JSON array, so that one statement inserts them all."""
         source = sa.func.jsonb_array_elements(sa.text("CAST(%(rows)s AS jsonb)")).alias("given")
 
         def field(name: str, kind: sa.types.TypeEngine[Any]) -> sa.ColumnElement[Any]:

@@ -24,7 +24,7 @@ class DamagedError(InputError):
 class BackupSummary(NamedTuple):
     """Enough to tell whether one copy may replace another."""
 
-    # The first webhook is made with the installation, so its time names it.
+    # The first webhook's creation time, which identifies the installation.
     installed_at: int
     last_delivery_id: int
     users: int
@@ -33,7 +33,7 @@ class BackupSummary(NamedTuple):
 
 @contextmanager
 def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
-    """A SQLite file as it is at this instant, however much is written to it meanwhile."""
+    """A read-only connection to a SQLite file that sees one consistent snapshot, despite concurrent writes."""
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
             connection.execute("BEGIN")
@@ -46,14 +46,14 @@ def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
 def write_backup(source: sqlite3.Connection, path: Path) -> None:
     overwrite(path, source)
     with closing(sqlite3.connect(path)) as backup:
-        # One file, which opens on a read-only disk too.
+        # Without WAL the backup is a single file, which also opens on a read-only disk.
         backup.execute("PRAGMA journal_mode = DELETE")
 
 
 def overwrite(path: Path, source: sqlite3.Connection) -> None:
-    """Other connections to that file simply see the new contents. The result is marked as a copy."""
+    """Copies `source` over `path` and flags it as a backup. Open connections to `path` see the new contents."""
     with closing(sqlite3.connect(path)) as target:
-        # The file keeps its own stamp, or a running server would take it for overwritten: see `SqliteFiles`.
+        # Keep the target's `user_version`, or a running server's `SqliteFiles` would report the file as overwritten.
         [stamp] = target.execute("PRAGMA user_version").fetchone()
         target.execute("PRAGMA wal_autocheckpoint = 0")
         source.backup(target)
@@ -65,9 +65,8 @@ def overwrite(path: Path, source: sqlite3.Connection) -> None:
 def is_backup(path: Path) -> bool:
     try:
         with snapshot(path) as connection:
-            return bool(
-                connection.execute("SELECT 1 FROM counters WHERE name = ? AND value", [Key.IS_BACKUP]).fetchone()
-            )
+            row = connection.execute("SELECT 1 FROM counters WHERE name = ? AND value", [Key.IS_BACKUP]).fetchone()
+            return bool(row)
     except StorageError:
         return False
 
@@ -99,7 +98,7 @@ def is_unclaimed_copy(session: Session) -> bool:
     """Whether this database has been restored since it was last opened for writing."""
     if dialect_of(session) == "sqlite":
         return bool(counters.read(session, Key.IS_BACKUP))
-    # The sequence holds its own object id. A dump carries the value to a new object; replicas and pg_upgrade keep both.
+    # `birthmark` stores its own OID. Restoring a dump changes the OID but not the value; replicas and pg_upgrade don't.
     return bool(session.scalar(sa.text("SELECT is_called AND last_value != 'birthmark'::regclass::oid FROM birthmark")))
 
 
@@ -110,7 +109,7 @@ def claim_if_copy(session: Session) -> bool:
             counters.write(session, Key.IS_BACKUP, 0)
         return is_copy
     if is_copy:
-        # Made afresh, or a copy of this copy on another new server could get the same id.
+        # Recreate the sequence, or a dump of this copy restored on another new server could get the same OID.
         session.execute(sa.text("DROP SEQUENCE birthmark; CREATE SEQUENCE birthmark"))
     mark = "SELECT setval('birthmark', 'birthmark'::regclass::oid::bigint) FROM birthmark WHERE NOT is_called"
     session.execute(sa.text(mark))
@@ -118,7 +117,7 @@ def claim_if_copy(session: Session) -> bool:
 
 
 def contents(session: Session) -> list[str]:
-    """What a copy would overwrite, in words."""
+    """Readable names of the tables that hold data which a restore or `copy-to` must not overwrite."""
     tables = schema.metadata().tables
     precious = {name: sa.true() for name, lifecycle in TABLES.items() if lifecycle.copy is OnCopy.PRECIOUS} | {
         "webhooks": tables["webhooks"].c.token.is_not(None),
@@ -136,7 +135,7 @@ def count_rows(source: sqlite3.Connection, table: str) -> int:
 
 
 def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: ProgressCallback) -> dict[str, int]:
-    """Returns the number of rows in each table, once both sides agree on it."""
+    """Returns each table's row count. Raises StorageError if a count differs between source and target."""
     tables = {table.name: table.columns.keys() for table in schema.metadata().sorted_tables}
     tables["document_search"] = ["rowid", "terms"]
     tables = {name: columns for name, columns in tables.items() if TABLES[name].copy is not OnCopy.LEFT_BEHIND}
@@ -155,7 +154,7 @@ def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: P
         if (copied := cursor.execute(f"SELECT count(*) FROM {name}").fetchone()[0]) != totals[name]:
             raise StorageError(f"The table {name} has {totals[name]:,} rows, but {copied:,} arrived. Nothing was kept.")
         if "id" in columns:
-            # Past the ids of deleted rows too, which readers of the table have passed already.
+            # Start the sequence past deleted rows' ids too, since readers that follow the table by id have passed them.
             used = f"SELECT max(id) AS id FROM {name} UNION SELECT seq FROM sqlite_sequence WHERE name = ?"
             [last] = source.execute(f"SELECT max(id) FROM ({used})", [name]).fetchone()
             cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s, false)", [name, max(last or 0, 0) + 1])

@@ -1,4 +1,4 @@
-"""Named numbers: totals, and how far each reader of a table has come."""
+"""Named integers in the database: totals, flags, times and the positions of readers that follow a table."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -10,9 +10,9 @@ from app.core.store.base import Base, from_microseconds, microseconds, upsert
 
 
 class Key(StrEnum):
-    """Every counter. The values are a stored format. One that ends in a dot is a family, with one for each `of`."""
+    """Counter names. The values are stored, so never change one. A value ending in a dot is a prefix for `of`."""
 
-    # The ids of the last event that has a fact, and of the last that is on its timeline.
+    # The id of the last event parsed into a fact, and of the last event folded into its document.
     FACTS_UP_TO = "timelines.facts_up_to"
     FOLDED_UP_TO = "timelines.folded_up_to"
     HELD_BYTES = "rejections.held_bytes"

@@ -15,7 +15,7 @@ class Downtime(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     began_at: Mapped[datetime]
     ended_at: Mapped[datetime]
-    # A process ran right through it. It may still have been suspended, so it is shown like any other.
+    # A process was alive across the gap. The host may have been suspended, so the gap is still shown as downtime.
     is_clock_step: Mapped[bool] = mapped_column(default=False)
 
 
@@ -24,7 +24,7 @@ def latest_downtimes(session: Session, *, limit: int) -> Sequence[Downtime]:
 
 
 def outages(session: Session, *, until: datetime) -> list[tuple[datetime, datetime]]:
-    """When each downtime that was no clock step began and ended, the latest first."""
+    """(began, ended) of each downtime that was not a clock step, the latest first."""
     query = sa.select(Downtime.began_at, Downtime.ended_at).where(~Downtime.is_clock_step, Downtime.ended_at <= until)
     return [(began, ended) for began, ended in session.execute(query.order_by(Downtime.ended_at.desc()).limit(1000))]
 

@@ -1,4 +1,4 @@
-"""Connections to SQLite or PostgreSQL: a pool for reads, and one apart for writes that pages cannot drain."""
+"""Engines for SQLite or PostgreSQL. Writes have their own pool, so that page reads cannot exhaust it."""
 
 import sqlite3
 from itertools import product
@@ -16,10 +16,10 @@ WRITER = "writer"
 
 _POSTGRESQL = {
     "pool_pre_ping": True,
-    # A server that vanishes without a word must be noticed within BoldSign's 10 s.
+    # An unreachable server must be detected within BoldSign's 10 s delivery timeout.
     "connect_args": {"connect_timeout": 3, "tcp_user_timeout": 5000, "keepalives_idle": 5},
 }
-# SQLite's own waiting blocks a whole gevent worker, so it is short and `writing` does the rest.
+# SQLite's busy timeout blocks a whole gevent worker, so it is short and `write_transaction` retries instead.
 _SQLITE = {"connect_args": {"timeout": 0.25, "check_same_thread": False}}
 
 
@@ -31,7 +31,7 @@ def init_database(app: Flask, database_url: str) -> None:
             "SIGNWATCH_DATABASE_URL cannot be read. Percent-encode any @, : or / in its password."
         ) from None
     is_sqlite = url.get_backend_name() == "sqlite"
-    # Errors reach the log, and parameters hold people's details.
+    # Parameters are hidden because they hold personal data, and errors are logged.
     writes: dict[str, Any] = {"hide_parameters": True, **(_SQLITE if is_sqlite else _POSTGRESQL)}
     reads = {**writes, "pool_size": 5, "max_overflow": 10, "pool_timeout": 5, "pool_use_lifo": True}
     if is_sqlite:

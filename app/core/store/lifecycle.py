@@ -1,26 +1,26 @@
-"""What erasure, retention and `copy-to` do with each table. Tests hold all three to this, and fail on a new table."""
+"""What erasure, retention and `copy-to` do with each table. Tests check all three, and fail on an unlisted table."""
 
 from enum import Enum, auto
 from typing import NamedTuple
 
 
 class OnErasure(Enum):
-    # It can hold a signer's details, which are taken out.
+    # The table can hold a signer's details, which erasure removes.
     EDITED = auto()
-    # It holds no signer's details, but an erasure keeps its records here.
+    # The table holds no signer's details, but erasure writes its own records there.
     BOOKKEEPING = auto()
     UNTOUCHED = auto()
 
 
 class OnRetention(Enum):
-    # What it holds of a dropped document goes.
+    # The table's data about a dropped document is deleted.
     PURGED = auto()
     BOOKKEEPING = auto()
     UNTOUCHED = auto()
 
 
 class OnCopy(Enum):
-    # Copied. A row is something that a person made or BoldSign sent, so a target that has one is refused.
+    # Copied. The rows come from a person or from BoldSign, so `copy-to` refuses a target that has any.
     PRECIOUS = auto()
     COPIED = auto()
     LEFT_BEHIND = auto()

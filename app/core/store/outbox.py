@@ -1,4 +1,4 @@
-"""What is to be sent elsewhere, and what became of it. Each queue is sent in order, apart from the others."""
+"""The outbox: outgoing messages and their outcomes. Each queue is sent in order, independently of the others."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -22,16 +22,16 @@ class OutboxMessage(Base):
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    # The part of the product that sends it, and which of its recipients it is for.
+    # `carrier` is the feature that sends the message; `queue` identifies the recipient within that feature.
     carrier: Mapped[str]
     queue: Mapped[str]
-    # What it is about, such as `incident 7`.
+    # What the message is about, such as `incident 7`.
     topic: Mapped[str] = mapped_column(index=True)
     payload: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
     created_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE, where=_WAITING)
     attempts: Mapped[int] = mapped_column(default=0)
     next_attempt_at: Mapped[datetime | None] = moving(OnStepBack.SHIFT, where=_WAITING)
-    # Sent, or given up if `problem` is set.
+    # When the message was sent, or given up if `problem` is set.
     finished_at: Mapped[datetime | None]
     problem: Mapped[str] = mapped_column(default="")
 
@@ -43,7 +43,7 @@ def is_due(now: datetime) -> sa.ColumnElement[bool]:
 def queue_heads(
     session: Session, carrier: str, queue: str | None = None, *, due_at: datetime | None = None
 ) -> Sequence[OutboxMessage]:
-    """The parcel whose turn it is in each queue."""
+    """The oldest waiting message of each queue. With `due_at`, only those that are due by then."""
     firsts = sa.select(sa.func.min(OutboxMessage.id)).where(sa.text(_WAITING), OutboxMessage.carrier == carrier)
     if queue:
         firsts = firsts.where(OutboxMessage.queue == queue)
@@ -58,19 +58,14 @@ def count_waiting(session: Session, carrier: str) -> int:
 
 
 def by_topic(session: Session, topic: str) -> Sequence[OutboxMessage]:
-    return session.scalars(
-        sa.select(OutboxMessage).where(OutboxMessage.topic == topic).order_by(OutboxMessage.id)
-    ).all()
+    query = sa.select(OutboxMessage).where(OutboxMessage.topic == topic).order_by(OutboxMessage.id)
+    return session.scalars(query).all()
 
 
 def last_tried(session: Session, carrier: str) -> dict[str, OutboxMessage]:
     tried = sa.select(sa.func.max(OutboxMessage.id)).where(OutboxMessage.carrier == carrier, OutboxMessage.attempts > 0)
-    return {
-        one.queue: one
-        for one in session.scalars(
-            sa.select(OutboxMessage).where(OutboxMessage.id.in_(tried.group_by(OutboxMessage.queue)))
-        )
-    }
+    query = sa.select(OutboxMessage).where(OutboxMessage.id.in_(tried.group_by(OutboxMessage.queue)))
+    return {message.queue: message for message in session.scalars(query)}
 
 
 def retry_now(session: Session, carrier: str, queue: str) -> None:

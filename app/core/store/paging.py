@@ -1,5 +1,3 @@
-"""Keyset paging of a query, newest first."""
-
 from typing import TypeVar
 
 import sqlalchemy as sa

@@ -1,4 +1,4 @@
-"""The whole schema, and bringing a database up to it."""
+"""Collects the models' metadata and runs the Alembic migrations."""
 
 import importlib
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def metadata() -> sa.MetaData:
 
 
 def is_modelled(name: str | None, kind: str, _: object) -> bool:
-    """The search index differs by database, so migrations alone describe it."""
+    """Alembic's `include_name` filter. Skips the search index, which differs by database and so has no model."""
     return not (kind == "table" and name and name.startswith("document_search"))
 
 
@@ -57,7 +57,7 @@ def upgrade(before: Callable[[str], None]) -> None:
             return
         check_known(current)
         if connection.dialect.name == "postgresql":
-            # The usual few seconds would not outlast a slow `before`, or a migration that works in Python.
+            # The usual 5 s limit is too short for a slow `before`, or for a migration that does its work in Python.
             connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_TIMEOUT}s'")
         # A host that still runs the old release could otherwise deadlock with the migration.
         lock_lane(session, Lane.DELIVERIES)

@@ -14,13 +14,13 @@ from app.errors import StorageError
 
 
 class CarefulSQLite(SQLiteImpl):
-    """Carries over what Alembic's reflection misses. Naming the dialect is what makes Alembic use this class."""
+    """Preserves what Alembic's reflection misses. Setting `__dialect__` registers this class with Alembic."""
 
     __dialect__ = "sqlite"
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        # By the name of the copy: what to run once it has taken the original's place.
+        # Statements to run once a copy has replaced its original table, keyed by the copy's name.
         self._to_restore: dict[str, list[sa.Executable]] = {}
 
     def prep_table_for_batch(self, batch_impl: ApplyBatchImpl, table: sa.Table) -> None:
@@ -29,7 +29,7 @@ class CarefulSQLite(SQLiteImpl):
         self._refuse_virtual(table.name)
         key = list(copy.primary_key)
         if len(key) == 1 and isinstance(key[0].type, sa.Integer):
-            # Under any other spelling the key would stop being the row's own id.
+            # Only a key spelled INTEGER stays SQLite's rowid.
             key[0].type = sa.Integer()
         self._to_restore[copy.name] = [
             *self._keep_autoincrement(batch_impl, copy),
@@ -66,7 +66,7 @@ class CarefulSQLite(SQLiteImpl):
         ]
 
     def _keep_indexes_and_triggers(self, batch: ApplyBatchImpl) -> list[sa.Executable]:
-        """From their own SQL, since reflection loses triggers, expressions, DESC and all but one line of a WHERE."""
+        """Reuses the original SQL: reflection loses triggers, expressions, DESC and all but one line of a WHERE."""
         reflected = {index.name for index in batch.table.indexes}
         renamed = {old for old, column in batch.columns.items() if column.name != old}
         kept: list[sa.Executable] = []
@@ -74,7 +74,7 @@ class CarefulSQLite(SQLiteImpl):
             "SELECT name, sql FROM sqlite_master WHERE tbl_name = ? AND type != 'table' AND sql IS NOT NULL",
             batch.table.name,
         ):
-            # Alembic sees to an index that the migration drops, or whose column it renames.
+            # Alembic handles an index that the migration drops, or whose column it renames.
             if name in reflected and (name not in batch.indexes or renamed & set(re.findall(r"\w+", definition))):
                 continue
             batch.indexes.pop(name, None)

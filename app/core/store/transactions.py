@@ -1,7 +1,7 @@
 """Sessions for reading, and the one way to write: one writer at a time, across greenlets, processes and hosts.
 
-That makes every write transaction serialisable, and makes ids appear in the order in which they commit,
-so whatever follows a table by id (timelines, the feed) can never skip a row. It also keeps clear of a fault
+A single writer makes every write transaction serialisable, and makes ids appear in commit order,
+so code that follows a table by id (the projector, the feed) can never skip a row. It also avoids a bug
 in SQLite up to 3.51.2, where two connections that write and checkpoint together can corrupt the file.
 """
 
@@ -27,7 +27,7 @@ from app.errors import StorageError
 WRITE_TIMEOUT = 8.0
 _BUSY = "The database is busy: another writer has held it for too long."
 
-# Any number will do, so long as no other program in the database uses it.
+# The advisory lock namespace: any number that no other program in the database uses.
 _LOCK_SPACE = 7419
 _BEGIN_POSTGRESQL = sa.text(
     "SELECT set_config('lock_timeout', :wait, true), set_config('synchronous_commit', 'on', true),"
@@ -37,7 +37,7 @@ _BEGIN_POSTGRESQL = sa.text(
 
 
 class Lane(IntEnum):
-    """PostgreSQL runs one writer in each lane, so that BoldSign never waits for other work. SQLite has one."""
+    """PostgreSQL runs one writer per lane, so that deliveries never wait for other work. SQLite has one in total."""
 
     DELIVERIES = 1
     GENERAL = 2
@@ -82,7 +82,7 @@ def write_transaction(
             session.flush()
             if files:
                 files.stamp(cast(sqlite3.Connection, connection.connection.dbapi_connection))
-            # On the loop: in a thread, the lock stays held until the loop comes round, and writers starve.
+            # Commit on the gevent loop: from a pool thread, the lock would stay held until the loop resumed us.
             connection.commit()
         if files:
             files.check(has_written=True)
@@ -90,7 +90,7 @@ def write_transaction(
 
 @contextmanager
 def throttled_transaction() -> Iterator[Session]:
-    """A transaction of long work. It rests afterwards for as long as it took, or it would win the lock again."""
+    """A write transaction for one step of a long job. Sleeps afterwards as long as it took, to let other writers in."""
     with write_transaction() as session:
         began = time.monotonic()
         yield session
@@ -98,21 +98,21 @@ def throttled_transaction() -> Iterator[Session]:
 
 
 def lock_lane(session: Session, lane: Lane) -> None:
-    """Keeps that lane's writers out too, until this transaction ends."""
+    """Also blocks the writers of `lane` until the session's transaction ends."""
     if dialect_of(session) != "sqlite":
         session.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK_SPACE, int(lane))))
 
 
 @contextmanager
 def sqlite_write_lock(*, timeout: float = WRITE_TIMEOUT) -> Iterator[None]:
-    """SQLite's lock alone, for work that cannot be inside a transaction."""
+    """Takes the SQLite write lock without a transaction, for work that cannot run inside one."""
     deadline = time.monotonic() + timeout
     with _process_lock(Lane.GENERAL, deadline), _file_lock(f"{db.engines[WRITER].url.database}-lock", deadline):
         yield
 
 
 def checkpoint_wal() -> bool:
-    """Empties SQLite's write-ahead log, which holds earlier versions of rows. False while a reader is in the way."""
+    """Empties SQLite's write-ahead log, which holds earlier versions of rows. False if a reader blocked that."""
     engine = db.engines[WRITER]
     if engine.dialect.name != "sqlite":
         return True
@@ -137,7 +137,7 @@ def storage_errors() -> Iterator[None]:
 
 @contextmanager
 def _process_lock(lane: Lane, deadline: float) -> Iterator[None]:
-    # Made on first use in each process, so that it is of gevent's kind once the worker has patched.
+    # Created on first use in each process, so that it is a gevent lock once the worker has monkey-patched.
     lock = current_app.extensions.setdefault(f"write-lock-{lane}-{os.getpid()}", threading.Lock())
     if not lock.acquire(timeout=max(0.0, deadline - time.monotonic())):
         raise StorageError(_BUSY)
@@ -159,7 +159,7 @@ def _file_lock(path: str, deadline: float) -> Iterator[None]:
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
-        # If the whole folder is gone, this names the cause better.
+        # If the whole folder is gone, `check` raises a clearer error.
         if files := sqlite_files():
             files.check()
         raise StorageError(f"The database cannot be used: {error}") from error

@@ -1,4 +1,4 @@
-"""What a list of events is narrowed to, on pages, in the API and in exports."""
+"""Filters for event lists, shared by pages, the API and exports."""
 
 from typing import Annotated
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor, ZstdDecompressor, ZstdError
 
-# Every stored body needs these very bytes to be read again. Never change them.
+# Never change the dictionary file: stored bodies can be decompressed only with these exact bytes.
 _DICTIONARY = ZstdCompressionDict(Path(__file__).with_name("body_dictionary.txt").read_bytes(), DICT_TYPE_RAWCONTENT)
 
-# Making a context costs as much as using it, and one cannot serve two threads at once.
+# Contexts are pooled: creating one costs as much as using it, and one cannot serve two threads at once.
 _compressors: list[ZstdCompressor] = []
 _decompressors: list[ZstdDecompressor] = []
 

@@ -31,11 +31,11 @@ class Event(Base):
     # BoldSign's time, or ours where the body gives none.
     created_at: Mapped[datetime]
     received_at: Mapped[datetime]
-    # Indexed on its fact instead: an index in random order is the dearest part of acknowledging an event.
+    # Indexed on `EventFact` instead: updating a randomly ordered index is the slowest part of storing an event.
     document_id: Mapped[str | None]
-    # The webhook that delivered it first.
+    # The webhook that first delivered the event.
     webhook_id: Mapped[int]
-    # Empty once retention has dropped it.
+    # Empty once retention has dropped the body.
     packed_body: Mapped[bytes] = mapped_column(deferred=True)
 
 
@@ -44,14 +44,14 @@ HAS_BODY = sa.func.length(Event.packed_body) > sa.literal_column("0")
 
 
 class EventFact(Base):
-    """What has been read from an event."""
+    """The encoded `Fact` parsed from an event's body."""
 
     __tablename__ = "event_facts"
     __table_args__ = (partial_index("ix_event_facts_subject", "subject", where="subject IS NOT NULL"),)
 
     event_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     document_id: Mapped[str | None] = mapped_column(index=True)
-    # The template or sender identity that it is about.
+    # The key of the template or sender identity that the event is about.
     subject: Mapped[str | None]
     data: Mapped[bytes]
 
@@ -85,7 +85,7 @@ class Stream(Base):
     webhook_id: Mapped[int] = mapped_column(primary_key=True)
     environment: Mapped[Environment] = mapped_column(primary_key=True)
     type: Mapped[str] = mapped_column(primary_key=True)
-    # None while only recovered deliveries have come: those do not show that BoldSign gets its 200.
+    # None while the stream has only recovered deliveries, which do not prove that BoldSign gets a 200.
     first_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE)
     last_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE)
 
@@ -185,7 +185,7 @@ def newest_events(
 
 
 def _ids_of_document(session: Session, filters: EventFilter) -> list[int]:
-    """A query of its own, or a planner may scan the far larger index of the environment."""
+    """Runs as a separate query, because in a combined one the planner may scan the much larger environment index."""
     read = sa.select(EventFact.event_id).where(EventFact.document_id == filters.document_id)
     unread = sa.select(Event.id).where(
         Event.id > counters.read(session, Key.FOLDED_UP_TO), Event.document_id == filters.document_id

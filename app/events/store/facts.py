@@ -1,4 +1,4 @@
-"""Facts: what has been read from each event, and from the API."""
+"""Stores and loads the facts parsed from events and from API replies."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -92,14 +92,14 @@ def document_ids_after(session: Session, after: str, *, limit: int) -> list[str]
 
 
 def owners_between(session: Session, after: int, up_to: int) -> tuple[list[str], set[str]]:
-    """The documents that these events are about, in order of arrival, and the templates and sender identities."""
+    """The owners of the events in this id range: document ids in event order, and template or sender identity keys."""
     query = sa.select(EventFact.document_id, EventFact.subject).where(EventFact.event_id.between(after + 1, up_to))
     rows = session.connection().execute(query.order_by(EventFact.event_id)).all()
     return list(dict.fromkeys(one for one, _ in rows if one)), {key for _, key in rows if key}
 
 
 def owners_of_events(session: Session, owners: Collection[str]) -> dict[int, str]:
-    """The events that have been read of these documents, templates or sender identities."""
+    """Maps event id to owner, for the parsed events of these documents, templates or sender identities."""
     queries = (
         sa.select(EventFact.event_id, by).where(by.in_(owners)) for by in (EventFact.subject, EventFact.document_id)
     )
@@ -130,9 +130,8 @@ def snapshots_of(session: Session, document_ids: Collection[str]) -> list[tuple[
 
 def snapshots_after(session: Session, last: tuple[str, str], *, limit: int) -> Sequence[sa.Row[str, str, bytes]]:
     key = (ApiSnapshot.document_id, ApiSnapshot.kind)
-    return session.execute(
-        sa.select(*key, ApiSnapshot.data).where(sa.tuple_(*key) > last).order_by(*key).limit(limit)
-    ).all()
+    query = sa.select(*key, ApiSnapshot.data).where(sa.tuple_(*key) > last).order_by(*key).limit(limit)
+    return session.execute(query).all()
 
 
 def with_bodies(session: Session, events: Sequence[RawEvent]) -> list[RawEvent]:

@@ -73,7 +73,7 @@ _upsert_secret_uses = BulkInsert(
 
 
 def store_deliveries(session: Session, batch: Sequence[VerifiedDelivery], answer_ms: Sequence[int | None]) -> int:
-    """An answer time of None marks a recovered delivery. Returns how many were not of a dropped document."""
+    """An answer time of None marks a recovered delivery. Returns how many were stored, skipping tombstoned ones."""
     events, deliveries, streams, uses = [], [], {}, {}
     purged = tombstones_of(session, {one.document_id for one in batch})
     for one, milliseconds in zip(batch, answer_ms, strict=True):

@@ -1,5 +1,3 @@
-"""The documents that retention has dropped, so that they stay dropped."""
-
 from collections.abc import Collection
 from datetime import datetime
 
@@ -10,12 +8,12 @@ from app.core.store.base import Base, as_dict
 
 
 class Tombstone(Base):
-    """Keeps a resend or reconciliation from bringing it back, and its events from being called missed."""
+    """Stops a resend or reconciliation from restoring a dropped document, or reporting its events as missed."""
 
     __tablename__ = "purged_documents"
 
     document_id: Mapped[str] = mapped_column(primary_key=True)
-    # It had had no activity since. Anything later is news.
+    # Activity up to this time was dropped. Later activity is stored as usual.
     quiet_since: Mapped[datetime]
 
 
@@ -23,7 +21,7 @@ _ANY = sa.select(Tombstone.document_id).limit(1)
 
 
 def tombstones_of(session: Session, document_ids: Collection[str | None]) -> dict[str | None, datetime]:
-    # Asked for every batch of deliveries, so the usual answer, none, has to be cheap.
+    # Runs for every batch of deliveries, so the usual case of an empty table must be cheap.
     if session.connection().scalar(_ANY) is None:
         return {}
     query = sa.select(Tombstone.document_id, Tombstone.quiet_since)

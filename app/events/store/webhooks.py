@@ -1,5 +1,3 @@
-"""Webhooks and their secrets."""
-
 from collections.abc import Sequence
 from datetime import datetime
 

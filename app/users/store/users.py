@@ -12,7 +12,7 @@ from app.core.store.base import IDS_ONLY_GROW, Base, exists_where
 
 class User(Base):
     __tablename__ = "users"
-    # Or a form that was opened before a removal could change the next user to be added.
+    # Ids are never reused, so a stale form for a removed user cannot change a newer user.
     __table_args__ = IDS_ONLY_GROW
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -21,7 +21,7 @@ class User(Base):
     # None until an invitation or a reset is taken up, and for those who use single sign-on alone.
     password_hash: Mapped[str | None]
     sso_subject: Mapped[str | None]
-    # Of the one-time link that sets a password.
+    # The hash of the token in the one-time link that sets a password.
     link_hash: Mapped[str | None]
     link_expires_at: Mapped[datetime | None]
     created_at: Mapped[datetime]
@@ -75,7 +75,7 @@ def all_users(session: Session) -> Sequence[User]:
 
 
 def has_admin(session: Session) -> bool:
-    """One with a password, that is: single sign-on can break, or be switched off."""
+    """Counts only enabled admins with a password, because single sign-on can break or be switched off."""
     able = (User.role == Role.ADMIN, User.disabled_at.is_(None), User.password_hash.is_not(None))
     return exists_where(session, *able)
 
