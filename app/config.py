@@ -128,7 +128,7 @@ def database_url_from(url: str) -> str:
     raise ValueError("must look like postgresql://user:password@host/database or sqlite:///path/to/file.db")
 
 
-def overlooked() -> list[str]:
+def ignored_settings() -> list[str]:
     """Warnings about settings that have no effect: unreadable lines of `.env`, and misspelt names."""
     path, known = Path(".env"), [name.upper() for name in Settings.model_fields]
     lines = list(parse_stream(io.StringIO(path.read_text("utf-8-sig")))) if path.is_file() else []
@@ -140,7 +140,7 @@ def overlooked() -> list[str]:
 
 
 def load_settings() -> Settings:
-    # Silences dotenv's parse warnings, which `overlooked` reports with a remedy.
+    # Silences dotenv's parse warnings, which `ignored_settings` reports with a remedy.
     logging.getLogger("dotenv").setLevel(logging.ERROR)
     try:
         return Settings()

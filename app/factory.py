@@ -7,7 +7,7 @@ from app import paths
 from app.api.routes import register_api
 from app.config import Settings, load_settings
 from app.core import clock
-from app.core.context import disconnect, working_in
+from app.core.context import background_context, disconnect
 from app.core.rules.access import AccessMode
 from app.jobs import Jobs
 from app.operations import key_check
@@ -24,7 +24,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     # Logging is not set up yet, so notices are collected for the server to log once it has started.
     notices = app.extensions["start_notices"] = []
     install(app, settings, AccessMode.SERVE, notices.append)
-    with working_in(app):
+    with background_context(app):
         clock.observe(notices.append)
         key_check.record_servers_key()
         disconnect()

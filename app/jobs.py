@@ -17,7 +17,7 @@ from app.alerting import heartbeat, incidents, probe
 from app.alerting.sender import send_due
 from app.alerting.storage_alarm import storage_alarm
 from app.core import backup_files, liveness
-from app.core.context import working_in
+from app.core.context import background_context
 from app.core.leases import LeaseLostError
 from app.documents import projector
 from app.errors import SignwatchError
@@ -109,7 +109,7 @@ class Jobs:
 
     def run(self, name: str) -> None:
         try:
-            with working_in(self._app):
+            with background_context(self._app):
                 JOBS[name][1]()
         except LeaseLostError:
             log.info("Another process has taken over the %s job", name)

@@ -82,7 +82,7 @@ class CheckRun:
 
         key = failing._replace(kind=IncidentKind.MISSED_EVENTS)
         # What was missed during an outage belongs to that outage's incident.
-        since = max(now - checks.GAPS_LOOKED_AT, self._ended.get(failing, now - checks.GAPS_LOOKED_AT))
+        since = max(now - checks.LOOKBACK, self._ended.get(failing, now - checks.LOOKBACK))
         misses = misses_since(reader(), webhook_id, environment, since)
         is_failing = bool(failure or previous(failing))
         yield key, checks.missed_events(misses, previous(key), failing=is_failing, now=now)
@@ -106,6 +106,6 @@ def _usual_silence(webhook_id: int, last_at: datetime) -> timedelta:
             one for one in all_streams(reader()) if (one.webhook_id, one.environment) == (webhook_id, Environment.LIVE)
         ]
         first_ever_at = min(stream.first_at for stream in streams if stream.first_at)
-        deliveries = traffic.hourly_edges(reader(), webhook_id, Environment.LIVE, last_at - checks.GAPS_LOOKED_AT)
+        deliveries = traffic.hourly_edges(reader(), webhook_id, Environment.LIVE, last_at - checks.LOOKBACK)
         known = _silences()[webhook_id] = (last_at, checks.usual_silence(deliveries, first_ever_at=first_ever_at))
     return known[1]

@@ -11,7 +11,7 @@ from app.alerting.rules.checks import STALLED_AFTER
 from app.alerting.rules.incidents import DAY, IncidentKey, IncidentKind, Severity
 from app.alerting.rules.webhook_health import Health, HealthState, Miss
 from app.alerting.store import traffic
-from app.alerting.store.failures import attempts_since, faults_since, misses_since, refused_between
+from app.alerting.store.failures import attempts_since, faults_since, misses_since, rejections_between
 from app.alerting.store.incidents import Incident, last_ended, newest_incidents, open_incidents
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
@@ -53,7 +53,7 @@ class WebhookStats(NamedTuple):
     health: Health
     attempts: int
     failed: int
-    usual_ms: int | None
+    median_ms: int | None
     slowest_ms: int | None
     # Whether reconciliation has lately looked for this environment's events, and found none missing.
     silence_checked: bool
@@ -107,7 +107,7 @@ def detail(incident_id: int) -> IncidentDetail:
     refused: tuple[Sequence[Rejection], int, bool] = ([], 0, False)
     missed = []
     if environment and incident.kind is IncidentKind.DELIVERY_FAILING:
-        refused = refused_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
+        refused = rejections_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
     may_have_misses = incident.kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
     if environment and webhook_id and not refused[1] and may_have_misses:
         misses = misses_since(reader(), webhook_id, environment, start - DAY)
@@ -136,7 +136,7 @@ def webhook_stats() -> list[WebhookStats]:
 
 
 def _stats(webhook: Webhook, environment: Environment, state: Health, *, is_reconciled: bool) -> WebhookStats:
-    answers = traffic.latest_answers(reader(), webhook.id, environment, limit=_MEASURED_EVENTS)
+    answers = traffic.latest_response_times(reader(), webhook.id, environment, limit=_MEASURED_EVENTS)
     since = min(at for at, _ in answers) if len(answers) >= _MEASURED_EVENTS else webhook.created_at
     failed = attempts_since(reader(), webhook.id, environment, since)
     faults = faults_since(reader(), webhook.id, environment, since)

@@ -83,7 +83,7 @@ def read_envelope(body: bytes) -> Envelope:
     )
 
 
-def key_for(body: bytes) -> str:
+def fallback_event_id(body: bytes) -> str:
     """A substitute id for an event that has none, so that its retries are still deduplicated."""
     return f"sha256-{hashlib.sha256(body).hexdigest()[:32]}"
 

@@ -30,7 +30,7 @@ def backup(file: Path) -> None:
         events = backups.back_up(file)
         say(
             f"Backed up {plural(events, 'event')} from {location} to {file}, and checked the copy. "
-            f"It does not hold the key; keep a copy of {key_check.where_it_is()} apart from it."
+            f"It does not hold the key; keep a copy of {key_check.key_location()} apart from it."
         )
 
 
@@ -73,6 +73,6 @@ def copy_to(url: str) -> None:
         say(
             f"Copied {plural(totals['events'], 'event')} and {plural(totals['documents'], 'document')}; "
             f"the counts of all {len(totals)} tables agree. Before anything more arrives, set SIGNWATCH_DATABASE_URL "
-            f"to that URL and SIGNWATCH_SECRET_KEY to the key in {key_check.where_it_is()}, and start the server. "
+            f"to that URL and SIGNWATCH_SECRET_KEY to the key in {key_check.key_location()}, and start the server. "
             f"Once it works, delete the SQLite database in {location}: erasure and retention no longer reach it."
         )

@@ -82,10 +82,10 @@ def demo(bind: str) -> None:
 
 
 def _skip_the_wait() -> None:
-    from app.operations.demo import skip_the_wait
+    from app.operations.demo import backdate_failures
 
     with installation():
-        skip_the_wait()
+        backdate_failures()
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def erase(email: str, also: tuple[str, ...], yes: bool) -> None:
             say(erasure.withheld_note(len(done.withheld_event_ids)))
         for note in (
             *(f"Deleted {path}, the copy from before the last upgrade." for path in copies),
-            *erasure.out_of_reach(),
+            *erasure.unedited_database_notes(),
         ):
             say(note)
 

@@ -19,7 +19,7 @@ def record(session: Session, action: Action, detail: str) -> None:
     session.add(AuditEntry(at=datetime.now(UTC), actor=actor(), action=action, detail=detail))
 
 
-def record_alone(action: Action, detail: str) -> None:
+def record_and_commit(action: Action, detail: str) -> None:
     """Adds an entry in its own transaction. Call it before an export or download, so that none goes unrecorded."""
     with write_transaction() as session:
         record(session, action, detail)

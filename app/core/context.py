@@ -72,7 +72,7 @@ def this_app() -> Flask:
 
 
 @contextmanager
-def working_in(app: Flask) -> Iterator[None]:
+def background_context(app: Flask) -> Iterator[None]:
     """An app context for work outside a request. Database faults are raised as StorageError."""
     with app.app_context(), storage_errors():
         yield

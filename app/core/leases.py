@@ -23,7 +23,7 @@ class Claim:
         self._holder = secrets.token_hex(8)
         self._renewed_at = datetime.min.replace(tzinfo=UTC)
 
-    def take(self) -> bool:
+    def acquire(self) -> bool:
         if is_held(self._name, self._term):
             return False
         with write_transaction() as session:
@@ -44,7 +44,7 @@ class Claim:
         lease.expires_at = now + self._term
         self._renewed_at = now
 
-    def keep(self) -> None:
+    def keep_alive(self) -> None:
         """Renews the lease in its own transaction, for work that is safe to repeat or writes nothing for a while."""
         if abs(datetime.now(UTC) - self._renewed_at) >= self._term / 4:
             with write_transaction() as session:
@@ -61,7 +61,7 @@ class Claim:
 def claimed(name: str, *, seconds: float) -> Iterator[Claim | None]:
     """Holds the lease for the block. Yields None if another process has it."""
     claim = Claim(name, seconds)
-    if not claim.take():
+    if not claim.acquire():
         yield None
         return
     try:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from flask import Flask
 
-from app.core.context import per_app, this_app, working_in
+from app.core.context import background_context, per_app, this_app
 from app.core.leases import Claim, LeaseLostError, claimed
 from app.errors import NotFoundError, StorageError
 
@@ -24,7 +24,7 @@ def drain_in_thread(
 
     def run(app: Flask) -> None:
         try:
-            with working_in(app), claimed(f"outbox {carrier} {queue}", seconds=seconds) as claim:
+            with background_context(app), claimed(f"outbox {carrier} {queue}", seconds=seconds) as claim:
                 if claim:
                     work(claim)
         except (StorageError, LeaseLostError, NotFoundError) as error:

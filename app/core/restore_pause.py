@@ -17,7 +17,7 @@ NOTICE = "This is a restored copy, so notifications, the heartbeat and forwardin
 REMEDY = "Once the original has stopped, run `signwatch resume` or use the banner on any page."
 
 
-def notice_restore(session: Session, *, now: datetime) -> None:
+def pause_if_restored(session: Session, *, now: datetime) -> None:
     if copies.claim_if_copy(session):
         # Leases in a backup belong to the original's processes.
         delete_leases(session)

@@ -61,7 +61,7 @@ def _involvement(email: str, row: Document, record: DocumentRecord) -> Involveme
     return Involvement(row, None, "Copied" if is_copied else "Named earlier, or in its details")
 
 
-def named_by(query: str) -> str | None:
+def known_email(query: str) -> str | None:
     """The query as an email address, if some document contains exactly that address."""
     try:
         email = clean_email(query)

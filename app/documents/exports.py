@@ -39,7 +39,7 @@ def of_documents(filters: DocumentFilter, form: ExportFormat) -> Iterator[bytes]
     rows = (
         [[row.boldsign_id, *(getattr(row, name) for name in _DOCUMENT_COLUMNS[1:])] for row in page] for page in pages
     )
-    audit.record_alone(Action.EXPORT, f"Exported documents as {form.upper()}")
+    audit.record_and_commit(Action.EXPORT, f"Exported documents as {form.upper()}")
     return _encode(_DOCUMENT_COLUMNS, rows, form)
 
 
@@ -52,7 +52,7 @@ def of_events(filters: EventFilter, form: ExportFormat) -> Iterator[bytes]:
         ]
         for page in pages
     )
-    audit.record_alone(Action.EXPORT, f"Exported events as {form.upper()}")
+    audit.record_and_commit(Action.EXPORT, f"Exported events as {form.upper()}")
     return _encode(_EVENT_COLUMNS, rows, form)
 
 

@@ -133,7 +133,7 @@ def download_body(event_id: str) -> tuple[bytes, BodyState]:
         raise NotFoundError("Retention has dropped this event's body.")
     if state is BodyState.WITHHELD:
         raise NotFoundError("This body names an erased person. It is withheld until it has been forwarded and edited.")
-    audit.record_alone(Action.DOWNLOAD, f"Downloaded the body of event {event.boldsign_id}")
+    audit.record_and_commit(Action.DOWNLOAD, f"Downloaded the body of event {event.boldsign_id}")
     return body, state
 
 

@@ -49,7 +49,7 @@ def tick() -> None:
     for name, step in (("reading", _read_some), ("folding", _fold_some)):
         with leases.claimed(name, seconds=_LEASE_SECONDS) as claim:
             while claim and step() and not _is_burst():
-                claim.keep()
+                claim.keep_alive()
 
 
 def catch_up(between_batches: Callable[[], None] = lambda: None) -> None:

@@ -48,7 +48,7 @@ def count(destination_id: int, what: Replay) -> int:
 def replay(destination_id: int, what: Replay) -> int:
     now = datetime.now(UTC)
     total, destination = count(destination_id, what), destinations.get(destination_id)
-    audit.record_alone(Action.REPLAY, f"Replayed {plural(total, 'event')} to “{destination.name}”")
+    audit.record_and_commit(Action.REPLAY, f"Replayed {plural(total, 'event')} to “{destination.name}”")
     if what.is_of_failures:
         with write_transaction() as session:
             queue.requeue_failed(session, destination_id, now=now)

@@ -20,7 +20,7 @@ from app.events.store.compression import decompress
 from app.events.store.events import bodies_of, last_delivery_id
 from app.forwarding import destinations, queuing
 from app.forwarding.clients.destination import Forwarder, SendResult, forwarder
-from app.forwarding.rules.destinations import DOWN_AFTER, LONGEST_PROBE_GAP, probe_gap, retry_delay
+from app.forwarding.rules.destinations import DOWN_AFTER, LONGEST_PROBE_GAP, probe_interval, retry_delay
 from app.forwarding.store import queue
 from app.forwarding.store.destinations import (
     Attempt,
@@ -189,7 +189,7 @@ def _record_failure(destination: Destination, message: OutboxMessage, result: Se
     if message.attempts == 1 or result.unreachable or destination.failures >= DOWN_AFTER:
         destination.failures = max(destination.failures + 1, DOWN_AFTER if result.unreachable else 0)
     if destination.failures >= DOWN_AFTER:
-        destination.not_before = now + max(probe_gap(destination.failures), asked)
+        destination.not_before = now + max(probe_interval(destination.failures), asked)
         if result.unreachable:
             # The next probe takes the same event, so that the order holds when the destination is back.
             message.next_attempt_at = None

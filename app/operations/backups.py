@@ -9,7 +9,7 @@ from flask import Flask
 
 from app.config import Settings, database_url_from, unquoted
 from app.core import audit, backup_files
-from app.core.context import disconnect, location, settings, this_app, working_in
+from app.core.context import background_context, disconnect, location, settings, this_app
 from app.core.rules.access import AccessMode
 from app.core.rules.audit import Action
 from app.core.rules.progress import ProgressCallback
@@ -42,7 +42,7 @@ def back_up(path: Path) -> int:
         ) from None
     # No audit entry in an older-format database: a pre-upgrade backup must leave it unchanged for a rollback.
     if not older_format():
-        audit.record_alone(Action.BACKUP, "Made a backup")
+        audit.record_and_commit(Action.BACKUP, "Made a backup")
     return events
 
 
@@ -71,7 +71,7 @@ def restore(source: sqlite3.Connection, warn: Warn) -> None:
 def damage() -> str:
     """Describes any corruption in the SQLite file, or returns an empty string. Reads every page."""
     with copies.snapshot(_sqlite_file("PostgreSQL checks its own files.")) as source:
-        return copies.damage_in(source)
+        return copies.integrity_error(source)
 
 
 def copy_to(url: str, report: ProgressCallback) -> dict[str, int]:
@@ -86,14 +86,14 @@ def copy_to(url: str, report: ProgressCallback) -> dict[str, int]:
     install(
         target, settings().model_copy(update={"signwatch_database_url": url}), AccessMode.CREATE, lambda notice: None
     )
-    audit.record_alone(Action.BACKUP, "Began a copy to PostgreSQL")
+    audit.record_and_commit(Action.BACKUP, "Began a copy to PostgreSQL")
     original, last_delivery = this_app(), last_delivery_id(reader())
-    with copies.snapshot(database) as source, working_in(target):
+    with copies.snapshot(database) as source, background_context(target):
         try:
             with write_transaction() as session:
                 _check_empty(copies.contents(session), "the URL to a new database")
                 totals = copies.copy_into_postgresql(source, session, report)
-                with working_in(original):
+                with background_context(original):
                     if last_delivery_id(reader()) != last_delivery:
                         raise InputError("Events arrived during the copy, so it was undone. Stop the server first.")
         finally:

@@ -9,7 +9,7 @@ from flask import Flask
 
 from app.config import Settings
 from app.core import backup_files, restore_pause
-from app.core.context import disconnect, location, settings, vault, working_in
+from app.core.context import background_context, disconnect, location, settings, vault
 from app.core.rules.access import AccessMode
 from app.core.rules.wording import duration
 from app.core.store import schema
@@ -37,7 +37,7 @@ def install(app: Flask, config: Settings, access: AccessMode, warn: Warn) -> Non
             init_database(app, config.database_url)
         except OSError as error:
             raise InputError(f"Cannot use {error.filename}: {error.strerror}. Check SIGNWATCH_DATA_DIR.") from error
-    with working_in(app):
+    with background_context(app):
         try:
             app.secret_key = vault().derive("cookies")
             if access < AccessMode.CREATE:
@@ -63,7 +63,7 @@ def prepare_database(warn: Warn, *, keep_copy: bool = True) -> None:
     with write_transaction(timeout=_TIMEOUT) as session:
         if is_new := not webhook_names(session):
             session.add(Webhook(name=DEFAULT_WEBHOOK, created_at=now))
-        restore_pause.notice_restore(session, now=now)
+        restore_pause.pause_if_restored(session, now=now)
     if is_new:
         warn(f"Created a new installation in {location()}.")
 

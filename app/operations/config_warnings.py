@@ -1,6 +1,6 @@
 """Warnings about invalid settings that disable one feature instead of stopping the server."""
 
-from app.config import overlooked
+from app.config import ignored_settings
 from app.core import time_zone
 from app.privacy import retention_policy
 from app.users import single_sign_on
@@ -10,7 +10,7 @@ def in_settings() -> list[str]:
     """Warnings for the settings that have no `doctor` check of their own."""
     sign_on = single_sign_on.problem()
     found = (
-        *overlooked(),
+        *ignored_settings(),
         time_zone.problem(),
         retention_policy.problem(),
         sign_on and f"Single sign-on is off. {sign_on}",

@@ -25,7 +25,7 @@ def session_for(token: str) -> logins.SessionUser:
     raise NotFoundError("This link is not valid. The demo prints a new one each time it starts.")
 
 
-def skip_the_wait() -> None:
+def backdate_failures() -> None:
     """Opens an incident for each new delivery failure, backdated 21 minutes so that the demo shows it at once."""
     now = datetime.now(UTC)
     found = CheckRun({}, now=now).conditions()

@@ -27,19 +27,19 @@ class _LastCheck:
 _last_check = per_app(_LastCheck)
 
 
-def where_it_is() -> str:
+def key_location() -> str:
     return "SIGNWATCH_SECRET_KEY" if settings().signwatch_secret_key else str(settings().signwatch_data_dir / KEY_FILE)
 
 
 def problem() -> str:
     if not _key_file_matches():
         return (
-            f"The key file {where_it_is()} is missing or has been replaced. Put it back: without it, no stored secret "
+            f"The key file {key_location()} is missing or has been replaced. Put it back: without it, no stored secret "
             "can be read after a restart."
         )
     if lost := _undecryptable_secrets():
         return (
-            f"The key in {where_it_is()} is not the one that encrypted the stored secrets. Put the old key back and "
+            f"The key in {key_location()} is not the one that encrypted the stored secrets. Put the old key back and "
             f"restart, or enter these again under Settings: {listed(lost, most=20)}."
         )
     return ""
@@ -54,12 +54,12 @@ def require_servers_key() -> None:
     """Raises if a running server has a different key, because it could not decrypt a secret that this command saves."""
     if counters.read(reader(), Key.SERVER_KEY_FINGERPRINT) not in (0, _fingerprint()) and uptime.is_watching():
         raise InputError(
-            f"The running server has another key than the one in {where_it_is()}, so nothing was saved. "
+            f"The running server has another key than the one in {key_location()}, so nothing was saved. "
             "Put its key back, or restart it."
         )
 
 
-def known_problem() -> str:
+def cached_problem() -> str:
     """The key problem for page banners. A clean result stays cached until the next `tick`; a problem is rechecked."""
     return "" if _last_check().problem == "" else tick()
 

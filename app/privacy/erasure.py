@@ -64,7 +64,7 @@ class ErasurePreview:
             *([withheld_note(self.withheld)] if self.withheld else []),
             *([f"{held} can no longer be recovered afterwards."] if self.unrecoverable else []),
             *(f"It deletes {path}, the copy from before the last upgrade." for path in copies),
-            *out_of_reach(),
+            *unedited_database_notes(),
         ]
 
     def add(self, *redactors: TextRedactor) -> None:
@@ -85,7 +85,7 @@ def withheld_note(count: int) -> str:
     )
 
 
-def out_of_reach() -> list[str]:
+def unedited_database_notes() -> list[str]:
     left = backup_files.left_by_copy_to()
     return [f"The SQLite database {left} is no longer in use and is not edited. Delete it."] if left else []
 
@@ -112,7 +112,7 @@ def preview(typed: str, also: str, report: ProgressCallback = lambda *progress: 
             result.unrecoverable += bool(body != held.body and row.held_bytes and not (row.recovered_at or held.edited))
             result.add(*redactors)
         step("Reading rejections", 0, None)
-    result.add(found.plan_elsewhere(reader())[2])
+    result.add(found.plan_replies_and_incidents(reader())[2])
     return result
 
 
@@ -227,20 +227,20 @@ class _ErasureRun:
     def _edit_the_rest(self) -> None:
         with self._saving() as (session, row):
             webhook_scopes.forget_sender(session, self._found.email)
-            replies, reasons, _ = self._found.plan_elsewhere(session)
+            replies, reasons, _ = self._found.plan_replies_and_incidents(session)
             destinations.save_replies(session, replies)
             for incident_id, reason in reasons.items():
                 session.get_one(Incident, incident_id).resolution = reason
-            is_merging = bool(row.documents) and search.merge_some(session, is_first=True)
+            is_merging = bool(row.documents) and search.merge_segments(session, is_first=True)
         while is_merging:
             self._step("Rewriting the search index", 0, None)
             with write_transaction() as session:
-                is_merging = search.merge_some(session, is_first=False)
-        rows.delete_unused_words(self._claim.keep)
+                is_merging = search.merge_segments(session, is_first=False)
+        rows.delete_unused_words(self._claim.keep_alive)
 
     def _purge_disk_copies(self) -> None:
         if backup_files.delete_all():
-            audit.record_alone(Action.ERASURE, f"Erasure {self._id} deleted the copy from before the last upgrade")
+            audit.record_and_commit(Action.ERASURE, f"Erasure {self._id} deleted the copy from before the last upgrade")
         while not checkpoint_wal():
             self._step("Waiting for a long read of the database, such as a backup", 0, None)
             time.sleep(2)
@@ -252,6 +252,6 @@ class _ErasureRun:
             yield session, session.get_one(Erasure, self._id)
 
     def _step(self, stage: str, done: int, total: int | None) -> None:
-        self._claim.keep()
+        self._claim.keep_alive()
         self._report(stage, done, total)
         yield_to_loop()

@@ -64,13 +64,13 @@ class PersonSearch:
         known = suppression_lists.suppressions_of(session, owners)
         suppression = {owner: self.suppression(known.get(owner, SuppressionList(owner))) for owner in owners}
         named_in = {event_id: owner for owner in owners for event_id in self.events[owner]}
-        return edits.plan(session, suppression, facts.owners_of_events(session, owners) | named_in)
+        return edits.plan(session, suppression, facts.events_of_owners(session, owners) | named_in)
 
     def plan_held(self, session: Session, body: bytes) -> tuple[bytes, list[TextRedactor]]:
         owner = min(claimed_owners(body) & self.events.keys(), default="")
         return edits.redact_held(session, body, [self.suppression(SuppressionList(owner))])
 
-    def plan_elsewhere(self, session: Session) -> tuple[dict[int, str], dict[int, str], TextRedactor]:
+    def plan_replies_and_incidents(self, session: Session) -> tuple[dict[int, str], dict[int, str], TextRedactor]:
         """Edits to other documents' forwarding replies that quote the address, and to incidents' resolution notes."""
         redactor = TextRedactor(self.suppression(SuppressionList("")))
         owners = facts.owners_by_event(session, [event_id for event_id, _ in self._quoting.values()])
@@ -81,7 +81,7 @@ class PersonSearch:
         }
         reasons = {
             one.id: new
-            for one in incidents.closed_by_hand(session)
+            for one in incidents.closed_by_admin(session)
             if one.resolution and (new := redactor.text(one.resolution, lone_words=False)) != one.resolution
         }
         return replies, reasons, redactor

@@ -26,7 +26,7 @@ def tick() -> None:
             return
         cutoffs = policy.cutoffs(now)
         for batch in retention.candidates(cutoffs, documents=_DOCUMENTS_AT_ONCE, bodies=_BODIES_AT_ONCE):
-            claim.keep()
+            claim.keep_alive()
             # An admin who saved the wrong period can stop the purge by saving another.
             if retention_policy.current() != policy:
                 break
@@ -34,7 +34,7 @@ def tick() -> None:
                 with throttled_transaction() as session:
                     _drop(session, batch, cutoffs)
             yield_to_loop()
-        rows.delete_unused_words(claim.keep)
+        rows.delete_unused_words(claim.keep_alive)
         retention_policy.record_dropped(now)
 
 

@@ -74,7 +74,7 @@ def held_body(rejection_id: int) -> HeldBody:
 
 def download_body(rejection_id: int) -> bytes:
     find(rejection_id)
-    audit.record_alone(Action.DOWNLOAD, f"Downloaded the body of rejection {rejection_id}")
+    audit.record_and_commit(Action.DOWNLOAD, f"Downloaded the body of rejection {rejection_id}")
     return held_body(rejection_id).body
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.boldsign.json_values import text
-from app.boldsign.payload import key_for, read_envelope
+from app.boldsign.payload import fallback_event_id, read_envelope
 from app.boldsign.signature import SignatureMatch
 from app.core.store.base import microseconds
 from app.events.store.compression import compress
@@ -50,7 +50,7 @@ def verify_request(request: WebhookRequest, endpoint: Endpoint) -> SignatureMatc
 def verified_delivery(request: WebhookRequest, webhook_id: int, match: SignatureMatch) -> VerifiedDelivery:
     envelope, received_at = read_envelope(request.body), microseconds(request.received_at)
     return VerifiedDelivery(
-        envelope.id or key_for(request.body),
+        envelope.id or fallback_event_id(request.body),
         envelope.type,
         envelope.environment,
         envelope.created_at * 1_000_000 if envelope.created_at else received_at,

@@ -31,7 +31,7 @@ def open_file(document_id: str, which: str) -> Download:
         client = stack.enter_context(api.client_for_one_call())
         chunks = stack.enter_context(client.download(path, document_id, snapshot.on_behalf_of))
         first = next(chunks, b"")
-        audit.record_alone(Action.DOWNLOAD, f"Downloaded the {label} file of document {document_id}")
+        audit.record_and_commit(Action.DOWNLOAD, f"Downloaded the {label} file of document {document_id}")
         still_open = stack.pop_all()
 
     def stream() -> Iterator[bytes]:

@@ -20,7 +20,7 @@ from app.events.store.events import all_streams
 from app.events.store.facts import facts_of_documents, save_snapshots
 from app.events.store.tombstones import is_dropped, tombstones_of
 from app.reconciliation.rules.api_replies import ListRow, properties_fact, read_row, row_fact
-from app.reconciliation.store.runs import Finding, Run, was_healed_in
+from app.reconciliation.store.runs import Finding, Run, has_finding
 from app.reconciliation.store.sync_state import FetchPriority, SyncState, sync_states
 from app.redaction import edits
 
@@ -123,5 +123,5 @@ def _record_finding(session: Session, run: Run, document_id: str, facts: list[Fa
     if added:
         changes.append(f"Added to the timeline: {listed([event_type(name).label for name in added], most=6)}")
     if changes:
-        run.healed += not was_healed_in(session, run.id, document_id)
+        run.healed += not has_finding(session, run.id, document_id)
         session.add(Finding(run_id=run.id, document_id=document_id, what=". ".join(changes)))

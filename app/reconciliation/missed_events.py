@@ -36,7 +36,7 @@ def review() -> None:
     seen, latest = counters.read(reader(), Key.MISSED_REVIEWED_UP_TO), last_delivery_id(reader())
     if latest > seen and missed_events.latest_missed(reader(), limit=1).items:
         with write_transaction() as session:
-            for sync in sync_states(session, missed_events.missed_yet_delivered(session, seen, latest)).values():
+            for sync in sync_states(session, missed_events.redelivered_documents(session, seen, latest)).values():
                 sync.judge_at = now
             counters.write(session, Key.MISSED_REVIEWED_UP_TO, latest)
     while due := due_for_review(reader(), now, limit=50):

@@ -62,7 +62,7 @@ class Reconciler:
                 runs.delete_old(session, calls_before=trusted - budget.HOUR, runs_before=trusted - _RUNS_KEPT)
         self._save()
         # Folds pending events first, because unfolded ones would look like differences from the API.
-        projector.catch_up(self._claim.keep)
+        projector.catch_up(self._claim.keep_alive)
         next_run_at = started + self._api.sweep_every
         try:
             self._work()
@@ -136,7 +136,7 @@ class Reconciler:
             with self._saving() as session:
                 had_changes = self._merge(session, listing, is_backfill=is_first)
                 is_done = has_caught_up(
-                    position, progress.swept_to, page_had_news=had_changes, was_in_order=progress.in_order
+                    position, progress.swept_to, page_had_changes=had_changes, was_in_order=progress.in_order
                 )
                 progress.sweep = None if is_done else position
                 if is_first or position.at_end:

@@ -13,7 +13,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.util import parse_address
 
 from app.errors import InputError, StorageError
-from app.server.fair_socket import share_worker
+from app.server.fair_socket import install_fair_socket
 from app.server.logs import Logger
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def gunicorn_settings() -> dict[str, Any]:
         "logger_class": Logger,
         "on_starting": _start_arbiter,
         "post_worker_init": _start_worker,
-        "pre_request": share_worker,
+        "pre_request": install_fair_socket,
         "worker_exit": _stop_worker,
     }
 

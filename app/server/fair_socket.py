@@ -16,7 +16,7 @@ class FairSocket:
         self._inner = inner
         self._turn_began: float | None = None
 
-    def take_turns(self) -> None:
+    def maybe_yield(self) -> None:
         if self._turn_began is None:
             self._turn_began = time.monotonic()
             # The callback resets the timer as soon as this greenlet yields to the loop.
@@ -25,17 +25,17 @@ class FairSocket:
             yield_to_loop()
 
     def recv(self, size: int) -> bytes:
-        self.take_turns()
+        self.maybe_yield()
         return self._inner.recv(min(size, 16 * 1024))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inner, name)
 
 
-def share_worker(_: Any, request: Any) -> None:
+def install_fair_socket(_: Any, request: Any) -> None:
     """gunicorn's `pre_request` hook. Wraps the socket, so discarded bodies and pipelined requests also yield."""
     reader = getattr(request, "unreader", None)
     if reader and isinstance(reader.sock, FairSocket):
-        reader.sock.take_turns()
+        reader.sock.maybe_yield()
     elif reader and on_gevent():
         reader.sock = FairSocket(reader.sock)

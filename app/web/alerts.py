@@ -30,7 +30,7 @@ def page() -> str:
     return render_template(
         "alerts/page.html",
         reports=[queries.detail(line.incident.id) for line in queries.current()],
-        vitals=queries.webhook_stats(),
+        webhook_stats=queries.webhook_stats(),
         past=queries.list_incidents(only_past=True, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
         blind_spots=blind_spots.undismissed() if has_role(Role.ADMIN) else [],
         channels=notifications.states(),

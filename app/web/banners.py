@@ -8,7 +8,7 @@ from app.web.access import AdminBlueprint
 from app.web.responses import flash_back
 
 blueprint = AdminBlueprint("restored", __name__)
-blueprint.add_app_template_global(key_check.known_problem, "key_problem")
+blueprint.add_app_template_global(key_check.cached_problem, "key_problem")
 
 
 @blueprint.app_template_global()

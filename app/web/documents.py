@@ -58,7 +58,7 @@ def suggestions() -> str:
     if not (query := query_args.text("q")):
         return ""
     found, corrected = queries.list_documents(DocumentFilter(q=query), cursor=None, limit=_SUGGESTIONS)
-    person = by_person.named_by(query) if found.items and not corrected else None
+    person = by_person.known_email(query) if found.items and not corrected else None
     return render_template("documents/_suggestions.html", query=query, found=found, corrected=corrected, person=person)
 
 

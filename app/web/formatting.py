@@ -17,7 +17,7 @@ from app.core.context import settings
 from app.core.rules import wording
 from app.documents.rules.sentences import sentence_for
 from app.receiving.rules.remedies import explain
-from app.web.responses import outside_url
+from app.web.responses import public_url
 
 _MAX_SHOWN = 200_000
 
@@ -40,7 +40,7 @@ def init_app(app: Flask) -> None:
         documents_and_bodies=wording.documents_and_bodies,
         event_type=event_type,
         explain=explain,
-        outside_url=outside_url,
+        public_url=public_url,
         status_style=status_style,
         url_with=url_with,
     )

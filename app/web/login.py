@@ -47,7 +47,7 @@ def enter_demo(token: str) -> ResponseReturnValue:
 def log_out() -> ResponseReturnValue:
     if current_user.is_limited and not browser_limited_at():
         # Logins that version 0.1.0 limited to viewing have no `limited_at` in their cookie.
-        limit_screen()
+        limit_to_viewer()
     logins.log_out(current_user.id)
     _clear_session()
     return redirect_to(url_for("login.form"))
@@ -63,7 +63,7 @@ def begin_session(session_user: logins.SessionUser) -> None:
     login_user(CurrentUser(session_user))
 
 
-def limit_screen() -> None:
+def limit_to_viewer() -> None:
     session[_LIMITED_AT] = datetime.now(UTC)
     logins.limit_to_viewer(current_user.id, current_user.email)
 

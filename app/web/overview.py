@@ -19,7 +19,7 @@ from app.users import single_sign_on
 from app.web import query_args
 from app.web.access import requires
 from app.web.fragment_cache import cached_fragment
-from app.web.login import limit_screen
+from app.web.login import limit_to_viewer
 from app.web.responses import no_content, redirect_to
 
 blueprint = Blueprint("overview", __name__)
@@ -41,7 +41,7 @@ def wall() -> str:
     return render_template(
         "overview/wall.html",
         has_sso=single_sign_on.is_configured(),
-        provider_can_ask=single_sign_on.can_reauthenticate(),
+        can_reauthenticate=single_sign_on.can_reauthenticate(),
         **_wall_context(),
     )
 
@@ -55,7 +55,7 @@ def board() -> str:
 @blueprint.post("/wall/lock")
 @requires(Role.VIEWER)
 def lock() -> Response:
-    limit_screen()
+    limit_to_viewer()
     return redirect_to(url_for("overview.wall"))
 
 

@@ -55,6 +55,6 @@ def download(
     return response
 
 
-def outside_url(path: str) -> str:
+def public_url(path: str) -> str:
     """The absolute public URL of a path, for use outside signwatch."""
     return (settings().signwatch_public_url or request.url_root.rstrip("/")) + path

@@ -16,7 +16,7 @@ from app.users import single_sign_on
 from app.users.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
 from app.web.access import AdminBlueprint, public
 from app.web.login import begin_session, browser_limited_at
-from app.web.responses import flash_back, local_path, outside_url, redirect_to
+from app.web.responses import flash_back, local_path, public_url, redirect_to
 
 log = logging.getLogger(__name__)
 blueprint = AdminBlueprint("single_sign_on", __name__)
@@ -64,7 +64,7 @@ def page() -> str:
         saved=values,
         locked=set(filter(saved_settings.is_from_environment, NAMES)),
         problem=single_sign_on.problem(),
-        callback=outside_url(_CALLBACK),
+        callback=public_url(_CALLBACK),
     )
 
 
@@ -84,7 +84,7 @@ def _to_provider(provider: Provider, *, reauthenticate: bool) -> Response:
     session["reauthenticating"] = reauthenticate
     parameters = single_sign_on.request_parameters(provider, reauthenticate=reauthenticate)
     with _client(provider) as client:
-        redirect: Response = client.authorize_redirect(outside_url(_CALLBACK), **parameters)
+        redirect: Response = client.authorize_redirect(public_url(_CALLBACK), **parameters)
     return redirect
 
 

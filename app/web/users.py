@@ -7,7 +7,7 @@ from app.core.rules.roles import Role
 from app.core.rules.validation import choice
 from app.users import management
 from app.web.access import AdminBlueprint
-from app.web.responses import flash_back, outside_url
+from app.web.responses import flash_back, public_url
 
 blueprint = AdminBlueprint("users", __name__, url_prefix="/settings/users")
 
@@ -53,4 +53,4 @@ def _page(**shown_once: str) -> str:
 
 
 def _link(email: str, token: str) -> str:
-    return _page(new_link=outside_url(f"/join/{token}"), link_for=email)
+    return _page(new_link=public_url(f"/join/{token}"), link_for=email)

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
-from tests.support.bodies import T0, event
+from tests.support.bodies import T0, event, signer
 from tests.support.marks import on
+from tests.support.server import run_command
 
 
 def test_lists_page_newest_first_without_gaps(site):
@@ -24,6 +27,17 @@ def test_lists_hold_both_environments_unless_one_is_given(site):
     assert [one["id"] for one in site.items("documents", status="in progress")] == ["lease"]
     assert [one["type"] for one in site.items("events", document_id="trial")] == ["Declined"]
     assert site.items("events", document_id="\x00") == site.items("documents", status="\x00") == []
+
+
+def test_a_filter_selects_the_same_on_the_page_in_the_api_and_by_command(site, environment):
+    site.deliver(event(documentId="unopened", messageTitle="Unopened"), event())
+    site.deliver(event("Viewed", at=T0 + 1, signerDetails=[signer(isViewed=True)]))
+    assert [one["id"] for one in site.items("documents", viewed="yes")] == ["lease"]
+    assert "Unopened" in site.admin.text("/documents")
+    assert "Unopened" not in site.admin.text("/documents?viewed=yes")
+    exported = run_command(environment, "export", "documents", "--viewed", "yes", "--format", "jsonl").stdout
+    assert [json.loads(line)["id"] for line in exported.splitlines()] == ["lease"]
+    assert [len(site.items("events", webhook=number)) for number in (1, 2)] == [3, 0]
 
 
 def test_a_document_has_its_summary_signers_and_timeline(site):

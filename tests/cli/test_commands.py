@@ -25,6 +25,14 @@ def test_a_webhook_and_secret_added_by_command_work_in_a_running_server(server):
     assert {server.post(event(), "pasted", path=path, headers={"Connection": "close"}) for _ in range(10)} == {200}
 
 
+def test_a_secret_set_by_command_stops_the_incident_asking_for_it(watched, environment):
+    watched.fail()
+    assert "Fixed, waiting" not in watched.site.admin.text("/alerts/1")
+    result = run_command(environment, "webhook", "set-secret", "default", "--secret-stdin", stdin="rolled")
+    assert "Recovered 1 held delivery" in result.stderr
+    assert "Fixed, waiting" in watched.site.admin.text("/alerts/1")
+
+
 def test_rebuild_gives_the_same_state_while_serving(server):
     bodies = list(event_bodies(400))
     assert {server.post(body) for body in bodies[:200]} == {200}

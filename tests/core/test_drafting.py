@@ -23,11 +23,11 @@ NEW_MODEL = """
 from datetime import datetime
 from sqlalchemy.orm import Mapped, mapped_column
 from app.core.rules.roles import Role
-from app.core.store.base import IDS_ONLY_GROW, Base
+from app.core.store.base import AUTOINCREMENT, Base
 
 class Gadget(Base):
     __tablename__ = "gadgets"
-    __table_args__ = IDS_ONLY_GROW
+    __table_args__ = AUTOINCREMENT
     id: Mapped[int] = mapped_column(primary_key=True)
     role: Mapped[Role]
     made_at: Mapped[datetime]

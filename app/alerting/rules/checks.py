@@ -12,7 +12,7 @@ from app.alerting.rules.incidents import DAY, DISABLE, HOUR, MINUTE, Condition
 from app.alerting.rules.webhook_health import QUIET_AFTER, Health, HealthState, Miss
 from app.core.rules.wording import duration, exact, plural
 
-GAPS_LOOKED_AT = 28 * DAY
+LOOKBACK = 28 * DAY
 CERTIFICATE_MARGIN = 14 * DAY
 PROBE_FAILURES = 3
 STALLED_AFTER = 2 * HOUR

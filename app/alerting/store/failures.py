@@ -105,7 +105,7 @@ def attempts_since(session: Session, webhook_id: int, environment: Environment, 
     return session.scalar(query.where(GRADE.in_(ABOVE_NOISE), Rejection.last_at >= since)) or 0
 
 
-def refused_between(
+def rejections_between(
     session: Session, webhook_id: int | None, environment: Environment, start: datetime, end: datetime, *, limit: int
 ) -> tuple[Sequence[Rejection], int, bool]:
     """The latest row of each of the newest events, how many events there are, and whether counting stopped early."""

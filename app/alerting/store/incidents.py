@@ -16,13 +16,13 @@ from app.alerting.rules.incidents import (
 )
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving
+from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, all_equal, moving
 from app.core.store.paging import newest_first
 
 
 class Incident(Base):
     __tablename__ = "incidents"
-    __table_args__ = IDS_ONLY_GROW
+    __table_args__ = AUTOINCREMENT
 
     id: Mapped[int] = mapped_column(primary_key=True)
     kind: Mapped[IncidentKind]
@@ -94,7 +94,7 @@ def last_ended(session: Session, *, by_admin: bool = False) -> dict[IncidentKey,
     return {IncidentKey(kind, webhook_id, environment): at for kind, webhook_id, environment, at in rows if at}
 
 
-def closed_by_hand(session: Session) -> list[Incident]:
+def closed_by_admin(session: Session) -> list[Incident]:
     return list(session.scalars(sa.select(Incident).where(Incident.closed_by.is_not(None))))
 
 

@@ -31,7 +31,7 @@ def latest_events(session: Session, webhook_id: int, environment: Environment, *
     return newest_events(session, EventFilter(environment=environment, webhook=webhook_id), limit=limit).items
 
 
-def latest_answers(
+def latest_response_times(
     session: Session, webhook_id: int, environment: Environment, *, limit: int
 ) -> list[tuple[datetime, int]]:
     """When each delivery of the latest events came, and how many milliseconds its answer took."""

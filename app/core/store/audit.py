@@ -5,14 +5,14 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.rules.audit import Action
 from app.core.rules.paging import Page
-from app.core.store.base import IDS_ONLY_GROW, Base, all_equal
+from app.core.store.base import AUTOINCREMENT, Base, all_equal
 from app.core.store.paging import newest_first
 
 
 class AuditEntry(Base):
     # Append-only.
     __tablename__ = "audit_log"
-    __table_args__ = (sa.Index(None, "action", "id"), IDS_ONLY_GROW)
+    __table_args__ = (sa.Index(None, "action", "id"), AUTOINCREMENT)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     at: Mapped[datetime]

@@ -17,7 +17,7 @@ _MICROSECOND = timedelta(microseconds=1)
 # SQLite makes a primary key the rowid only when its type is spelled INTEGER.
 BigInteger = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 # Without this SQLite reuses the ids of deleted rows, and readers that follow a table by id would miss rows.
-IDS_ONLY_GROW = {"sqlite_autoincrement": True}
+AUTOINCREMENT = {"sqlite_autoincrement": True}
 Conditions = list[sa.ColumnElement[bool]]
 
 

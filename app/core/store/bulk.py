@@ -17,7 +17,7 @@ Rows = Sequence[Sequence[object]]
 _MOST_JSON_BYTES = 32 * 1024 * 1024
 
 
-def ignoring_repeats(insert: Insert) -> Insert:
+def ignore_conflicts(insert: Insert) -> Insert:
     return insert.on_conflict_do_nothing()
 
 

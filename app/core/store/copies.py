@@ -71,7 +71,7 @@ def is_backup(path: Path) -> bool:
         return False
 
 
-def damage_in(source: sqlite3.Connection) -> str:
+def integrity_error(source: sqlite3.Connection) -> str:
     """What SQLite finds wrong when it reads every page. Empty if nothing."""
     try:
         [finding] = source.execute("PRAGMA quick_check(1)").fetchone()
@@ -84,7 +84,7 @@ def check_restorable(source: sqlite3.Connection) -> None:
     if not source.execute("SELECT 1 FROM sqlite_master WHERE name = 'deliveries'").fetchone():
         raise InputError("That file is not a backup. Give one that `signwatch backup` made.")
     schema.check_known(source.execute("SELECT version_num FROM alembic_version").fetchone()[0])
-    if damage := damage_in(source):
+    if damage := integrity_error(source):
         raise DamagedError(f"That backup is damaged ({damage}). Use another.")
 
 
@@ -119,7 +119,7 @@ def claim_if_copy(session: Session) -> bool:
 def contents(session: Session) -> list[str]:
     """Readable names of the tables that hold data which a restore or `copy-to` must not overwrite."""
     tables = schema.metadata().tables
-    precious = {name: sa.true() for name, lifecycle in TABLES.items() if lifecycle.copy is OnCopy.PRECIOUS} | {
+    precious = {name: sa.true() for name, lifecycle in TABLES.items() if lifecycle.copy is OnCopy.PROTECTED} | {
         "webhooks": tables["webhooks"].c.token.is_not(None),
         "rejections": tables["rejections"].c.evidence != "noise",
     }
@@ -138,7 +138,7 @@ def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: P
     """Returns each table's row count. Raises StorageError if a count differs between source and target."""
     tables = {table.name: table.columns.keys() for table in schema.metadata().sorted_tables}
     tables["document_search"] = ["rowid", "terms"]
-    tables = {name: columns for name, columns in tables.items() if TABLES[name].copy is not OnCopy.LEFT_BEHIND}
+    tables = {name: columns for name, columns in tables.items() if TABLES[name].copy is not OnCopy.SKIPPED}
     totals = {name: count_rows(source, name) for name in tables}
     driver: Any = session.connection().connection.driver_connection
     cursor, done = driver.cursor(), 0

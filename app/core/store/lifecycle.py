@@ -21,9 +21,9 @@ class OnRetention(Enum):
 
 class OnCopy(Enum):
     # Copied. The rows come from a person or from BoldSign, so `copy-to` refuses a target that has any.
-    PRECIOUS = auto()
+    PROTECTED = auto()
     COPIED = auto()
-    LEFT_BEHIND = auto()
+    SKIPPED = auto()
 
 
 class Lifecycle(NamedTuple):
@@ -37,7 +37,7 @@ def _alike(erasure: OnErasure, retention: OnRetention, copy: OnCopy, names: str)
 
 
 TABLES = {
-    **_alike(OnErasure.EDITED, OnRetention.PURGED, OnCopy.PRECIOUS, "events documents"),
+    **_alike(OnErasure.EDITED, OnRetention.PURGED, OnCopy.PROTECTED, "events documents"),
     **_alike(
         OnErasure.EDITED,
         OnRetention.PURGED,
@@ -48,7 +48,7 @@ TABLES = {
     **_alike(OnErasure.BOOKKEEPING, OnRetention.PURGED, OnCopy.COPIED, "edited_bodies outbox"),
     **_alike(OnErasure.BOOKKEEPING, OnRetention.UNTOUCHED, OnCopy.COPIED, "erasures erased_from"),
     **_alike(OnErasure.BOOKKEEPING, OnRetention.BOOKKEEPING, OnCopy.COPIED, "audit_log counters downtimes"),
-    **_alike(OnErasure.BOOKKEEPING, OnRetention.BOOKKEEPING, OnCopy.LEFT_BEHIND, "leases"),
+    **_alike(OnErasure.BOOKKEEPING, OnRetention.BOOKKEEPING, OnCopy.SKIPPED, "leases"),
     **_alike(
         OnErasure.UNTOUCHED,
         OnRetention.PURGED,
@@ -59,7 +59,7 @@ TABLES = {
     **_alike(
         OnErasure.UNTOUCHED,
         OnRetention.UNTOUCHED,
-        OnCopy.PRECIOUS,
+        OnCopy.PROTECTED,
         "users api_tokens webhook_secrets destinations channels options",
     ),
     **_alike(

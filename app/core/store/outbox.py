@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, count_where, moving, partial_index
+from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, count_where, moving, partial_index
 
 GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
 _WAITING = "finished_at IS NULL"
@@ -18,7 +18,7 @@ class OutboxMessage(Base):
     __table_args__ = (
         partial_index("ix_outbox_waiting", "carrier", "queue", "id", where=_WAITING),
         partial_index("ix_outbox_given_up", "carrier", "queue", "id", where=GIVEN_UP),
-        IDS_ONLY_GROW,
+        AUTOINCREMENT,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)

@@ -13,7 +13,7 @@ from alembic.operations.batch import ApplyBatchImpl
 from app.errors import StorageError
 
 
-class CarefulSQLite(SQLiteImpl):
+class PreservingSQLiteImpl(SQLiteImpl):
     """Preserves what Alembic's reflection misses. Setting `__dialect__` registers this class with Alembic."""
 
     __dialect__ = "sqlite"

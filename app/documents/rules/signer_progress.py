@@ -26,7 +26,7 @@ class SignerStage(Enum):
     CHECK_FAILED = ("Identity check failed", Tone.BAD)
     SIGNED = ("Signed", Tone.GOOD)
     DECLINED = ("Declined", Tone.BAD)
-    HANDED_ON = ("Reassigned", Tone.NEUTRAL)
+    REASSIGNED = ("Reassigned", Tone.NEUTRAL)
     DID_NOT_SIGN = ("Did not sign", Tone.NEUTRAL)
 
     def __init__(self, label: str, tone: Tone) -> None:
@@ -113,7 +113,7 @@ def _entries_of(signer: Signer, by_email: dict[str, list[TimelineEntry]]) -> lis
 def _end_of_turn(earlier: list[SignerProgress]) -> int | None:
     order = earlier[-1].signer.person.order
     same_order = takewhile(lambda progress: progress.signer.person.order == order, reversed(earlier))
-    turn = [progress for progress in same_order if progress.stage is not SignerStage.HANDED_ON]
+    turn = [progress for progress in same_order if progress.stage is not SignerStage.REASSIGNED]
     times = [p.finished_at for p in turn if p.stage is SignerStage.SIGNED and p.finished_at]
     return max(times) if times and len(times) == len(turn) else None
 
@@ -124,7 +124,7 @@ def _stage(signer: Signer, status: str, own: list[TimelineEntry], *, is_queued: 
     if signer.status == statuses.DECLINED:
         return SignerStage.DECLINED
     if not is_pending:
-        return SignerStage.HANDED_ON
+        return SignerStage.REASSIGNED
     if status in statuses.UNSENT or status == statuses.SEND_FAILED:
         return SignerStage.NOT_SENT
     if status in statuses.CLOSED:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.boldsign.facts import Environment
 from app.core.rules.paging import NO_BOUND
 from app.core.store.base import Base, Conditions, as_dict, dialect_of, table_of
-from app.core.store.bulk import BulkInsert, Rows, ignoring_repeats
+from app.core.store.bulk import BulkInsert, Rows, ignore_conflicts
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.search import vocabulary
 from app.documents.store.documents import Document
@@ -38,8 +38,8 @@ class StaleWord(Base):
 
 
 _insert_texts = BulkInsert(_index, ("rowid", "terms"))
-_insert_words = BulkInsert(table_of(SearchWord), ("word",), ignoring_repeats)
-_insert_stale = BulkInsert(table_of(StaleWord), ("word",), ignoring_repeats)
+_insert_words = BulkInsert(table_of(SearchWord), ("word",), ignore_conflicts)
+_insert_stale = BulkInsert(table_of(StaleWord), ("word",), ignore_conflicts)
 
 
 def index_documents(session: Session, texts: Mapping[int, str]) -> None:
@@ -67,7 +67,7 @@ def delete_unused_words(session: Session, words: Collection[str], *, unused: Col
     session.execute(sa.delete(StaleWord).where(StaleWord.word.in_(words)))
 
 
-def merge_some(session: Session, *, is_first: bool) -> bool:
+def merge_segments(session: Session, *, is_first: bool) -> bool:
     """Merges some FTS5 segments, which keep deleted text until merged. Returns whether there may be more to do."""
     if dialect_of(session) != "sqlite":
         return False

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.store.base import Base, table_of
-from app.core.store.bulk import BulkInsert, ignoring_repeats
+from app.core.store.bulk import BulkInsert, ignore_conflicts
 
 
 class WebhookScope(Base):
@@ -14,7 +14,7 @@ class WebhookScope(Base):
     audience: Mapped[str] = mapped_column(primary_key=True)
 
 
-save_scopes = BulkInsert(table_of(WebhookScope), ("webhook_id", "audience"), ignoring_repeats)
+save_scopes = BulkInsert(table_of(WebhookScope), ("webhook_id", "audience"), ignore_conflicts)
 
 
 def forget_sender(session: Session, email: str) -> None:

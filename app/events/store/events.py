@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page, cursor_id
 from app.core.store import counters
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, as_dict, moving, partial_index
+from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, all_equal, as_dict, moving, partial_index
 from app.core.store.counters import Key
 from app.core.store.paging import newest_first
 from app.events.rules.filters import EventFilter
@@ -21,7 +21,7 @@ class Event(Base):
     __table_args__ = (
         sa.Index(None, "environment", "id"),
         partial_index("ix_events_with_body", "received_at", "id", where="length(packed_body) > 0"),
-        IDS_ONLY_GROW,
+        AUTOINCREMENT,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -58,7 +58,7 @@ class EventFact(Base):
 
 class Delivery(Base):
     __tablename__ = "deliveries"
-    __table_args__ = (sa.Index(None, "webhook_id", "environment", "type", "event_id"), IDS_ONLY_GROW)
+    __table_args__ = (sa.Index(None, "webhook_id", "environment", "type", "event_id"), AUTOINCREMENT)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     event_id: Mapped[int] = mapped_column(index=True)

@@ -98,7 +98,7 @@ def owners_between(session: Session, after: int, up_to: int) -> tuple[list[str],
     return list(dict.fromkeys(one for one, _ in rows if one)), {key for _, key in rows if key}
 
 
-def owners_of_events(session: Session, owners: Collection[str]) -> dict[int, str]:
+def events_of_owners(session: Session, owners: Collection[str]) -> dict[int, str]:
     """Maps event id to owner, for the parsed events of these documents, templates or sender identities."""
     queries = (
         sa.select(EventFact.event_id, by).where(by.in_(owners)) for by in (EventFact.subject, EventFact.document_id)

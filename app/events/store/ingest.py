@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.facts import Environment
 from app.core.store.base import from_microseconds, table_of
-from app.core.store.bulk import BulkInsert, ignoring_repeats
+from app.core.store.bulk import BulkInsert, ignore_conflicts
 from app.events.store.events import Delivery, Event, SecretUse, Stream
 from app.events.store.tombstones import is_dropped, tombstones_of
 
@@ -34,7 +34,7 @@ class VerifiedDelivery(NamedTuple):
 
 
 _OF_EVENT = VerifiedDelivery._fields.index("address")
-_insert_events = BulkInsert(table_of(Event), VerifiedDelivery._fields[:_OF_EVENT], ignoring_repeats)
+_insert_events = BulkInsert(table_of(Event), VerifiedDelivery._fields[:_OF_EVENT], ignore_conflicts)
 _insert_deliveries = BulkInsert(
     table_of(Delivery),
     (

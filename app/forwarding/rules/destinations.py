@@ -74,7 +74,7 @@ def retry_delay(attempts: int, *, jitter: float, asked: timedelta) -> timedelta:
     return max(min(delay, LONGEST_RETRY * (1 - jitter / 10)), asked)
 
 
-def probe_gap(failures: int) -> timedelta:
+def probe_interval(failures: int) -> timedelta:
     """How long a destination that is down is left alone before one event is tried on it."""
     return min(timedelta(seconds=2 << min(failures - DOWN_AFTER, 6)), LONGEST_PROBE_GAP)
 

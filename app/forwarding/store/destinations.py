@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.rules.paging import Page
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, moving
+from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, moving
 from app.core.store.paging import newest_first
 from app.forwarding.rules.destinations import REPLY_KEPT, is_accepted
 
@@ -15,7 +15,7 @@ from app.forwarding.rules.destinations import REPLY_KEPT, is_accepted
 class Destination(Base):
     __tablename__ = "destinations"
     # Ids must not be reused, because the id names the destination's outbox queue.
-    __table_args__ = IDS_ONLY_GROW
+    __table_args__ = AUTOINCREMENT
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
 from app.core.store import counters
-from app.core.store.base import IDS_ONLY_GROW, Base, OnStepBack, all_equal, moving, partial_index
+from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, all_equal, moving, partial_index
 from app.core.store.counters import Key
 from app.core.store.paging import newest_first
 from app.receiving.rules.filters import RejectionFilter
@@ -39,7 +39,7 @@ class Rejection(Base):
             "ix_rejections_totals",
             *"webhook_id environment cause evidence last_at first_at attempts recovered_at id".split(),
         ),
-        IDS_ONLY_GROW,
+        AUTOINCREMENT,
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)

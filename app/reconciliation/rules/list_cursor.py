@@ -60,11 +60,11 @@ def advance(position: ListCursor, listing: ListPage) -> ListCursor:
     return replace(position, page=1, cursor=last + 1 if position.cursor is None else min(last + 1, position.cursor - 1))
 
 
-def has_caught_up(position: ListCursor, swept_to: int | None, *, page_had_news: bool, was_in_order: bool) -> bool:
+def has_caught_up(position: ListCursor, swept_to: int | None, *, page_had_changes: bool, was_in_order: bool) -> bool:
     """Whether a sweep can stop. `swept_to` is the latest activity time that the last finished sweep saw."""
     if swept_to is None or position.at_end:
         # The first sweep reads one page to set `swept_to`; the backfill reads the rest.
         return True
     if not (was_in_order and position.in_order) or position.previous is None:
         return False
-    return position.previous < swept_to - _OVERLAP or (position.previous <= swept_to and not page_had_news)
+    return position.previous < swept_to - _OVERLAP or (position.previous <= swept_to and not page_had_changes)

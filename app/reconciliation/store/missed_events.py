@@ -53,7 +53,7 @@ def count_missed(session: Session) -> int:
     return session.scalar(sa.select(sa.func.count(MissedEvent.id))) or 0
 
 
-def missed_yet_delivered(session: Session, after: int, up_to: int) -> list[str]:
+def redelivered_documents(session: Session, after: int, up_to: int) -> list[str]:
     """Ids of documents that have missed events and a delivery with an id in (`after`, `up_to`]."""
     delivered = sa.select(Event.document_id).join(Delivery, Delivery.event_id == Event.id)
     delivered = delivered.where(Delivery.id > after, Delivery.id <= up_to)

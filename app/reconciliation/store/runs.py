@@ -64,7 +64,7 @@ def findings_of(session: Session, run_id: int, *, limit: int) -> Sequence[Findin
     return session.scalars(sa.select(Finding).where(Finding.run_id == run_id).order_by(Finding.id).limit(limit)).all()
 
 
-def was_healed_in(session: Session, run_id: int, document_id: str) -> bool:
+def has_finding(session: Session, run_id: int, document_id: str) -> bool:
     return exists_where(session, Finding.run_id == run_id, Finding.document_id == document_id)
 
 

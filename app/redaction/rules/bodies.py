@@ -8,7 +8,7 @@ from typing import Any
 from app.boldsign.facts import Person
 from app.boldsign.json_values import Json, identifier, mapping, text
 from app.boldsign.payload import parse_json, phone_of
-from app.redaction.rules.facts import completed, is_them
+from app.redaction.rules.facts import completed, is_suppressed
 from app.redaction.rules.free_text import TextRedactor
 from app.redaction.rules.spelling import ADDRESS, unescape
 from app.redaction.rules.suppression import ERASED_NAME, ERASED_TEXT, SuppressionList, is_alias
@@ -125,11 +125,11 @@ class _BodyRedactor:
             person = signer if key == "signerEmail" else _person(row, key)
             if not text(row.get(name_key)) or (key != "signerEmail" and not person.email):
                 continue
-            if is_them(person, self._suppression):
+            if is_suppressed(person, self._suppression):
                 known[name_key] = ERASED_NAME
             elif person.email and not is_free:
                 known[name_key] = self._redactor.addresses(row[name_key])
-        if is_them(signer, self._suppression):
+        if is_suppressed(signer, self._suppression):
             owned += _SIGNER_KEYS
         if self._suppression.has_email(text(mapping(row.get("senderDetail")).get("emailAddress"))):
             owned += _SENDER_KEYS

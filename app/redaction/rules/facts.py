@@ -29,7 +29,7 @@ def redactor_for(suppression: SuppressionList, facts: Sequence[Fact]) -> TextRed
     redactor = TextRedactor(suppression)
     for person in people:
         # A history line may give only a name, which could be the erased person's, so a bare name is not spared.
-        if (person.email or person.id) and not (is_them(person, suppression) or is_alias(person.email)):
+        if (person.email or person.id) and not (is_suppressed(person, suppression) or is_alias(person.email)):
             redactor.spare(person.name, person.email)
     return redactor
 
@@ -40,7 +40,7 @@ def details_in_fact(fact: Fact, suppression: SuppressionList) -> set[str]:
     return (names | {one.phone for one in _signers(fact) if suppression.has_email(one.person.email)}) - {""}
 
 
-def is_them(person: Person, suppression: SuppressionList) -> bool:
+def is_suppressed(person: Person, suppression: SuppressionList) -> bool:
     if person.email:
         return suppression.has_email(person.email)
     return _is_their_row(person, suppression) or (suppression.has_signer_id(person.id) and not joined(person.name))
@@ -56,7 +56,7 @@ def redact_fact(fact: Fact, redactor: TextRedactor) -> Fact:
     old, suppression = fact.snapshot, redactor.suppression
 
     def person(one: Person, *, known_as: Person | None = None) -> Person:
-        if is_them(known_as or one, suppression):
+        if is_suppressed(known_as or one, suppression):
             return replace(one, name=one.name and ERASED_NAME, email=one.email and suppression.alias(one.email))
         return replace(one, name=redactor.addresses(one.name) if (known_as or one).email else redactor.text(one.name))
 
@@ -68,7 +68,7 @@ def redact_fact(fact: Fact, redactor: TextRedactor) -> Fact:
             decline_message=redactor.message(one.decline_message),
             reassign_message=redactor.message(one.reassign_message),
             members=tuple(map(signer, one.members)),
-            phone="" if is_them(one.person, suppression) else one.phone,
+            phone="" if is_suppressed(one.person, suppression) else one.phone,
         )
 
     snapshot = replace(
@@ -117,10 +117,10 @@ def _people(fact: Fact) -> Iterator[Person]:
 
 def _messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -> Iterator[str]:
     for fact in facts:
-        if is_them(fact.snapshot.sender, suppression):
+        if is_suppressed(fact.snapshot.sender, suppression):
             yield fact.snapshot.revoke_message
         for signer in _signers(fact):
-            if is_them(signer.person, suppression):
+            if is_suppressed(signer.person, suppression):
                 yield signer.decline_message
                 yield fact.snapshot.decline_message if signer.status == statuses.DECLINED else ""
     yield from _reassign_messages_by(suppression, facts)
@@ -130,7 +130,7 @@ def _reassign_messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -
     """The erased person's reassign messages. The row with such a message may hold its author or the new signer."""
 
     def who(person: Person) -> str | None:
-        return None if is_alias(person.email) or is_them(person, suppression) else person.email.casefold()
+        return None if is_alias(person.email) or is_suppressed(person, suppression) else person.email.casefold()
 
     rows: dict[str, Signer] = {}
     for fact in sorted(facts, key=lambda fact: (fact.at, any(one.reassign_message for one in _signers(fact)))):

@@ -131,7 +131,7 @@ class TextRedactor:
 
     def _lengths(self, plain: str, words: Sequence[Word]) -> tuple[int, int, int]:
         """How many leading words match: (the erased name, one part of it, another person's name or a part of that)."""
-        name, others = self.suppression.written_length(words), 0
+        name, others = self.suppression.legacy_name_length(words), 0
         part = int(any(map(self.suppression.has_part, {words[0].folded, words[0].written.casefold()})))
         name, part = (name, part) if name > 1 else (0, max(name, part))
         if part == 1 and self._has_middle_name(plain, words):

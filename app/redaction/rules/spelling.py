@@ -35,7 +35,7 @@ class Unescaped(NamedTuple):
     positions: Sequence[int]
 
 
-def fold(word: str) -> str:
+def normalise_word(word: str) -> str:
     """Lower-case ASCII. Unspaced scripts stay as they are, since many of their characters sound alike."""
     if word.isascii() or _IS_UNSPACED.match(word):
         return word.lower()
@@ -49,7 +49,7 @@ def joined(text: str) -> str:
 def words_in(text: str) -> list[Word]:
     """Splits at punctuation, digits and camel case: `JohnSmith_NDA2` is four words."""
     return [
-        Word(start, end, text[start:end], fold(text[start:end]))
+        Word(start, end, text[start:end], normalise_word(text[start:end]))
         for found in _WORD.finditer(text)
         for start, end in pairwise([found.start(), *_camel_case_breaks(found[0], found.start()), found.end()])
     ]

@@ -84,7 +84,7 @@ class SuppressionList:
         """Whether a suppressed name may start with `letters`. A cheap prefilter that rules out most words."""
         return len(letters) == 1 or self._has("lead", letters[:2])
 
-    def written_length(self, words: Sequence[Word]) -> int:
+    def legacy_name_length(self, words: Sequence[Word]) -> int:
         """How many leading words match a name fingerprint of database format 1, which kept accents and spaces."""
         length = 0
         for end in range(1, len(words) + 1):

@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.rules.roles import Role
-from app.core.store.base import IDS_ONLY_GROW, Base, exists_where
+from app.core.store.base import AUTOINCREMENT, Base, exists_where
 
 
 class User(Base):
     __tablename__ = "users"
     # Ids are never reused, so a stale form for a removed user cannot change a newer user.
-    __table_args__ = IDS_ONLY_GROW
+    __table_args__ = AUTOINCREMENT
 
     id: Mapped[int] = mapped_column(primary_key=True)
     email: Mapped[str] = mapped_column(unique=True)
