@@ -101,7 +101,7 @@ def _during_an_outage(name, site, seed, refused=50_000):
             )
             with write_transaction() as session:
                 quarantine.hold(
-                    session, [quarantine.refusal_of(post, endpoint, Cause.WRONG_SECRET, []) for post in posts]
+                    session, [quarantine.rejected_request(post, endpoint, Cause.WRONG_SECRET, []) for post in posts]
                 )
     if name == "PostgreSQL":
         # Autovacuum does this within a minute or so.

@@ -163,7 +163,9 @@ def test_twenty_thousand_unsigned_bodies_stay_within_the_cap_and_page_nobody(sit
         bodies = (b"%d" % number + b"x" * 50_000 for number in range(first, first + 1000))
         posts = (WebhookRequest(WEBHOOK, body, len(body), "", "", "", "192.0.2.1", now()) for body in bodies)
         with site.app.app_context(), write_transaction() as session:
-            quarantine.hold(session, [quarantine.refusal_of(post, None, Cause.MISSING_SIGNATURE, ()) for post in posts])
+            quarantine.hold(
+                session, [quarantine.rejected_request(post, None, Cause.MISSING_SIGNATURE, ()) for post in posts]
+            )
     [(rows, size)] = site.sql("SELECT count(*), sum(length(body)) FROM held_bodies")
     assert (rows, size < 1001 * 2048) == (1001, True)
     assert "20,000 requests" in site.admin.text("/rejections")

@@ -33,7 +33,7 @@ def eraser_of(email, *bodies):
 def without(name, text, *, phone="", others=()):
     eraser = eraser_of(EMAIL)
     for detail in (name, phone):
-        eraser.traces.add_detail(detail)
+        eraser.suppression.add_detail(detail)
     for other in others:
         eraser.spare(other, "other@example.com")
     edited = eraser.text(text)

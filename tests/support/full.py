@@ -140,7 +140,7 @@ class _Filling:
         """Only a process that is killed leaves a lease, and words that search has yet to check."""
         self.site.admin.act("/settings/retention", signwatch_keep_bodies_days="20", signwatch_keep_documents_days="30")
         with (
-            mock.patch.object(rows, "forget_unused_words", side_effect=_KilledError),
+            mock.patch.object(rows, "delete_unused_words", side_effect=_KilledError),
             mock.patch.object(leases.Claim, "release"),
             suppress(_KilledError),
         ):

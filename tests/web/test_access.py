@@ -17,7 +17,7 @@ PUBLIC = {
     "setup.welcome",
     "account.join",
     "single_sign_on.authorize",
-    "single_sign_on.come_back",
+    "single_sign_on.callback",
     "healthz.check",
     "openapi",
 }
