@@ -79,9 +79,9 @@ def test_a_key_sees_what_its_owner_may(api_for, switches, refusal):
     api, get = api_for(account)
     assert titles(get("list", Page=1)) == ["a"]
     assert titles(get("teamlist", Page=1)) == ["b", "a"]
-    assert titles(get("teamlist", api.fallback_event_id(team_admin), Page=1)) == ["b"]
-    assert get("teamlist", api.fallback_event_id(member), Page=1).status_code == 403
-    assert get("properties", api.fallback_event_id(member), documentId=owners.id).status_code == refusal
+    assert titles(get("teamlist", api.key_for(team_admin), Page=1)) == ["b"]
+    assert get("teamlist", api.key_for(member), Page=1).status_code == 403
+    assert get("properties", api.key_for(member), documentId=owners.id).status_code == refusal
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class DocumentsApi:
         self._listing = Listing(account, row_limit)
         self._faults: list[_Fault] = []
 
-    def fallback_event_id(self, user: User) -> str:
+    def key_for(self, user: User) -> str:
         key = f"key-{user.id}"
         self.keys[key] = user
         return key
