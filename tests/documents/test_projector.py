@@ -64,7 +64,7 @@ def test_timelines_move_again_once_a_dead_workers_lease_has_run_out(site, clock)
     # Only a long backlog is worked off under a lease.
     post(site, 101)
     clock.shift(1)
-    assert site.call(leases.Claim("reading", 5).take)
+    assert site.call(leases.Claim("reading", 5).acquire)
     assert backlog_after_the_job(site) == 101
     for step in (timedelta(seconds=6), timedelta(hours=-1)):
         with time_machine.travel(now() + step, tick=False):
@@ -101,7 +101,7 @@ def test_reconciliation_catches_up_first_in_spite_of(simulate, open_site, obstac
     post(site, 101)
     if obstacle != "a burst":
         boldsign.advance(1)
-        assert site.call(leases.Claim("reading", 5).take)
+        assert site.call(leases.Claim("reading", 5).acquire)
     assert backlog_after_the_job(site) == 101
     reconcile(site)
     assert site.call(projector.backlog) == 0
