@@ -13,24 +13,19 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from flask import Flask
 
-from app.alerting import heartbeat, incidents, probe
+from app.alerting import confirmation, heartbeat, incidents, probe
 from app.alerting.sender import send_due
 from app.alerting.storage_alarm import storage_alarm
-from app.core import backup_files, liveness
-from app.core.context import background_context
-from app.core.leases import LeaseLostError
+from app.core import backup_files, job_health
 from app.documents import projector
-from app.errors import SignwatchError
 from app.forwarding import sender
 from app.operations import key_check
 from app.privacy import erasure, retention_job, withheld_bodies
-from app.receiving import quarantine, recovery
+from app.receiving import liveness, quarantine, recovery
 from app.receiving.deferred_writes import deferred_writes
 from app.receiving.endpoint_cache import endpoint_cache
 from app.receiving.request_metrics import request_metrics
 from app.reconciliation import schedule
-
-log = logging.getLogger(__name__)
 
 
 def _keep_current() -> None:
@@ -45,6 +40,7 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "deferred writes": (0.5, lambda: deferred_writes().flush()),
     "recovery": (1, recovery.recheck),
     "reconciliation": (1, schedule.tick),
+    "confirmation": (15, confirmation.tick),
     "incidents": (15, incidents.evaluate),
     "notifications": (1, send_due),
     "storage alarm": (5, lambda: storage_alarm().tick()),
@@ -77,7 +73,6 @@ class Jobs:
         self._app = app
         self._started_in: int | None = None
         self._scheduler: BackgroundScheduler | None = None
-        self._failing: set[str] = set()
         app.extensions["jobs"] = self
 
     def start(self) -> None:
@@ -108,19 +103,8 @@ class Jobs:
             self.run("request metrics")
 
     def run(self, name: str) -> None:
-        try:
-            with background_context(self._app):
-                JOBS[name][1]()
-        except LeaseLostError:
-            log.info("Another process has taken over the %s job", name)
-        except Exception as error:
-            # Log only the first of consecutive failures.
-            if name not in self._failing:
-                is_ours = isinstance(error, SignwatchError)
-                log.error("The %s job is failing. %s", name, error if is_ours else "", exc_info=not is_ours)
-            self._failing.add(name)
-        else:
-            self._failing.discard(name)
+        with self._app.app_context(), job_health.recording(name):
+            JOBS[name][1]()
 
 
 def _follow_the_clock(scheduler: BackgroundScheduler) -> None:

@@ -17,7 +17,7 @@ from app.boldsign.addresses import plain_address
 from app.core.concurrency import time_limit
 from app.receiving.intake import Intake, IntakeResult, intake
 from app.receiving.request import WebhookRequest
-from app.receiving.rules.rejections import MAX_BODY, Cause
+from app.receiving.rules.rejections import MAX_BODY, SECRET_HEADER, Cause
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ _LOG_CUT_SHORT_EVERY = 60
 # BoldSign's bodies are a few kilobytes. Only a few large ones are read at once, so a flood cannot fill memory.
 _LARGE_BODY = 128 * 1024
 _LARGE_BODIES_AT_ONCE = 3
+_SECRET_HEADER = "HTTP_" + SECRET_HEADER.upper().replace("-", "_")
 
 Reply = tuple[str, bytes]
 
@@ -100,6 +101,7 @@ class Receiver:
             received_at,
             started,
             lambda: list(EnvironHeaders(environ)),
+            environ.get(_SECRET_HEADER, ""),
         )
         return _REPLIES[self._intake.receive(request)]
 

@@ -33,9 +33,11 @@ def patient_product(monkeypatch):
     """In this process, a slow machine must not trip the product's own time-outs."""
     for limit in (
         "app.receiving.intake.WRITE_TIMEOUT",
+        "app.receiving.liveness._PROBE_TIMEOUT",
+        "app.alerting.storage_alarm._SYNC_TIMEOUT",
         "app.reconciliation.clients.documents_api.TIMEOUT",
         "app.alerting.clients.apprise_client.TIMEOUT",
-        "app.alerting.clients.http_get.TIMEOUT",
+        "app.alerting.clients.http_client.TIMEOUT",
         "apprise.URLBase.socket_connect_timeout",
         "apprise.URLBase.socket_read_timeout",
     ):

@@ -1,6 +1,6 @@
 import click
 
-from app.alerting.rules.incidents import IncidentKind
+from app.alerting.rules.kinds import IncidentKind
 from app.cli.main import cli
 from app.config import Settings
 from app.receiving.rules.rejections import Cause, FaultCause

@@ -1,8 +1,10 @@
-"""Blind spots: kinds of outage that this installation, as configured, could not alert on."""
+"""Blind spots: outages that this installation, as it is set up, could not prevent or warn of."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
-from app.alerting import channels, heartbeat
+from app.alerting import channels, heartbeat, webhook_health
+from app.boldsign.facts import Environment
 from app.core import audit
 from app.core.context import settings
 from app.core.rules.audit import Action
@@ -15,9 +17,11 @@ from app.reconciliation import schedule
 
 class BlindSpot(StrEnum):
     NO_CHANNEL = "no_channel"
+    NO_SECRET = "no_secret"
     NO_API_KEY = "no_api_key"
     NO_PUBLIC_URL = "no_public_url"
     NO_HEARTBEAT = "no_heartbeat"
+    TEST_SILENCE = "test_silence"
 
     @property
     def meaning(self) -> str:
@@ -26,26 +30,52 @@ class BlindSpot(StrEnum):
 
 _MEANINGS = {
     BlindSpot.NO_CHANNEL: "There is no notification channel, so nobody hears of an incident unless they look.",
-    BlindSpot.NO_API_KEY: "Reconciliation is off, so deliveries that never arrive are noticed only after days.",
+    BlindSpot.NO_SECRET: "The webhook “{name}” has no secret, so its next delivery will be rejected.",
+    BlindSpot.NO_API_KEY: "Reconciliation is off in Live, so deliveries that never arrive are noticed only after days.",
     BlindSpot.NO_PUBLIC_URL: "There is no public URL, so DNS and TLS go unchecked, and messages have no link.",
     BlindSpot.NO_HEARTBEAT: "There is no heartbeat URL, so nobody is told when signwatch itself stops.",
+    BlindSpot.TEST_SILENCE: "Silence in Test is never reported, so BoldSign can disable a Test webhook unannounced "
+    "if its deliveries stop arriving.",
 }
 
 
-def undismissed() -> list[BlindSpot]:
-    fixed = {
-        BlindSpot.NO_CHANNEL: bool(channels.list_channels()),
-        BlindSpot.NO_API_KEY: schedule.status().enabled,
-        BlindSpot.NO_PUBLIC_URL: bool(settings().signwatch_public_url),
-        BlindSpot.NO_HEARTBEAT: heartbeat.status().is_set,
+class Found(NamedTuple):
+    spot: BlindSpot
+    text: str
+    webhook_id: int | None = None
+
+
+def undismissed() -> list[Found]:
+    """A missing secret cannot be dismissed."""
+    in_use = [one for one in webhook_health.of_webhooks() if not one.webhook.retired_at]
+    api = schedule.status().api
+    is_live_used = any(one.live.last_verified_at for one in in_use)
+    present = {
+        BlindSpot.NO_CHANNEL: not channels.list_channels(),
+        BlindSpot.NO_API_KEY: api is None or (is_live_used and api.environment is not Environment.LIVE),
+        BlindSpot.NO_PUBLIC_URL: not settings().signwatch_public_url,
+        BlindSpot.NO_HEARTBEAT: not heartbeat.status().is_set,
+        BlindSpot.TEST_SILENCE: any(one.test.last_verified_at or _is_new(one) for one in in_use),
     }
     dismissed = counters.read_family(reader(), Key.BLIND_SPOT_DISMISSED)
-    return [spot for spot in BlindSpot if not fixed[spot] and spot not in dismissed]
+    without_secret = [
+        Found(BlindSpot.NO_SECRET, BlindSpot.NO_SECRET.meaning.format(name=webhook.name), webhook.id)
+        for webhook, live, test in in_use
+        if not live.has_secret and (webhook.verify_clicked_at or live.last_verified_at or test.last_verified_at)
+    ]
+    return without_secret + [
+        Found(spot, spot.meaning) for spot, is_so in present.items() if is_so and spot not in dismissed
+    ]
 
 
 def dismiss(name: str) -> None:
-    if name not in list(BlindSpot):
+    if name not in set(BlindSpot) - {BlindSpot.NO_SECRET}:
         raise NotFoundError("There is no such blind spot.")
     with write_transaction() as session:
         counters.write(session, Key.BLIND_SPOT_DISMISSED, 1, of=name)
         audit.record(session, Action.SETTING, f"Dismissed the blind spot “{name.replace('_', ' ')}”")
+
+
+def _is_new(one: webhook_health.WebhookHealth) -> bool:
+    """It has passed Verify, and nothing shows yet which environment it is in."""
+    return bool(one.webhook.verify_clicked_at and not one.live.last_verified_at)

@@ -46,7 +46,7 @@ class Channel:
         return severity.reaches(self.minimum) and (self.wants_test or environment is not Environment.TEST)
 
     def send(self, notification: Notification) -> None:
-        apprise_client.send(self.url, notification, memory=settings().signwatch_data_dir / "apprise")
+        apprise_client.send(self.url, notification)
 
 
 def from_environment() -> list[Channel]:

@@ -1,111 +1,106 @@
-"""Gathers the evidence for every kind of incident, and asks the rules what is wrong."""
+"""Runs every check, each by itself and within a time limit, so that one that breaks hides no other."""
 
-from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
-from app.alerting import probe, uptime, webhook_health
+from app.alerting import probe, stalls, uptime, webhook_checks
 from app.alerting.rules import checks
-from app.alerting.rules.incidents import MINUTE, Condition, IncidentKey, IncidentKind
-from app.alerting.rules.webhook_health import Health, HealthState
-from app.alerting.store import traffic
-from app.alerting.store.failures import misses_since
-from app.alerting.store.incidents import last_ended
-from app.boldsign.facts import Environment
-from app.core.context import free_disk_bytes, per_app
+from app.alerting.rules.incidents import RESOLVED, SWITCHED_OFF, IncidentKey, Verdict
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.webhook_checks import Previous, Verdicts
+from app.boldsign.retries import MINUTE
+from app.core import job_health
+from app.core.concurrency import time_limit
+from app.core.context import free_disk_bytes, settings
 from app.core.store.transactions import reader
-from app.events.store.events import all_streams, secret_uses
+from app.events.store.webhooks import webhook_names
 from app.forwarding.store.destinations import all_destinations
-from app.reconciliation import schedule
+from app.receiving import quarantine
+from app.reconciliation import api_settings, schedule
 
-# Grace period after downtime, when reconciliation is overdue but about to run.
-_DOWNTIME_GRACE = 5 * MINUTE
-
-
-class CheckRun:
-    """One evaluation of every rule. `previous` holds the conditions of the open incidents."""
-
-    def __init__(self, previous: Mapping[IncidentKey, Condition], *, now: datetime) -> None:
-        self._previous = previous
-        self._now = now
-        self._ended = last_ended(reader())
-        self._uses = [
-            (use.webhook_id, use.environment, checks.SlotUse(use.slot, use.first_at)) for use in secret_uses(reader())
-        ]
-
-    def conditions(self) -> dict[IncidentKey, Condition]:
-        status = schedule.status()
-        found = dict(self._of_signwatch(status))
-        is_blind = not status.enabled or found[IncidentKey(IncidentKind.RECONCILIATION_FAILING)] is not None
-        for one in webhook_health.of_webhooks():
-            if not one.webhook.retired_at:
-                for environment, state in one.by_environment().items():
-                    found |= self._of_webhook(one.webhook.id, environment, state, is_blind=is_blind)
-        for environment in Environment:
-            key = IncidentKey(IncidentKind.DELIVERY_FAILING, None, environment)
-            state = webhook_health.of_unknown_url(environment, since=self._ended.get(key), now=self._now)
-            found[key] = checks.delivery_failing(state, self._previous.get(key), newest_event_at=None)
-        return {key: condition for key, condition in found.items() if condition}
-
-    def _of_signwatch(self, status: schedule.ReconciliationStatus) -> Iterator[tuple[IncidentKey, Condition | None]]:
-        now, previous = self._now, self._previous.get
-        key = IncidentKey(IncidentKind.UNREACHABLE)
-        yield key, checks.unreachable(probe.record(), previous(key), now=now)
-        for one in all_destinations(reader()):
-            key = IncidentKey(IncidentKind.FORWARDING_FAILING, destination_id=one.id)
-            yield key, checks.forwarding_failing(one.name, one.failing_since, now=now)
-        key = IncidentKey(IncidentKind.DISK_LOW)
-        yield key, checks.disk_low(free_disk_bytes(), previous(key), now=now)
-        key = IncidentKey(IncidentKind.RECONCILIATION_FAILING)
-        in_grace = not status.problem and any(now - one.ended_at < _DOWNTIME_GRACE for one in uptime.downtimes(limit=1))
-        condition = checks.reconciliation_failing(
-            previous(key),
-            key_refused=status.key_refused,
-            problem=status.problem,
-            progress_at=None if in_grace else status.last_progress_at or status.first_run_at,
-            success_at=status.last_success_at,
-            now=now,
-        )
-        yield key, condition if status.enabled or status.key_refused else None
-
-    def _of_webhook(
-        self, webhook_id: int, environment: Environment, state: Health, *, is_blind: bool
-    ) -> Iterator[tuple[IncidentKey, Condition | None]]:
-        now, previous = self._now, self._previous.get
-        failing = IncidentKey(IncidentKind.DELIVERY_FAILING, webhook_id, environment)
-        events = traffic.latest_events(reader(), webhook_id, environment, limit=100) if previous(failing) else []
-        newest_event_at = max((event.created_at for event in events), default=None)
-        failure = checks.delivery_failing(state, previous(failing), newest_event_at=newest_event_at)
-        yield failing, failure
-
-        uses = [use for owner, where, use in self._uses if (owner, where) == (webhook_id, environment)]
-        yield failing._replace(kind=IncidentKind.SECRET_ROLLED), checks.secret_rolled(uses)
-
-        key = failing._replace(kind=IncidentKind.MISSED_EVENTS)
-        # What was missed during an outage belongs to that outage's incident.
-        since = max(now - checks.LOOKBACK, self._ended.get(failing, now - checks.LOOKBACK))
-        misses = misses_since(reader(), webhook_id, environment, since)
-        is_failing = bool(failure or previous(failing))
-        yield key, checks.missed_events(misses, previous(key), failing=is_failing, now=now)
-
-        if environment is Environment.LIVE:
-            key = failing._replace(kind=IncidentKind.UNUSUALLY_QUIET)
-            last_at = state.last_verified_at if is_blind and not failure and state.state is HealthState.QUIET else None
-            allowed = _usual_silence(webhook_id, last_at) if last_at else None
-            yield key, checks.unusually_quiet(state, previous(key), allowed=allowed, now=now)
+_Check = Callable[[Previous, datetime], Verdicts]
+_SECONDS_EACH = 8
+# After downtime, reconciliation is overdue without being at fault, and is about to run.
+_AFTER_DOWNTIME = 5 * MINUTE
 
 
-# By webhook id: the time of its last delivery, and the longest normal silence after it.
-_silences = per_app(dict[int, tuple[datetime, timedelta]])
+class CheckRun(NamedTuple):
+    verdicts: dict[IncidentKey, Verdict]
+    is_complete: bool
 
 
-def _usual_silence(webhook_id: int, last_at: datetime) -> timedelta:
-    """Cached until the webhook's next delivery, because computing it reads four weeks of deliveries."""
-    known = _silences().get(webhook_id)
-    if known is None or known[0] != last_at:
-        streams = [
-            one for one in all_streams(reader()) if (one.webhook_id, one.environment) == (webhook_id, Environment.LIVE)
-        ]
-        first_ever_at = min(stream.first_at for stream in streams if stream.first_at)
-        deliveries = traffic.hourly_edges(reader(), webhook_id, Environment.LIVE, last_at - checks.LOOKBACK)
-        known = _silences()[webhook_id] = (last_at, checks.usual_silence(deliveries, first_ever_at=first_ever_at))
-    return known[1]
+def run_checks(previous: Previous, *, between: Callable[[], None] = lambda: None, now: datetime) -> CheckRun:
+    """`previous` holds the conditions of the open incidents. A check that fails becomes a failing job."""
+    verdicts: dict[IncidentKey, Verdict] = {}
+    is_complete = True
+    of_webhooks = [("webhook", partial(webhook_checks.of_webhook, one)) for one in webhook_names(reader())]
+    in_order: list[tuple[str, _Check]] = [("rejection", _regrade), *of_webhooks, *_CHECKS.items()]
+    for name, check in in_order:
+        between()
+        with job_health.recording(f"{name} check") as run, time_limit(_SECONDS_EACH):
+            verdicts.update(check(previous, now))
+        is_complete &= run.succeeded
+    return CheckRun(verdicts, is_complete)
+
+
+def _regrade(previous: Previous, now: datetime) -> Verdicts:
+    """Runs first, or an event that was rejected and that reconciliation has found would seem never to have arrived."""
+    quarantine.confirm_known_documents()
+    yield from ()
+
+
+def _public_url(previous: Previous, now: datetime) -> Verdicts:
+    record, is_on = probe.record(), settings().signwatch_public_url
+    for kind, rule in (
+        (IncidentKind.UNREACHABLE, checks.unreachable),
+        (IncidentKind.CERTIFICATE_EXPIRING, checks.certificate_expiring),
+    ):
+        key = IncidentKey(kind)
+        yield key, rule(record, previous.get(key), now=now) if is_on else SWITCHED_OFF
+
+
+def _forwarding(previous: Previous, now: datetime) -> Verdicts:
+    in_use = {one.id: one for one in all_destinations(reader()) if not one.paused}
+    keys = {IncidentKey(IncidentKind.FORWARDING_FAILING, destination_id=one) for one in in_use}
+    for key in keys | {key for key in previous if key.destination_id}:
+        one = in_use.get(key.destination_id or 0)
+        yield key, checks.forwarding_failing(one.name, one.failing_since, now=now) if one else SWITCHED_OFF
+
+
+def _disk(previous: Previous, now: datetime) -> Verdicts:
+    key = IncidentKey(IncidentKind.DISK_LOW)
+    yield key, checks.disk_low(free_disk_bytes(), previous.get(key), now=now)
+
+
+def _reconciliation(previous: Previous, now: datetime) -> Verdicts:
+    key, status = IncidentKey(IncidentKind.RECONCILIATION_FAILING), schedule.status()
+    is_catching_up = not status.problem and any(now - o.ended_at < _AFTER_DOWNTIME for o in uptime.downtimes(limit=1))
+    verdict = checks.reconciliation_failing(
+        previous.get(key),
+        # Settings that cannot be used will not start working by themselves either.
+        key_refused=status.key_refused or not status.enabled,
+        problem=status.problem,
+        progress_at=None if is_catching_up else status.last_progress_at or status.first_run_at,
+        success_at=status.last_success_at,
+        now=now,
+    )
+    yield key, verdict if api_settings.is_configured() else SWITCHED_OFF
+
+
+def _jobs(previous: Previous, now: datetime) -> Verdicts:
+    failing = {**stalls.not_moving(now), **job_health.failing()}
+    for name in failing.keys() | {key.job for key in previous if key.job}:
+        key = IncidentKey(IncidentKind.JOB_FAILING, job=name)
+        yield key, checks.job_failing(name, *failing[name]) if name in failing else RESOLVED
+
+
+_CHECKS: dict[str, _Check] = {
+    "unknown URL": webhook_checks.of_unknown_url,
+    "public URL": _public_url,
+    "forwarding": _forwarding,
+    "disk": _disk,
+    "reconciliation": _reconciliation,
+    "job": _jobs,
+}

@@ -1,16 +1,18 @@
-"""Pings an external dead man's switch for as long as signwatch is able to send alerts."""
+"""Pings an external dead man's switch for as long as signwatch is able to store deliveries and send alerts."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from app.alerting import notifications, self_checks, uptime
-from app.alerting.clients import http_get
+from app.alerting.clients import http_client
 from app.config import unquoted
 from app.core import restore_pause, saved_settings
 from app.errors import InputError, SendError
+from app.receiving.liveness import storage_health
 from app.urls import parse_url
 
 _OPTION = "signwatch_heartbeat_url"
+_OVERDUE_AFTER = timedelta(minutes=2)
 _BAD_URL = "The heartbeat URL must be one http or https address, such as https://hc-ping.com/your-check."
 
 
@@ -22,9 +24,8 @@ class HeartbeatStatus(NamedTuple):
 
 
 def tick() -> None:
-    """Sends the heartbeat if due. That takes a write first, so an unwritable database stops the heartbeat too."""
     url = saved_settings.value(_OPTION)
-    if parse_url(url) and uptime.is_watching() and not _cannot_notify() and not restore_pause.is_paused():
+    if parse_url(url) and not _why_held_back() and uptime.checks_finished() and storage_health().takes_deliveries():
         self_checks.run_if_due(url, lambda: _fetch(url))
 
 
@@ -34,10 +35,10 @@ def status() -> HeartbeatStatus:
     problem = check.problem if check else ""
     if url and not parse_url(url):
         problem = _BAD_URL
-    elif url and restore_pause.is_paused():
-        problem = "It is paused, because this is a restored copy."
-    elif url and _cannot_notify():
-        problem = "It is held back, because no channel works."
+    elif url:
+        problem = _why_held_back() or problem
+        if not problem and check and datetime.now(UTC) - check.tried_at > _OVERDUE_AFTER:
+            problem = "It has stopped: the server is not running, a check is failing, or deliveries cannot be stored."
     return HeartbeatStatus(
         bool(url), saved_settings.is_from_environment(_OPTION), problem, check.worked_at if check else None
     )
@@ -53,13 +54,17 @@ def save(pasted: str) -> None:
     saved_settings.save({_OPTION: url})
 
 
-def _cannot_notify() -> bool:
-    # False with no channels at all: the heartbeat is then the only alarm, so it must keep running.
+def _why_held_back() -> str:
+    if restore_pause.is_paused():
+        return "It is paused, because this is a restored copy."
+    # With no channel at all the heartbeat is the only alarm, so it keeps running.
     states = notifications.states()
-    return bool(states) and all(state.problem for state in states)
+    return "It is held back, because no channel works." if states and all(one.problem for one in states) else ""
 
 
 def _fetch(url: str) -> None:
-    status = http_get.get(url, follow_redirects=True).status
-    if status >= 300:
-        raise SendError(f"It answered with status {status}.")
+    reply = http_client.get(url, follow_redirects=True)
+    if reply.was_diverted:
+        raise SendError("It redirects to another page, such as a login. Use the check's own URL.")
+    if reply.status >= 300:
+        raise SendError(f"It answered with status {reply.status}.")

@@ -1,72 +1,87 @@
-"""Opens, escalates and resolves incidents, and queues their notifications."""
+"""Moves incidents through their life, on the checks' verdicts and on what an admin does."""
 
-import logging
 from datetime import UTC, datetime
+from functools import partial
 
 from sqlalchemy.orm import Session
 
-from app.alerting import channels, notifications, uptime
-from app.alerting.checks import CheckRun
+from app.alerting import affected, storage_alarm, uptime, webhook_checks
+from app.alerting.checks import run_checks
+from app.alerting.notifier import Notifier
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Condition, IncidentKey, IncidentKind, next_escalation
-from app.alerting.store.incidents import Incident, last_ended, new_incident, open_incidents
+from app.alerting.rules.incidents import Condition, Ending, IncidentKey, Outcome, Verdict
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.rules.lifecycle import TRANSITIONS, IncidentState, Send, Trigger, next_step
+from app.alerting.store.incidents import Incident, Transition, last_ended, new_incident, open_incidents, transitions_of
+from app.boldsign.facts import Environment
+from app.boldsign.retries import DAY
 from app.core import audit
 from app.core.context import actor
 from app.core.leases import claimed
 from app.core.rules.audit import Action
 from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
-from app.events.store.webhooks import all_webhooks
-from app.receiving.webhooks import UNKNOWN_URL
-
-log = logging.getLogger(__name__)
+from app.reconciliation import missed_events
 
 MAX_REASON = 500
 
 
 def evaluate() -> None:
-    # The lease stops a worker with stale evidence from overwriting another worker's newer result.
+    # The lease keeps a worker with an older view of things from undoing another's newer one.
     now = datetime.now(UTC)
     with claimed("incidents", seconds=20) as claim:
         if claim is None:
             return
         uptime.record_running()
-        before = {key: incident.condition for key, incident in open_incidents(reader()).items()}
-        found = CheckRun(before, now=now).conditions()
-        if not (before or found):
-            return
-        notifier = _Notifier(now)
-        with write_transaction() as session:
-            claim.renew(session)
-            still_open, closed = open_incidents(session), last_ended(session, by_admin=True)
-            for key in before.keys() & still_open.keys() - found.keys():
-                is_retired = key.webhook_id in notifier.retired
-                notifier.resolve(
-                    session, still_open[key], messages.RETIRED if is_retired else messages.resolution_of(key.kind)
-                )
-            for key, condition in found.items():
-                if incident := still_open.get(key):
-                    _advance(session, notifier, incident, condition)
-                elif key not in closed or condition.latest_at > closed[key]:
-                    _advance(session, notifier, new_incident(key, condition, now=now), condition)
+        previous = _open_conditions()
+        run = run_checks(previous, between=claim.keep_alive, now=now)
+        if previous or any(isinstance(verdict, Condition) for verdict in run.verdicts.values()):
+            notifier = Notifier(now)
+            with write_transaction() as session:
+                claim.renew(session)
+                _apply(session, notifier, previous, run.verdicts)
+        uptime.record_checked(is_complete=run.is_complete)
 
 
-def refresh_after_recovery() -> None:
-    """Updates open delivery incidents, so that they stop asking for a fix that has just been made."""
-    # Not a full `evaluate`, because a CLI command may lack the server's channels and API key.
-    now, before = datetime.now(UTC), {key: incident.condition for key, incident in open_incidents(reader()).items()}
-    found = CheckRun(before, now=now).conditions()
+def after_recovery(webhook_id: int) -> None:
+    """Stops the webhook's incidents asking for a fix that has just been made.
+
+    It opens, ends and sends nothing, because a command may lack the server's channels and API key.
+    """
+    now = datetime.now(UTC)
+    verdicts = dict(webhook_checks.of_webhook(webhook_id, _open_conditions(), now))
     with write_transaction() as session:
         for key, incident in open_incidents(session).items():
-            if key.kind is IncidentKind.DELIVERY_FAILING and key in found:
-                incident.condition = found[key]
+            if isinstance(condition := verdicts.get(key), Condition) and condition.fixed and not incident.fixed:
+                incident.condition = condition
+                _move(session, incident, Trigger.FIXED, by=actor(), now=now)
+
+
+def after_dismissal(webhook_id: int | None, environment: Environment, kind: IncidentKind) -> None:
+    """Ends the incident if it has no evidence left."""
+    now, previous, key = datetime.now(UTC), _open_conditions(), IncidentKey(kind, webhook_id, environment)
+    check = partial(webhook_checks.of_webhook, webhook_id) if webhook_id else webhook_checks.of_unknown_url
+    if key in previous and not isinstance(dict(check(previous, now)).get(key), Condition):
+        notifier = Notifier(now)
+        with write_transaction() as session:
+            if incident := open_incidents(session).get(key):
+                _end(session, notifier, incident, Ending(Outcome.DISMISSED), by=actor())
+
+
+def drop_type(incident_id: int, event_type: str) -> None:
+    """Takes the admin's word that the incident's webhook is no longer meant to get this type of event."""
+    with write_transaction() as session:
+        _, webhook_id, environment, *_ = _still_open(session, incident_id).key
+        if not (webhook_id and environment and missed_events.drop_type(session, webhook_id, environment, event_type)):
+            raise InputError("This incident has no missed event of that type. Reload the page.")
+        audit.record(session, Action.INCIDENT, f"Stopped expecting {event_type} events, in incident {incident_id}")
+    for kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS):
+        after_dismissal(webhook_id, environment, kind)
 
 
 def acknowledge(incident_id: int) -> None:
     with write_transaction() as session:
-        incident = _still_open(session, incident_id)
-        if not incident.acknowledged_at:
-            incident.acknowledged_at, incident.acknowledged_by = datetime.now(UTC), actor()
+        if _move(session, _still_open(session, incident_id), Trigger.ACKNOWLEDGED, by=actor(), now=datetime.now(UTC)):
             audit.record(session, Action.INCIDENT, f"Acknowledged incident {incident_id}")
 
 
@@ -74,14 +89,14 @@ def close(incident_id: int, reason: str) -> None:
     reason = " ".join(reason.split())
     if not reason or len(reason) > MAX_REASON or not reason.isprintable():
         raise InputError(f"Say why you are closing it, in ordinary text of at most {MAX_REASON} characters.")
-    notifier = _Notifier(datetime.now(UTC))
+    notifier = Notifier(datetime.now(UTC))
     with write_transaction() as session:
         incident = _still_open(session, incident_id)
         if incident.environment is None:
-            raise InputError("This incident resolves by itself once its cause is mended. Acknowledge it instead.")
-        # The reason is free text that could name a signer, so the notification leaves it out.
-        notifier.resolve(session, incident, messages.CLOSED)
-        incident.resolution, incident.closed_by = reason, actor()
+            raise InputError("This incident resolves by itself once its cause is fixed. Acknowledge it instead.")
+        _end(session, notifier, incident, Ending(Outcome.CLOSED), by=actor())
+        # The reason is free text that could name a signer, so it stays on the page and out of the message.
+        incident.resolution = reason
         audit.record(session, Action.INCIDENT, f"Closed incident {incident_id}")
 
 
@@ -91,68 +106,72 @@ def get(session: Session, incident_id: int) -> Incident:
     raise NotFoundError("There is no such incident.")
 
 
-def webhook_name(key: IncidentKey, names: dict[int, str]) -> str | None:
-    return names.get(key.webhook_id or 0, UNKNOWN_URL) if key.environment else None
+def _open_conditions() -> dict[IncidentKey, Condition]:
+    """The storage alarm looks after its own incident."""
+    return {key: one.condition for key, one in open_incidents(reader()).items() if key != storage_alarm.KEY}
 
 
 def _still_open(session: Session, incident_id: int) -> Incident:
     incident = get(session, incident_id)
     if incident.resolved_at:
-        raise InputError("This incident has been resolved meanwhile. Reload the page.")
+        raise InputError("This incident has ended meanwhile. Reload the page.")
     return incident
 
 
-def _advance(session: Session, notifier: "_Notifier", incident: Incident, condition: Condition) -> None:
-    is_acknowledged = incident.acknowledged_at is not None
-    step = next_escalation(
-        incident.kind, condition, reached=incident.reached, acknowledged=is_acknowledged, now=notifier.now
-    )
+def _apply(
+    session: Session, notifier: Notifier, previous: dict[IncidentKey, Condition], verdicts: dict[IncidentKey, Verdict]
+) -> None:
+    still_open, ended_by_admin = open_incidents(session), last_ended(session, by_admin=True)
+    for key, verdict in (dict.fromkeys(previous) | verdicts).items():
+        incident = still_open.get(key)
+        if key in previous and (incident is None or incident.condition != previous[key]):
+            # An admin has acted since the checks ran.
+            continue
+        if incident and isinstance(verdict, Ending):
+            _end(session, notifier, incident, verdict)
+        elif incident:
+            _advance(session, notifier, incident, verdict if isinstance(verdict, Condition) else incident.condition)
+        elif isinstance(verdict, Condition) and (key not in ended_by_admin or verdict.latest_at > ended_by_admin[key]):
+            _advance(session, notifier, new_incident(key, verdict, now=notifier.now), verdict)
+
+
+def _advance(session: Session, notifier: Notifier, incident: Incident, condition: Condition) -> None:
+    now, before = notifier.now, incident.condition if incident in session else None
+    told = {one.cause for one in transitions_of(session, incident.id) if now - one.at < DAY} if before else set()
+    trigger, stage = next_step(before, condition, reached=incident.reached, told=told, now=now)
     incident.condition = condition
-    if step:
-        incident.stage_seconds, incident.severity = int(step.stage.after.total_seconds()), step.stage.severity
-        session.add(incident)
-        session.flush()
-    if step and step.notify:
-        notifier.notify(session, incident, only_unnotified=False)
-    elif incident.reached is not None and not is_acknowledged:
-        # Notify newly added channels at once: the next reminder may be a day away.
-        notifier.notify(session, incident, only_unnotified=True)
+    if stage:
+        incident.severity = stage.severity
+        incident.stage_seconds = max(incident.stage_seconds or 0, int(stage.after.total_seconds()))
+    if trigger and _move(session, incident, trigger, now=now) is Send.ALERT:
+        notifier.alert(session, incident)
+    elif before and stage and incident.state is IncidentState.OPEN:
+        # A channel that was added since should not have to wait a day to hear of it.
+        notifier.alert(session, incident, only_untold=True)
 
 
-class _Notifier:
-    """Composes and queues notifications. Create it outside the transaction, as loading channels can be slow."""
-
-    def __init__(self, now: datetime) -> None:
-        self.now = now
-        self._channels = [channel for channel in channels.list_channels() if not channel.config_error]
-        webhooks = all_webhooks(reader())
-        self._names = {webhook.id: webhook.name for webhook in webhooks}
-        self.retired = {webhook.id for webhook in webhooks if webhook.retired_at}
-
-    def notify(self, session: Session, incident: Incident, *, only_unnotified: bool) -> None:
-        notified = _notified(session, incident) if only_unnotified else set()
-        wanted = (incident.severity, incident.environment)
-        recipients = [channel for channel in self._channels if channel.wants(*wanted) and channel.key not in notified]
-        title = f"{incident.severity.capitalize()}: {self._headline(incident, self.now)}"
-        body = messages.alert_text(incident.kind, incident.condition, link=_link(incident), now=self.now)
-        if not only_unnotified:
-            log.warning("%s (incident %d)", title, incident.id)
-        notifications.enqueue(session, recipients, incident.id, title, body, incident.severity)
-
-    def resolve(self, session: Session, incident: Incident, how: str) -> None:
-        incident.resolved_at, incident.resolution = self.now, how
-        notified, title = _notified(session, incident), f"Resolved: {self._headline(incident, None)}"
-        log.info("%s (incident %d)", title, incident.id)
-        recipients = [channel for channel in self._channels if channel.key in notified]
-        notifications.enqueue(session, recipients, incident.id, title, f"{how}\n{_link(incident)}", None)
-
-    def _headline(self, incident: Incident, now: datetime | None) -> str:
-        return messages.headline(incident.key, incident.condition, webhook_name(incident.key, self._names), now=now)
+def _end(session: Session, notifier: Notifier, incident: Incident, ending: Ending, *, by: str | None = None) -> None:
+    how = messages.how_it_ended(incident.kind, ending)
+    if ending.outcome is Outcome.RESOLVED and incident.kind is IncidentKind.DELIVERY_FAILING:
+        how = f"{how} {affected.of_incident(session, incident, notifier.now).summary}".strip()
+    if _move(session, incident, Trigger.ENDED, by=by, now=notifier.now) is Send.ENDING:
+        incident.outcome, incident.resolution, incident.closed_by = ending.outcome, how, by
+        notifier.ending(session, incident, ending.outcome, how)
 
 
-def _notified(session: Session, incident: Incident) -> set[str]:
-    return {message.queue for message in notifications.of_incident(session, incident.id)}
-
-
-def _link(incident: Incident) -> str:
-    return notifications.link_to(f"/alerts/{incident.id}")
+def _move(
+    session: Session, incident: Incident, trigger: Trigger, *, by: str | None = None, now: datetime
+) -> Send | None:
+    """The one place where an incident's state changes. Returns what to send, or None if the table has no such move."""
+    if not (found := TRANSITIONS.get((incident.state if incident in session else None, trigger))):
+        return None
+    state, send = found
+    if state is IncidentState.RESOLVED:
+        incident.resolved_at = now
+    elif state is not incident.state:
+        is_acknowledged = state is IncidentState.ACKNOWLEDGED
+        incident.acknowledged_at, incident.acknowledged_by = (now, by) if is_acknowledged else (None, None)
+    session.add(incident)
+    session.flush()
+    session.add(Transition(incident_id=incident.id, at=now, trigger=trigger, actor=by, cause=incident.cause))
+    return send

@@ -13,9 +13,17 @@ from app.alerting.clients import apprise_client
 from app.alerting.rules.incidents import Severity
 from app.alerting.rules.messages import Notification
 from app.core.context import settings, vault
-from app.core.store.outbox import OutboxMessage, by_topic, count_waiting, last_tried, queue_heads, retry_now
+from app.core.store.outbox import (
+    OutboxMessage,
+    by_topic,
+    count_waiting,
+    delete_behind_head,
+    last_tried,
+    queue_heads,
+    retry_now,
+)
 from app.core.store.transactions import reader, write_transaction
-from app.errors import InputError
+from app.errors import InputError, SendError
 
 CARRIER = "notification"
 
@@ -37,12 +45,13 @@ def link_to(path: str) -> str:
     return url + path if url else f"See {path} in signwatch."
 
 
-def enqueue(
-    session: Session, to: Iterable[Channel], incident_id: int, title: str, body: str, severity: Severity | None
-) -> None:
+def enqueue(session: Session, to: Iterable[Channel], incident_id: int, notification: Notification) -> None:
     """Runs in the caller's transaction, so that an incident never changes without its notifications being queued."""
-    notification = Notification(title, body, severity, dedup_key(incident_id))
-    session.add_all(_message(channel, f"incident {incident_id}", notification) for channel in to)
+    for channel in to:
+        if notification.severity:
+            # A channel that comes back gets how things stand, rather than days of stale reminders.
+            delete_behind_head(session, CARRIER, channel.key, f"incident {incident_id}")
+        session.add(_message(channel, f"incident {incident_id}", notification))
 
 
 def of_incident(session: Session, incident_id: int) -> list[OutboxMessage]:
@@ -62,14 +71,19 @@ def send_test(key: str) -> Channel:
     notification = Notification(
         "Test from signwatch", body, Severity.WARNING, dedup_key(f"test-{secrets.token_hex(4)}")
     )
-    channel.send(notification)
-    if apprise_client.resolves_pages(channel.url):
-        channel.send(notification._replace(severity=None))
-    with write_transaction() as session:
-        retry_now(session, CARRIER, key)
-        record = _message(channel, "test", notification)
-        record.attempts, record.finished_at = 1, record.created_at
-        session.add(record)
+    record = _message(channel, "test", notification)
+    record.attempts, record.finished_at = 1, record.created_at
+    try:
+        channel.send(notification)
+        if apprise_client.resolves_pages(channel.url):
+            channel.send(notification._replace(severity=None))
+    except SendError as error:
+        record.problem = str(error)
+        raise
+    finally:
+        with write_transaction() as session:
+            retry_now(session, CARRIER, key)
+            session.add(record)
     return channel
 
 

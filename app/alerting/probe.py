@@ -8,7 +8,7 @@ import secrets
 from datetime import datetime
 
 from app.alerting import self_checks
-from app.alerting.clients import http_get
+from app.alerting.clients import http_client
 from app.alerting.rules.checks import ProbeRecord
 from app.core.context import settings, vault
 from app.errors import SendError
@@ -26,7 +26,7 @@ def answer_to(query: str) -> bytes | None:
 def try_now() -> datetime | None:
     """Probes the public URL. Returns the TLS certificate's expiry, if any, or raises SendError."""
     query = f"probe={secrets.token_hex(16)}"
-    reply = http_get.get(f"{settings().signwatch_public_url}{RECEIVER_PATH}?{query}")
+    reply = http_client.get(f"{settings().signwatch_public_url}{RECEIVER_PATH}?{query}")
     if 300 <= reply.status < 400:
         raise SendError(f"It answered with a redirect ({reply.status}), where BoldSign needs a 200.")
     if reply.status != 200:

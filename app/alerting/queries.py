@@ -1,30 +1,31 @@
 """Reads incidents and health for the pages and the API."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from statistics import median_high
 from typing import NamedTuple
 
-from app.alerting import incidents, notifications, webhook_health
+from app.alerting import affected, chronology, incidents, webhook_health
+from app.alerting.affected import Affected, AffectedEvent
+from app.alerting.notifier import webhook_name
 from app.alerting.rules import messages
-from app.alerting.rules.checks import STALLED_AFTER
-from app.alerting.rules.incidents import DAY, IncidentKey, IncidentKind, Severity
-from app.alerting.rules.webhook_health import Health, HealthState, Miss
+from app.alerting.rules.incidents import IncidentKey, Severity
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.rules.webhook_health import Health
 from app.alerting.store import traffic
-from app.alerting.store.failures import attempts_since, faults_since, misses_since, rejections_between
+from app.alerting.store.failures import attempts_since, faults_since, misses_since
 from app.alerting.store.incidents import Incident, last_ended, newest_incidents, open_incidents
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page
-from app.core.store.outbox import OutboxMessage
 from app.core.store.transactions import reader
+from app.documents.store.documents import titles_of
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks, webhook_names
 from app.receiving.rules.rejections import FaultCause
 from app.receiving.rules.remedies import Explanation
-from app.receiving.store.rejections import Rejection
 from app.reconciliation import schedule
 
-_SHOWN = 8
+_DOCUMENTS_SHOWN = 8
 _MEASURED_EVENTS = 200
 
 
@@ -35,14 +36,20 @@ class IncidentLine(NamedTuple):
     why: Explanation
 
 
+class AffectedDocument(NamedTuple):
+    id: str | None
+    # None for a document that only a rejected request names.
+    title: str | None
+    events: list[AffectedEvent]
+
+
 class IncidentDetail(NamedTuple):
     line: IncidentLine
-    refused: Sequence[Rejection]
-    refused_count: int
-    refused_more: bool
-    missed: list[Miss]
-    missed_count: int
-    notified: list[OutboxMessage]
+    affected: Affected
+    documents: list[AffectedDocument]
+    chronology: list[chronology.Entry]
+    markdown: str
+    is_probably_disabled: bool
 
 
 class WebhookStats(NamedTuple):
@@ -82,7 +89,7 @@ def not_yet_alerted() -> list[Webhook]:
         if key in known:
             return False
         state = webhook_health.of_webhook(webhook, Environment.LIVE, verified, now=now)
-        if state.state is not HealthState.FAILING or state.primary_failure.recovered:
+        if not state.primary_failure or state.primary_failure.recovered:
             return False
         closed_at = last_ended(reader(), by_admin=True).get(key)
         return closed_at is None or any(failure.last_at > closed_at for failure in state.failures)
@@ -102,35 +109,31 @@ def list_incidents(
 def detail(incident_id: int) -> IncidentDetail:
     now = datetime.now(UTC)
     incident = incidents.get(reader(), incident_id)
-    _, webhook_id, environment, _ = incident.key
-    start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
-    refused: tuple[Sequence[Rejection], int, bool] = ([], 0, False)
-    missed = []
-    if environment and incident.kind is IncidentKind.DELIVERY_FAILING:
-        refused = rejections_between(reader(), webhook_id, environment, start, end, limit=_SHOWN)
-    may_have_misses = incident.kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
-    if environment and webhook_id and not refused[1] and may_have_misses:
-        misses = misses_since(reader(), webhook_id, environment, start - DAY)
-        missed = [miss for miss in misses if start <= miss.at <= end]
-    notified = notifications.of_incident(reader(), incident.id)
+    line, found = _line(incident, webhook_names(reader()), now), affected.of_incident(reader(), incident, now)
+    shown = dict(islice(found.by_document.items(), _DOCUMENTS_SHOWN))
+    titles, entries = titles_of(reader(), [key for key in shown if key]), chronology.of_incident(incident)
+    cause = f"{line.why.title}. {line.why.meaning}" if incident.disable_at else line.why.meaning
     return IncidentDetail(
-        _line(incident, webhook_names(reader()), now), *refused, missed[::-1][:_SHOWN], len(missed), notified[::-1]
+        line,
+        found,
+        [AffectedDocument(key, titles.get(key or ""), events) for key, events in shown.items()],
+        entries,
+        chronology.as_markdown(line.headline, list(filter(None, (cause, incident.resolution))), entries),
+        messages.is_probably_disabled(incident.kind, incident.condition, now),
     )
 
 
 def webhook_stats() -> list[WebhookStats]:
     """Stats for each active webhook and environment with any traffic. An unused webhook gets a Live row."""
-    status = schedule.status()
-    is_current = status.last_success_at and datetime.now(UTC) - status.last_success_at < STALLED_AFTER
-    reconciled = status.api.environment if status.api and is_current else None
+    status, now = schedule.status(), datetime.now(UTC)
     return [
-        _stats(one.webhook, environment, state, is_reconciled=environment is reconciled)
+        _stats(one.webhook, environment, state, is_reconciled=status.is_working_in(environment, now))
         for one in webhook_health.of_webhooks()
         for environment, state in one.by_environment().items()
         if not one.webhook.retired_at
         and (
-            state.state is not HealthState.UNKNOWN
-            or (environment is Environment.LIVE and one.test.state is HealthState.UNKNOWN)
+            (state.last_verified_at or state.failures)
+            or (environment is Environment.LIVE and not (one.test.last_verified_at or one.test.failures))
         )
     ]
 
@@ -152,7 +155,7 @@ def _stats(webhook: Webhook, environment: Environment, state: Health, *, is_reco
 
 
 def _line(incident: Incident, names: dict[int, str], now: datetime) -> IncidentLine:
-    webhook, condition = incidents.webhook_name(incident.key, names), incident.condition
+    webhook, condition = webhook_name(incident.key, names), incident.condition
     if incident.resolved_at:
         condition = condition._replace(fixed=False)
     headline = messages.headline(incident.key, condition, webhook, now=None if incident.resolved_at else now)

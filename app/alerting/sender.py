@@ -27,7 +27,7 @@ def send_due() -> list[threading.Thread]:
     started = []
     for head in [] if restore_pause.is_paused() else queue_heads(reader(), CARRIER, due_at=datetime.now(UTC)):
         started += outbox.drain_in_thread(
-            CARRIER, head.queue, partial(_drain, head.queue), seconds=2 * apprise_client.TIMEOUT
+            CARRIER, head.queue, partial(_drain, head.queue), job="notifications", seconds=2 * apprise_client.TIMEOUT
         )
     return started
 

@@ -1,27 +1,36 @@
-"""Alerts when the database refuses writes. Sends directly, because the outbox is in that database."""
+"""Reports that deliveries cannot be stored. It sends from memory, because the outbox is in that database."""
 
 import logging
 import threading
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
 
 from app.alerting import channels, notifications
 from app.alerting.channels import Channel
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Condition, IncidentKey, IncidentKind, Severity
+from app.alerting.rules.incidents import RESOLVED, Condition, IncidentKey, Outcome, Severity
+from app.alerting.rules.kinds import IncidentKind
 from app.alerting.rules.messages import Notification
-from app.alerting.store.incidents import last_ended, new_incident
-from app.core import liveness, restore_pause
-from app.core.concurrency import time_limit
-from app.core.context import per_app, this_app
-from app.core.store.transactions import storage_errors, write_transaction
+from app.alerting.store.incidents import last_ended, new_incident, open_incidents
+from app.boldsign.retries import MINUTE
+from app.core import restore_pause
+from app.core.concurrency import SingleFlight
+from app.core.context import background_context, per_app, settings, this_app
+from app.core.store.transactions import reader, write_transaction
 from app.errors import SignwatchError, StorageError
+from app.receiving.liveness import storage_health
 
 log = logging.getLogger(__name__)
 
-_KEY = IncidentKey(IncidentKind.STORAGE_FAILING)
-# Consecutive failed ticks before alerting, so that a brief lock (a backup, say) pages nobody.
+KEY = IncidentKey(IncidentKind.STORAGE_FAILING)
+# One slow moment, such as a backup's lock, is not worth a page.
 _FAILURES = 2
+_SYNC_TIMEOUT = 2
+# An open incident that no process has kept current for this long was left by one that has stopped.
+_ABANDONED_AFTER = 2 * MINUTE
 
 
 class StorageAlarm:
@@ -30,41 +39,63 @@ class StorageAlarm:
         self._channels = channels.from_environment()
         self._failures = 0
         self._since: datetime | None = None
-        # Channels that this process has alerted and not yet sent a resolution.
-        self._alarmed: dict[str, Channel] = {}
+        # The start of an outage that is over, until its incident is saved.
+        self._unsaved: datetime | None = None
+        # The keys of the channels whose last word was the alarm. Marker files carry them over a restart.
+        self._alarmed = {path.suffix[1:] for path in settings().signwatch_data_dir.glob(self._marker("*").name)}
         self._sending: dict[str, threading.Thread] = {}
+        self._sync = SingleFlight(self._read_and_save)
+
+    @property
+    def is_raised(self) -> bool:
+        return self._failures >= _FAILURES
 
     def tick(self) -> list[threading.Thread]:
-        """Sends the alert or its resolution, and returns the started threads. A failed send is retried next tick."""
+        """Returns the threads that it started. Whatever could not be sent is tried again on the next tick."""
         now = datetime.now(UTC)
-        with suppress(StorageError, TimeoutError), storage_errors(), time_limit(5):
-            self._channels = [] if restore_pause.is_paused() else channels.list_channels()
-        if liveness.can_write():
-            self._record(now)
-            return self._send(list(self._alarmed.values()), None, messages.resolution_of(_KEY.kind))
-        self._failures += 1
-        self._since = self._since or now
-        if self._failures < _FAILURES:
-            return []
+        if storage_health().takes_deliveries():
+            self._unsaved = self._unsaved or (self._since if self.is_raised else None)
+            self._failures, self._since = 0, None
+        else:
+            self._failures, self._since = self._failures + 1, self._since or now
+        self._sync.run(seconds=_SYNC_TIMEOUT)
+        if not self._failures:
+            alarmed = [one for one in self._channels if one.key in self._alarmed]
+            return self._send(alarmed, None, messages.how_it_ended(KEY.kind, RESOLVED))
         if self._failures == _FAILURES:
             log.error("The database refuses writes. Telling every channel.")
-        text = messages.alert_text(_KEY.kind, Condition(now, now), link=notifications.link_to("/alerts"), now=now)
-        unnotified = [one for one in self._channels if one.key not in self._alarmed and not one.config_error]
-        return self._send(unnotified, Severity.CRITICAL, text)
+        text = messages.alert_text(KEY.kind, Condition(now, now), link=notifications.link_to("/alerts"), now=now)
+        untold = [one for one in self._channels if one.key not in self._alarmed and not one.config_error]
+        return self._send(untold if self.is_raised else [], Severity.CRITICAL, text)
 
-    def _record(self, now: datetime) -> None:
-        if self._since and self._failures >= _FAILURES:
-            with write_transaction() as session:
-                # Every worker sees the same outage, so only the first one records it.
-                if last_ended(session).get(_KEY, self._since) <= self._since:
-                    incident = new_incident(_KEY, Condition(self._since, now), now=self._since)
-                    incident.severity = Severity.CRITICAL
-                    incident.resolved_at, incident.resolution = now, messages.resolution_of(_KEY.kind)
-                    session.add(incident)
-        self._failures, self._since = 0, None
+    def _read_and_save(self) -> None:
+        """Refreshes the channels, and keeps the incident current, as far as the database allows."""
+        with suppress(StorageError, sa.exc.DBAPIError), background_context(self._app):
+            self._channels = [] if restore_pause.is_paused() else channels.list_channels()
+            now, unsaved, incident = datetime.now(UTC), self._unsaved, open_incidents(reader()).get(KEY)
+            if self.is_raised and self._since:
+                self._save(self._since, now, is_over=False)
+            elif unsaved:
+                self._save(unsaved, now, is_over=True)
+                self._unsaved = None
+            elif incident and not self._failures and now - incident.latest_at > _ABANDONED_AFTER:
+                self._save(incident.since, now, is_over=True)
+
+    def _save(self, since: datetime, now: datetime, *, is_over: bool) -> None:
+        with write_transaction() as session:
+            incident = open_incidents(session).get(KEY)
+            # Every worker sees the same outage.
+            if incident is None and last_ended(session).get(KEY, since) > since:
+                return
+            incident = incident or new_incident(KEY, Condition(since, now), now=since)
+            incident.severity, incident.latest_at = Severity.CRITICAL, now
+            if is_over:
+                incident.resolved_at, incident.outcome = now, Outcome.RESOLVED
+                incident.resolution = messages.how_it_ended(KEY.kind, RESOLVED)
+            session.add(incident)
 
     def _send(self, recipients: list[Channel], severity: Severity | None, body: str) -> list[threading.Thread]:
-        title = f"{(severity or 'resolved').capitalize()}: {messages.KINDS[_KEY.kind].title}"
+        title = f"{(severity or Outcome.RESOLVED).capitalize()}: {KEY.kind.wording.title}"
         notification = Notification(title, body, severity, notifications.dedup_key("storage"))
         self._sending = {key: thread for key, thread in self._sending.items() if thread.is_alive()}
         started = {
@@ -78,16 +109,25 @@ class StorageAlarm:
         return list(started.values())
 
     def _send_one(self, channel: Channel, notification: Notification) -> None:
-        try:
-            with self._app.app_context():
+        with self._app.app_context():
+            try:
                 channel.send(notification)
-        except SignwatchError as error:
-            log.warning("Could not tell %s about the database. %s", channel.name, error)
-            return
-        if notification.severity:
-            self._alarmed[channel.key] = channel
-        else:
-            self._alarmed.pop(channel.key, None)
+            except SignwatchError as error:
+                log.warning("Could not tell %s about the database. %s", channel.name, error)
+                return
+            marker = self._marker(channel.key)
+        # The data folder may be what has failed.
+        with suppress(OSError):
+            if notification.severity:
+                self._alarmed.add(channel.key)
+                marker.touch()
+            else:
+                self._alarmed.discard(channel.key)
+                marker.unlink()
+
+    @staticmethod
+    def _marker(channel_key: str) -> Path:
+        return settings().signwatch_data_dir / f"storage-alarm.{channel_key}"
 
 
 storage_alarm = per_app(StorageAlarm)

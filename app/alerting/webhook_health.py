@@ -4,13 +4,17 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from app.alerting.rules.webhook_health import Failure, Health, HealthState, never_arrived, webhook_health
-from app.alerting.store.failures import faults_since, first_attempts, may_be_failing, misses_since, possible_failures
+from app.alerting.store import failures
 from app.boldsign.facts import Environment
+from app.boldsign.retries import RETRIES_OVER
+from app.core.store.downtimes import outages
 from app.core.store.transactions import reader
 from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks
+from app.receiving import secret_status
 from app.receiving.rejections import Verified, detail_of
 from app.receiving.rules.rejections import Evidence
+from app.receiving.store.rejections import Rejection
 
 # Rows read from each end: the oldest failures give the start time and the newest give the cause.
 _MAX_FAILURES = 20
@@ -43,39 +47,42 @@ def is_failing(environment: Environment) -> bool:
 
 
 def of_webhook(webhook: Webhook, environment: Environment, verified: Verified, *, now: datetime) -> Health:
-    last_at = verified.get((webhook.id, environment))
-    if webhook.retired_at or not may_be_failing(reader(), webhook.id, environment, last_at):
-        return webhook_health(last_at, [], now=now)
-    faults = faults_since(reader(), webhook.id, environment, last_at)
-    failures = [
-        *_rejection_failures(webhook.id, environment, last_at, verified),
-        *(Failure(fault.first_at, fault.last_at, fault.cause) for fault in faults),
-        *never_arrived(misses_since(reader(), webhook.id, environment, last_at)),
-    ]
-    return webhook_health(last_at, failures, now=now)
+    last_at, has_secret = verified.get((webhook.id, environment)), secret_status.has_secret(webhook)
+    if webhook.retired_at or not failures.may_be_failing(reader(), webhook.id, environment, last_at):
+        return webhook_health(last_at, [], has_secret=has_secret, now=now)
+    rejected = failures.possible_failures(reader(), webhook.id, environment, since=last_at, limit=_MAX_FAILURES)
+    faults = failures.faults_since(reader(), webhook.id, environment, last_at)
+    found = _as_failures(webhook.id, rejected, verified) + [Failure(o.first_at, o.last_at, o.cause) for o in faults]
+    if misses := failures.misses_since(reader(), webhook.id, environment, last_at):
+        first_at = failures.first_miss_since(reader(), webhook.id, environment, last_at and last_at - RETRIES_OVER)
+        found.append(never_arrived(misses, first_at=first_at or misses[-1].at, downtimes=outages(reader(), until=now)))
+    return webhook_health(last_at, found, has_secret=has_secret, now=now)
 
 
 def of_unknown_url(environment: Environment, *, since: datetime | None, now: datetime) -> Health:
-    """Health of requests to unknown URLs. None ever verifies, so only `since` excludes old failures."""
-    return webhook_health(None, _rejection_failures(None, environment, since, {}), now=now)
+    """Nothing verifies there, so its success is one of its events verifying at a webhook's real URL."""
+    rejected = failures.possible_failures(reader(), None, environment, since=since, limit=_MAX_FAILURES)
+    fixed_at = failures.delivered_later(reader(), [row.id for row, _ in rejected]) if rejected else None
+    return webhook_health(fixed_at, _as_failures(None, rejected, {}), now=now)
 
 
-def _rejection_failures(
-    webhook_id: int | None, environment: Environment, since: datetime | None, verified: Verified
-) -> list[Failure]:
-    rejected = possible_failures(reader(), webhook_id, environment, since=since, limit=_MAX_FAILURES)
+def _as_failures(webhook_id: int | None, rejected: list[tuple[Rejection, bool]], verified: Verified) -> list[Failure]:
     event_ids = {row.event_id for row, _ in rejected if row.event_id}
-    began = first_attempts(reader(), webhook_id, event_ids) if event_ids else {}
-    return [
-        Failure(
-            began.get(row.event_id or "", row.first_at),
+    by_event = failures.attempts_by_event(reader(), webhook_id, event_ids) if event_ids else {}
+
+    def failure(row: Rejection, persistent: bool) -> Failure:
+        first_at, attempts = by_event.get(row.event_id, (row.first_at, row.attempts))
+        return Failure(
+            first_at,
             row.last_at,
             row.cause,
             confirmed=row.evidence is Evidence.CONFIRMED,
             paired_at=row.paired_at,
+            attempts=attempts,
             persistent=persistent,
             recovered=row.recovered_at is not None,
             detail=detail_of(row, verified),
+            found_at=row.first_at,
         )
-        for row, persistent in rejected
-    ]
+
+    return [failure(*pair) for pair in rejected]

@@ -12,9 +12,11 @@ from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamil
 from prometheus_client.registry import Collector
 
 from app.alerting import notifications, queries, webhook_health
-from app.alerting.rules.incidents import DISABLE, IncidentKind, Severity
+from app.alerting.rules.incidents import Severity
+from app.alerting.rules.kinds import IncidentKind
 from app.alerting.rules.webhook_health import HealthState
 from app.api.base import requires_token
+from app.boldsign.retries import DISABLE_AFTER
 from app.core import restore_pause
 from app.core.rules.roles import Role
 from app.documents import projector
@@ -65,7 +67,7 @@ def _health() -> Iterator[Metric]:
     yield _gauge("last_verified_timestamp_seconds", "When a delivery last verified.", by, verified)
 
     lines = queries.current()
-    deadlines = {key: since + DISABLE for key, state in states.items() if (since := state.failing_since)}
+    deadlines = {key: since + DISABLE_AFTER for key, state in states.items() if (since := state.failing_since)}
     for incident, webhook, _, _ in lines:
         if incident.disable_at and webhook and incident.environment:
             deadlines[webhook, incident.environment] = incident.disable_at

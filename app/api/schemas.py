@@ -5,7 +5,9 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from app.alerting.rules.incidents import IncidentKind, IncidentState, Severity
+from app.alerting.rules.incidents import Outcome, Severity
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.rules.lifecycle import IncidentState
 from app.alerting.rules.webhook_health import HealthState
 from app.boldsign.facts import Environment, Source
 from app.documents.exports import ExportFormat
@@ -124,7 +126,9 @@ class Incident(Item):
     webhook: str | None = Field(description="Null for an incident of signwatch itself")
     environment: Environment | None
     severity: Severity
-    state: IncidentState
+    state: IncidentState = Field(description="`resolved` once it has ended, whatever its `outcome`")
+    outcome: Outcome | None = Field(description="How it ended. Only `resolved` means that the failure is over.")
+    confirmed: bool = Field(description="False while nothing proves that the failed requests came from BoldSign")
     summary: str
     cause: str | None
     remedy: str

@@ -42,7 +42,9 @@ def set_secret(name: str, secret_stdin: bool) -> None:
     with installation(AccessMode.CREATE):
         key_check.require_servers_key()
         found = webhooks.find(name)
-        recovered = webhooks.add_secret(found.id, read_hidden("secret", from_stdin=secret_stdin))
-        if recovered:
-            incidents.refresh_after_recovery()
-    say(f"Saved the secret of {found.name}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")
+        pasted = read_hidden("secret", from_stdin=secret_stdin)
+        if recovered := webhooks.add_secret(found.id, pasted):
+            incidents.after_recovery(found.id)
+        doubt = "" if recovered else webhooks.secret_doubt(found.id, pasted)
+    outcome = doubt or f"Recovered {plural(recovered, 'held delivery', 'held deliveries')}."
+    say(f"Saved the secret of {found.name}. {outcome}")

@@ -56,3 +56,26 @@ def until_idle(*, at_most: float) -> None:
 def new_event() -> Signal:
     """An event to wait on. gevent's is several times cheaper than the monkey-patched `threading.Event`."""
     return gevent.event.Event() if on_gevent() else threading.Event()
+
+
+class SingleFlight:
+    """Runs `work` in a thread, never twice at once, so that a caller can stop waiting for work that hangs.
+
+    `time_limit` is not enough for a frozen database, since the rollback that follows it hangs as well.
+    """
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._started_at = float("-inf")
+
+    def run(self, *, seconds: float, every: float = 0) -> bool:
+        """Returns whether the latest run ended within `seconds`. Runs start at least `every` seconds apart."""
+        with self._lock:
+            if self._thread is None or not (self._thread.is_alive() or time.monotonic() - self._started_at < every):
+                self._thread, self._started_at = threading.Thread(target=self._work, daemon=True), time.monotonic()
+                self._thread.start()
+            thread, left = self._thread, self._started_at + seconds - time.monotonic()
+        thread.join(max(0.0, left))
+        return not thread.is_alive()

@@ -3,32 +3,35 @@
 Senders mark a message as sent only afterwards, so a crash can repeat a message but never lose one.
 """
 
-import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from flask import Flask
 
-from app.core.context import background_context, per_app, this_app
-from app.core.leases import Claim, LeaseLostError, claimed
-from app.errors import NotFoundError, StorageError
+from app.core import job_health
+from app.core.context import per_app, this_app
+from app.core.leases import Claim, claimed
+from app.errors import NotFoundError
 
-log = logging.getLogger(__name__)
 _threads = per_app(dict[tuple[str, str], threading.Thread])
 
 
 def drain_in_thread(
-    carrier: str, queue: str, work: Callable[[Claim], None], *, seconds: float
+    carrier: str, queue: str, work: Callable[[Claim], None], *, job: str, seconds: float
 ) -> list[threading.Thread]:
     """Runs `work` under the queue's lease. Returns [the new thread], or [] if this process already runs one."""
 
     def run(app: Flask) -> None:
-        try:
-            with background_context(app), claimed(f"outbox {carrier} {queue}", seconds=seconds) as claim:
-                if claim:
-                    work(claim)
-        except (StorageError, LeaseLostError, NotFoundError) as error:
-            log.debug("The outbox stopped, and will start again: %s", error)
+        # NotFoundError: the recipient was removed meanwhile.
+        with (
+            app.app_context(),
+            job_health.recording(job),
+            suppress(NotFoundError),
+            claimed(f"outbox {carrier} {queue}", seconds=seconds) as claim,
+        ):
+            if claim:
+                work(claim)
 
     running = _threads().get((carrier, queue))
     if running and running.is_alive():

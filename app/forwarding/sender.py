@@ -28,6 +28,7 @@ from app.forwarding.store.destinations import (
     all_destinations,
     delete_attempts_before,
     has_destinations,
+    latest_attempts,
 )
 from app.forwarding.store.queue import CARRIER
 from app.receiving.endpoint_cache import load_endpoints
@@ -55,7 +56,7 @@ def tick() -> list[threading.Thread]:
         if _due(destination, limit=1) and not restore_pause.is_paused():
             lease_seconds = 2 * (destination.timeout_seconds + _BATCH_SECONDS + 1)
             started += outbox.drain_in_thread(
-                CARRIER, str(destination.id), partial(_drain, destination.id), seconds=lease_seconds
+                CARRIER, str(destination.id), partial(_drain, destination.id), job="forwarding", seconds=lease_seconds
             )
     return started
 
@@ -66,6 +67,12 @@ def drop_old_attempts() -> None:
         with write_transaction() as session:
             dropped = delete_attempts_before(session, now - _ATTEMPTS_KEPT, limit=1000)
         yield_to_loop()
+
+
+def positions() -> dict[int, int]:
+    """The id of the latest attempt, for each destination that has something due."""
+    due = [] if restore_pause.is_paused() else [one for one in all_destinations(reader()) if _due(one, limit=1)]
+    return {one.id: sum(row.id for row in latest_attempts(reader(), one.id, limit=1).items) for one in due}
 
 
 def _due(destination: Destination, *, limit: int) -> Sequence[OutboxMessage]:

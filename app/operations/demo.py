@@ -4,9 +4,11 @@ import secrets
 from datetime import UTC, datetime
 
 from app.alerting import incidents
-from app.alerting.checks import CheckRun
-from app.alerting.rules.incidents import MINUTE, IncidentKind
+from app.alerting.checks import run_checks
+from app.alerting.rules.incidents import Condition
+from app.alerting.rules.kinds import IncidentKind
 from app.alerting.store.incidents import new_incident, open_incidents
+from app.boldsign.retries import MINUTE
 from app.core.context import settings
 from app.core.rules.roles import Role
 from app.core.store.transactions import write_transaction
@@ -28,10 +30,11 @@ def session_for(token: str) -> logins.SessionUser:
 def backdate_failures() -> None:
     """Opens an incident for each new delivery failure, backdated 21 minutes so that the demo shows it at once."""
     now = datetime.now(UTC)
-    found = CheckRun({}, now=now).conditions()
+    found = run_checks({}, now=now).verdicts
     with write_transaction() as session:
         already_open = open_incidents(session)
         for subject, condition in found.items():
-            if subject.kind is IncidentKind.DELIVERY_FAILING and subject not in already_open:
+            is_new = subject.kind is IncidentKind.DELIVERY_FAILING and subject not in already_open
+            if is_new and isinstance(condition, Condition):
                 session.add(new_incident(subject, condition._replace(since=now - 21 * MINUTE), now=now))
     incidents.evaluate()

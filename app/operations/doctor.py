@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from app.alerting import heartbeat, notifications, probe, uptime, webhook_health
 from app.alerting.blind_spots import BlindSpot
-from app.alerting.rules import messages
 from app.alerting.rules.checks import CERTIFICATE_MARGIN, DISK_MARGIN
-from app.alerting.rules.incidents import IncidentKind
-from app.alerting.rules.webhook_health import HealthState
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.store.incidents import open_incidents
 from app.alerting.store.traffic import latest_address
-from app.core import clock, liveness, restore_pause
+from app.core import clock, job_health, restore_pause
 from app.core.context import OlderFormatError, free_disk_bytes, location, reading_any_format, settings
-from app.core.rules.wording import exact, plural, relative
+from app.core.rules.wording import exact, listed, plural, relative
 from app.core.store.schema import older_format
 from app.core.store.transactions import reader, storage_errors
 from app.core.vault import KEY_FILE
 from app.errors import SendError, SignwatchError, StorageError
 from app.operations import backups, config_warnings, key_check
+from app.receiving import liveness
 from app.receiving.endpoint_cache import endpoint_of
 from app.receiving.rules.remedies import REVEAL, explain
 from app.reconciliation import api_settings
@@ -62,7 +62,7 @@ def _database(now: datetime) -> Diagnoses:
     try:
         liveness.try_writing()
     except StorageError as error:
-        remedy = messages.KINDS[IncidentKind.STORAGE_FAILING].remedy
+        remedy = IncidentKind.STORAGE_FAILING.wording.remedy
         yield Diagnosis(Level.PROBLEM, f"It refuses writes. {error}", remedy)
     else:
         name = f"SQLite in {location()} has no damaged page, and" if settings().sqlite_file else f"T{location()[1:]}"
@@ -91,7 +91,7 @@ def _disk(now: datetime) -> Diagnoses:
     if free is None:
         yield Diagnosis(Level.OK, "Not checked: signwatch cannot see PostgreSQL's disk.")
     elif free < DISK_MARGIN:
-        remedy = messages.KINDS[IncidentKind.DISK_LOW].remedy
+        remedy = IncidentKind.DISK_LOW.wording.remedy
         yield Diagnosis(Level.PROBLEM, f"Only {free // 1024**2:,} MiB are free.", remedy)
     else:
         yield Diagnosis(Level.OK, f"{free / 1024**3:,.1f} GiB are free.")
@@ -112,9 +112,10 @@ def _secrets(now: datetime) -> Diagnoses:
     with_secret = {one.webhook.id for one in in_use if endpoint_of(one.webhook).secrets}
     for webhook, live, _ in in_use:
         name = f"Webhook “{webhook.name}”"
-        if live.state is HealthState.FAILING and not live.primary_failure.recovered:
-            why = explain(live.primary_failure.cause, live.primary_failure.detail)
-            yield Diagnosis(Level.PROBLEM, f"{name} is failing. {why.meaning}", why.remedy)
+        if (failure := live.primary_failure) and not failure.recovered:
+            why = explain(failure.cause, failure.detail)
+            level, verb = (Level.PROBLEM, "is") if failure.confirmed else (Level.WARNING, "may be")
+            yield Diagnosis(level, f"{name} {verb} failing. {why.meaning}", why.remedy)
         elif webhook.id in with_secret:
             at = live.last_verified_at
             verified = f"last verified in Live {relative(at, now)}" if at else "not yet used in Live"
@@ -142,7 +143,7 @@ def _public_url(now: datetime) -> Diagnoses:
     try:
         ends_at = probe.try_now()
     except SendError as error:
-        remedy = f"Start the server if it is not running. {messages.KINDS[IncidentKind.UNREACHABLE].remedy}"
+        remedy = f"Start the server if it is not running. {IncidentKind.UNREACHABLE.wording.remedy}"
         yield Diagnosis(Level.PROBLEM, f"{url} does not lead here. {error}", remedy)
         return
     if ends_at is None:
@@ -197,7 +198,10 @@ def _heartbeat(now: datetime) -> Diagnoses:
 
 def _jobs(now: datetime) -> Diagnoses:
     remedy = "Run `signwatch serve` with these same settings. If it is running, read its log."
-    if uptime.is_watching():
+    failing = job_health.recorded().keys() | {key.job for key in open_incidents(reader()) if key.job}
+    if failing:
+        yield Diagnosis(Level.PROBLEM, f"Failing: {listed(sorted(failing))}.", "Read the error in the server's log.")
+    elif uptime.is_watching():
         yield Diagnosis(Level.OK, "A server has evaluated health within the last minute.")
     elif last_at := uptime.last_seen_at():
         yield Diagnosis(Level.PROBLEM, f"Health was last evaluated {relative(last_at, now)}.", remedy)

@@ -1,4 +1,4 @@
-"""Buffers Verify clicks, receiver faults and response times in memory, for a background job to flush."""
+"""Buffers Verify clicks, secret headers, faults and response times in memory, for a background job to flush."""
 
 import threading
 from collections import deque
@@ -7,9 +7,9 @@ from datetime import datetime
 from app.boldsign.facts import Environment
 from app.core.context import per_app
 from app.core.store.base import from_microseconds
-from app.core.store.transactions import write_transaction
+from app.core.store.transactions import reader, write_transaction
 from app.events.store.ingest import VerifiedDelivery, correct_answer_time
-from app.events.store.webhooks import record_verify_click
+from app.events.store.webhooks import Webhook, record_verify_click, sending_secret_header
 from app.receiving.rules.rejections import FaultCause
 from app.receiving.store.receiver_faults import ReceiverFault
 
@@ -18,12 +18,16 @@ class DeferredWrites:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._clicks: dict[int, datetime] = {}
+        self._secret_headers: dict[int, bool] = {}
         self._faults: dict[tuple[int, Environment, FaultCause], tuple[datetime, datetime, int]] = {}
         self._answer_times: deque[tuple[VerifiedDelivery, int]] = deque(maxlen=200)
 
     def record_verify_click(self, webhook_id: int, at: datetime) -> None:
         with self._lock:
             self._clicks[webhook_id] = at
+
+    def record_secret_header(self, webhook_id: int, *, is_present: bool) -> None:
+        self._secret_headers[webhook_id] = is_present
 
     def record_answer_time(self, delivery: VerifiedDelivery, seconds: float) -> None:
         self._answer_times.append((delivery._replace(packed_body=b""), round(seconds * 1000)))
@@ -37,11 +41,17 @@ class DeferredWrites:
     def flush(self) -> None:
         with self._lock:
             clicks, faults = dict(self._clicks), dict(self._faults)
-        if not (clicks or faults or self._answer_times):
+        # A change that is lost here comes again with the next delivery.
+        seen, self._secret_headers = self._secret_headers, {}
+        sending = sending_secret_header(reader()) if seen else set()
+        changed = {key: is_present for key, is_present in seen.items() if is_present != (key in sending)}
+        if not (clicks or faults or changed or self._answer_times):
             return
         with write_transaction() as session:
             for webhook_id, at in clicks.items():
                 record_verify_click(session, webhook_id, at)
+            for webhook_id, is_present in changed.items():
+                session.get_one(Webhook, webhook_id).sends_secret_header = is_present
             for (webhook_id, environment, cause), (first_at, last_at, attempts) in faults.items():
                 where = {"webhook_id": webhook_id, "environment": environment, "cause": cause}
                 session.add(ReceiverFault(**where, first_at=first_at, last_at=last_at, attempts=attempts))

@@ -16,6 +16,7 @@ from app.events.store.ingest import VerifiedDelivery, store_deliveries
 from app.receiving import quarantine
 from app.receiving.deferred_writes import deferred_writes
 from app.receiving.endpoint_cache import Endpoint, endpoint_cache
+from app.receiving.liveness import storage_health
 from app.receiving.request import WebhookRequest, verified_delivery, verify_request
 from app.receiving.request_metrics import request_metrics
 from app.receiving.rules.rejections import Cause, FaultCause
@@ -39,6 +40,7 @@ class Intake:
     def __init__(self) -> None:
         self._endpoints = endpoint_cache()
         self._deferred = deferred_writes()
+        self._storage = storage_health()
         self._metrics = request_metrics()
         self._deliveries = GroupCommit(Lane.DELIVERIES, _store)
         self._rejected = GroupCommit(Lane.GENERAL, quarantine.hold)
@@ -60,9 +62,13 @@ class Intake:
             self._reject(request, endpoint, verdict)
             return verdict
         if endpoint and isinstance(verdict, SignatureMatch):
+            self._deferred.record_secret_header(endpoint.id, is_present=request.has_secret_header_of(endpoint))
             return self._accept(request, verified_delivery(request, endpoint.id, verdict))
         if endpoint:
             self._deferred.record_verify_click(endpoint.id, request.received_at)
+            # Anyone can click, so a click without the header proves nothing.
+            if request.has_secret_header_of(endpoint):
+                self._deferred.record_secret_header(endpoint.id, is_present=True)
         return IntakeResult.VERIFICATION
 
     def _verify(self, request: WebhookRequest) -> tuple[Endpoint | None, SignatureMatch | Cause | None]:
@@ -81,6 +87,7 @@ class Intake:
         except StorageError as error:
             log.error("Answered 503 to event %s. %s", delivery.boldsign_id, error)
             self._deferred.record_fault(delivery, FaultCause.NOT_STORED, datetime.now(UTC))
+            self._storage.record_refusal(request.received_at)
             return IntakeResult.NOT_STORED
         took = time.monotonic() - request.started
         if took > _SLOW_SECONDS:

@@ -1,8 +1,7 @@
 """Logs rejected deliveries and holds their bodies for recovery, within size and age limits."""
 
 import hashlib
-import hmac
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -10,6 +9,8 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.json_values import text
 from app.boldsign.payload import Envelope, read_envelope
+from app.boldsign.retries import is_retry_gap
+from app.boldsign.signature import parse_signature, verify
 from app.core import clock
 from app.core.store import counters
 from app.core.store.counters import Key
@@ -19,7 +20,15 @@ from app.events.store.events import last_verified
 from app.events.store.tombstones import is_dropped, tombstones_of
 from app.receiving.endpoint_cache import Endpoint
 from app.receiving.request import MAX_HEADER, WebhookRequest
-from app.receiving.rules.rejections import PAIRED_WITHIN, SECRET_HEADER, Cause, Evidence, grade, headers_to_keep
+from app.receiving.rules.rejections import (
+    MAX_PARSED,
+    SIGNED_BY_BOLDSIGN,
+    Cause,
+    Evidence,
+    grade,
+    gunzipped,
+    headers_to_keep,
+)
 from app.receiving.store import rejections
 from app.receiving.store.rejections import HeldBody, Rejection
 from app.redaction import edits
@@ -32,8 +41,9 @@ NOISE_SAMPLES = 1000
 NOISE_SAMPLE_BYTES = 2048
 # Overhead charged per row for headers and indexes, so that MAX_HELD_BYTES also limits tiny bodies.
 _ROW_BYTES = 2048
-# Larger bodies are not parsed: they are untrusted, and parsed JSON can take 25 times its size in memory.
-_MAX_PARSED = 1024 * 1024
+# BoldSign puts the event's type near the start, which is all that is looked at in a body too large to parse.
+_EVENT_TYPE = b'"eventType"'
+_REGRADED = 200
 
 
 class RejectedRequest(NamedTuple):
@@ -43,25 +53,30 @@ class RejectedRequest(NamedTuple):
     envelope: Envelope
     fingerprint: bytes
     headers: dict[str, str]
-    has_secret_header: bool
+    is_event: bool
+    is_proven: bool
 
 
 def rejected_request(
-    request: WebhookRequest, endpoint: Endpoint | None, cause: Cause, everyone: Iterable[Endpoint]
+    request: WebhookRequest, endpoint: Endpoint | None, cause: Cause, endpoints: Collection[Endpoint]
 ) -> RejectedRequest:
-    """Any webhook's secret header shows that BoldSign is the sender, also at a mistyped or swapped URL."""
-    headers = request.all_headers()
-    offered = next((value for name, value in headers if name.lower() == SECRET_HEADER.lower()), "")
+    """A request to a mistyped URL is put down to the webhook whose secret or secret header it has."""
+    is_small = len(request.body) <= MAX_PARSED
+    sender = next((one for one in endpoints if request.has_secret_header_of(one)), None)
+    if endpoint is None and is_small and (signature := parse_signature(request.signature_header)):
+        sender = next((one for one in endpoints if verify(signature, request.body, one.secrets)), sender)
     identity = hashlib.sha256(repr((request.path, request.signature_header, request.size)).encode())
     identity.update(request.body)
+    envelope, owner = read_envelope(gunzipped(request.body) if is_small else b""), endpoint or sender
     return RejectedRequest(
         request,
-        endpoint.id if endpoint else None,
+        owner.id if owner else None,
         cause,
-        read_envelope(request.body if len(request.body) <= _MAX_PARSED else b""),
+        envelope,
         identity.digest(),
-        headers_to_keep(headers),
-        any(hmac.compare_digest(offered.strip().encode(), one.header_value.encode()) for one in everyone),
+        headers_to_keep(request.all_headers()),
+        is_event=envelope.looks_like_an_event if is_small else _EVENT_TYPE in request.body[:NOISE_SAMPLE_BYTES],
+        is_proven=sender is not None or cause in SIGNED_BY_BOLDSIGN,
     )
 
 
@@ -78,13 +93,8 @@ def hold(session: Session, batch: list[RejectedRequest]) -> None:
     noise = 0
     for rejected in batch:
         request, envelope = rejected.request, rejected.envelope
-        evidence = grade(
-            envelope,
-            request.signature_header,
-            address=request.address,
-            has_secret_header=rejected.has_secret_header,
-            names_known_document=envelope.document_id in known_documents,
-        )
+        is_proven = rejected.is_proven or envelope.document_id in known_documents
+        evidence = grade(is_event=rejected.is_event, is_proven=is_proven, address=request.address)
         noise += evidence is Evidence.NOISE
         row = by_fingerprint.get(rejected.fingerprint)
         # A retry may be re-signed, and then gets a separate row for the same event.
@@ -95,8 +105,8 @@ def hold(session: Session, batch: list[RejectedRequest]) -> None:
                 request = request._replace(body=b"")
             row = by_fingerprint[rejected.fingerprint] = _new_row(rejected._replace(request=request), evidence)
             added.append((row, request))
-        elif evidence is Evidence.CONFIRMED and row.held_bytes and row.dismissed_evidence is not evidence:
-            row.evidence, row.dismissed_at, row.dismissed_evidence = evidence, None, None
+        elif evidence is Evidence.CONFIRMED:
+            row.confirm()
         if previous:
             _link_attempts(row, previous, request.received_at, verified.get((row.webhook_id or 0, row.environment)))
         row.attempts += 1
@@ -114,6 +124,16 @@ def hold(session: Session, batch: list[RejectedRequest]) -> None:
         counters.add(session, Key.NOISE_SEEN, noise)
         rejections.delete_rejections(session, rejections.samples_beyond(session, NOISE_SAMPLES))
     _evict(session, counters.add(session, Key.HELD_BYTES, sum(row.held_bytes for row, _ in added)))
+
+
+def confirm_known_documents() -> None:
+    """Regrades the latest unconfirmed rejections whose documents have become known since they were logged."""
+    unconfirmed = rejections.latest_unconfirmed(reader(), limit=_REGRADED)
+    known = titles_of(reader(), {row.document_id for row in unconfirmed}) if unconfirmed else {}
+    if ids := [row.id for row in unconfirmed if row.document_id in known]:
+        with write_transaction() as session:
+            for row in filter(None, (session.get(Rejection, one) for one in ids)):
+                row.confirm()
 
 
 def drop_expired() -> None:
@@ -150,7 +170,7 @@ def _link_attempts(row: Rejection, previous: Rejection, at: datetime, last_verif
     if previous.dismissed_at and previous.body_size == row.body_size and row.evidence in covered:
         row.evidence, row.dismissed_at = Evidence.NOISE, previous.dismissed_at
         row.dismissed_evidence = previous.dismissed_evidence
-    if at - previous.last_at <= PAIRED_WITHIN:
+    if is_retry_gap(at - previous.last_at):
         row.paired_at = previous.last_at
     row.persistent = bool(previous.persistent or (last_verified_at and previous.last_at <= last_verified_at))
 

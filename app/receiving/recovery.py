@@ -16,7 +16,7 @@ from app.core.store.transactions import Lane, reader, write_transaction
 from app.events.store.ingest import VerifiedDelivery, store_deliveries
 from app.receiving.endpoint_cache import Endpoint, load_endpoints
 from app.receiving.request import WebhookRequest, verified_delivery, verify_request
-from app.receiving.rules.rejections import Cause, diagnose
+from app.receiving.rules.rejections import SIGNED_BY_BOLDSIGN, Cause, diagnose
 from app.receiving.store.rejections import HeldBody, Rejection, held_after, unrecovered
 
 _BATCH = 50
@@ -27,14 +27,12 @@ _BATCH_BYTES = 8 * 1024 * 1024
 def recheck() -> int:
     """Re-verifies held deliveries, and returns how many were recovered."""
     now = datetime.now(UTC)
-    endpoints = {endpoint.id: endpoint for endpoint in load_endpoints().values()}
+    endpoints = load_endpoints()
     # The checkpoint is keyed by this hash, so any change to secrets or guards restarts from the oldest row.
     version = hashlib.sha256(repr(endpoints).encode()).hexdigest()[:16]
     recovered = 0
     while batch := list(_next_batch(counters.read(reader(), Key.RECHECKED_UP_TO, of=version))):
-        verdicts = {
-            row.id: verdict for row, request in batch if request and (verdict := _examine(row, request, endpoints))
-        }
+        verdicts = {row.id: verdict for row, request in batch if request and (verdict := _examine(request, endpoints))}
         with write_transaction(Lane.DELIVERIES) as session:
             for rejection_id, verdict in verdicts.items():
                 row = session.get(Rejection, rejection_id)
@@ -45,6 +43,8 @@ def recheck() -> int:
                 elif store_deliveries(session, [verdict], [None]):
                     row.recovered_at = now
                     recovered += 1
+                if row.recovered_at or row.cause in SIGNED_BY_BOLDSIGN:
+                    row.confirm()
             counters.write(session, Key.RECHECKED_UP_TO, batch[-1][0].id, of=version)
         yield_to_loop()
     return recovered
@@ -78,10 +78,9 @@ def _next_batch(after: int) -> Iterator[tuple[Rejection, WebhookRequest | None]]
             return
 
 
-def _examine(
-    row: Rejection, request: WebhookRequest, endpoints: Mapping[int, Endpoint]
-) -> VerifiedDelivery | tuple[Cause, str] | None:
-    endpoint = endpoints.get(row.webhook_id or 0)
+def _examine(request: WebhookRequest, endpoints: Mapping[str, Endpoint]) -> VerifiedDelivery | tuple[Cause, str] | None:
+    # By path, since what came to a mistyped URL keeps failing there whatever secret is saved.
+    endpoint = endpoints.get(request.path)
     if endpoint is None or endpoint.retired or request.is_verify_click:
         return None
     verdict = verify_request(request, endpoint)
@@ -106,7 +105,8 @@ def try_secret(endpoint: Endpoint, candidate: Secret) -> SecretTrial:
     """Checks a secret against the newest held deliveries that have a signature, and saves nothing."""
     verdicts: Counter[Cause | None] = Counter()
     rows = iter_pages(lambda cursor: unrecovered(reader(), endpoint.id, cursor=cursor, limit=_BATCH))
-    for request in islice(filter(None, map(held_request, chain.from_iterable(rows))), _MAX_TRIED):
+    recoverable = (row for row in chain.from_iterable(rows) if row.cause is not Cause.UNKNOWN_URL)
+    for request in islice(filter(None, map(held_request, recoverable)), _MAX_TRIED):
         verdict = verify_request(request, endpoint._replace(secrets=(candidate,)))
         verdicts[verdict if isinstance(verdict, Cause) else None] += 1
         yield_to_loop()

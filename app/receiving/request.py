@@ -1,5 +1,6 @@
 """A request to the receiver: its verification, and its conversion to a `VerifiedDelivery`."""
 
+import hmac
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -30,6 +31,10 @@ class WebhookRequest(NamedTuple):
     started: float = 0.0
     # Lazy, because only a rejection needs every header.
     all_headers: Callable[[], Sequence[tuple[str, str]]] = tuple
+    secret_header: str = ""
+
+    def has_secret_header_of(self, endpoint: Endpoint) -> bool:
+        return hmac.compare_digest(self.secret_header.strip().encode(), endpoint.header_value.encode())
 
     @property
     def is_verify_click(self) -> bool:

@@ -37,3 +37,8 @@ def of_webhook(webhook: Webhook) -> list[SecretLine]:
         )
         for secret in webhook.secrets
     ]
+
+
+def has_secret(webhook: Webhook) -> bool:
+    from_environment = webhook.is_default and settings().webhook_secrets
+    return bool(from_environment) or any(secret.ciphertext for secret in webhook.secrets)

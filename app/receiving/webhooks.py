@@ -10,13 +10,16 @@ from app.core import audit
 from app.core.context import vault
 from app.core.rules.audit import Action
 from app.core.rules.validation import clean_name, whole_number
+from app.core.rules.wording import plural
 from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 from app.events.store.webhooks import DEFAULT_WEBHOOK, Webhook, WebhookSecret, all_webhooks
 from app.receiving import recovery
 from app.receiving.endpoint_cache import endpoint_cache, endpoint_of
+from app.receiving.secret_status import has_secret
 
 UNKNOWN_URL = "unknown URL"
+LAST_SECRET = "This is its only secret. Without it every delivery is rejected, until BoldSign disables the webhook."
 MAX_SECRET = 1000
 MAX_AGE_MINUTES = 365 * 24 * 60
 
@@ -82,12 +85,22 @@ def try_secret(webhook_id: int, pasted: str) -> recovery.SecretTrial:
     return recovery.try_secret(endpoint_of(get(webhook_id)), vault().secret(clean_secret(pasted)))
 
 
-def retire_secret(webhook_id: int, secret_id: int) -> None:
-    now = datetime.now(UTC)
+def secret_doubt(webhook_id: int, pasted: str) -> str:
+    """For a secret that recovered nothing: a warning if deliveries are held and it verifies none of them."""
+    trial = try_secret(webhook_id, pasted)
+    if trial.verified or not trial.tried:
+        return ""
+    held = plural(trial.tried, "held delivery", "held deliveries")
+    return f"It verifies 0 of {held}. Check that it comes from this webhook in BoldSign, in the right environment."
+
+
+def retire_secret(webhook_id: int, secret_id: int, *, even_if_last: bool = False) -> None:
     with _changing(webhook_id, Action.SECRET, "Retired a secret of") as webhook:
         for secret in webhook.secrets:
             if secret.id == secret_id and not secret.retired_at:
-                secret.retired_at, secret.ciphertext = now, None
+                secret.retired_at, secret.ciphertext = datetime.now(UTC), None
+                if not (even_if_last or has_secret(webhook)):
+                    raise InputError(f"Nothing was retired. {LAST_SECRET} Reload the page to retire it anyway.")
 
 
 def set_guards(webhook_id: int, max_age_minutes: str, *, boldsign_addresses_only: bool) -> int:

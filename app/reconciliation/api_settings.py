@@ -74,6 +74,13 @@ def current() -> ApiSettings:
     return _validated(saved_settings.values(NAMES))
 
 
+def usable() -> ApiSettings | None:
+    try:
+        return current() if is_configured() else None
+    except InputError:
+        return None
+
+
 def save(typed: Mapping[str, str]) -> None:
     saved = saved_settings.values(NAMES)
     values = {

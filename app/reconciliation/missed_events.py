@@ -15,7 +15,7 @@ from app.core.store.transactions import reader, write_transaction
 from app.documents.rules.record import build_record
 from app.documents.store.documents import titles_of
 from app.documents.store.webhook_scopes import scopes_of
-from app.events.store.events import all_streams, last_delivery_id, unfolded_documents
+from app.events.store.events import StreamRow, all_streams, last_delivery_id, unfolded_documents
 from app.events.store.facts import facts_of_documents
 from app.events.store.tombstones import tombstones_of
 from app.events.store.webhooks import all_webhooks, webhook_names
@@ -58,6 +58,17 @@ def listing(*, cursor: str | None, limit: int) -> tuple[Page[MissedLine], int]:
     return lines, missed_events.count_missed(reader())
 
 
+def drop_type(session: Session, webhook_id: int, environment: Environment, event_type: str) -> int:
+    """Stops expecting this type of the webhook until it delivers one again. Returns how many misses that removes."""
+    counters.write_time(session, Key.TYPE_DROPPED_AT, datetime.now(UTC), of=f"{webhook_id}.{environment}.{event_type}")
+    return missed_events.delete_of_type(session, webhook_id, environment, event_type)
+
+
+def _is_dropped(session: Session, stream: StreamRow) -> bool:
+    at = counters.read_time(session, Key.TYPE_DROPPED_AT, of=f"{stream.webhook_id}.{stream.environment}.{stream.type}")
+    return bool(at and stream.last_at and at >= stream.last_at)
+
+
 def _find_missed(session: Session, document_ids: set[str], now: datetime) -> None:
     subscriptions, delivered = _subscriptions(session), missed_events.delivered_events(session, document_ids)
     old = {
@@ -95,7 +106,7 @@ def _subscriptions(session: Session) -> dict[tuple[int, Environment], InferredSu
             if own and not webhook.retired_at:
                 subscriptions[webhook.id, environment] = InferredSubscription(
                     min(stream.first_at for stream in own),
-                    {stream.type: stream.last_at for stream in own},
+                    {stream.type: stream.last_at for stream in own if not _is_dropped(session, stream)},
                     scopes_of(session, webhook.id),
                 )
     return subscriptions

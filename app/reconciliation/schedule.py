@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from app.boldsign.facts import Environment
 from app.boldsign.json_values import identifier
 from app.core import leases
 from app.core.rules.progress import ProgressCallback
@@ -19,6 +20,7 @@ from app.reconciliation import api_settings, budget, checkpoints, merge, missed_
 from app.reconciliation.api_settings import ApiSettings
 from app.reconciliation.budget import OutOfBudgetError
 from app.reconciliation.clients.documents_api import ApiError
+from app.reconciliation.rules.missed_events import STALLED_AFTER
 from app.reconciliation.store import runs, sync_state
 from app.reconciliation.store.runs import Finding, Run
 from app.reconciliation.store.sync_state import FetchPriority, SyncState
@@ -44,6 +46,11 @@ class ReconciliationStatus(NamedTuple):
     backfill_read: int = 0
     backfill_total: int = 0
     backfill_done: bool = False
+
+    def is_working_in(self, environment: Environment, now: datetime) -> bool:
+        """Whether this environment's documents have been listed lately, with no fault since."""
+        is_recent = self.last_success_at is not None and now - self.last_success_at < STALLED_AFTER
+        return is_recent and not self.problem and self.api is not None and self.api.environment is environment
 
 
 def status() -> ReconciliationStatus:
@@ -77,9 +84,9 @@ def tick() -> None:
     """Starts a run if one is due or overdue; between runs, fetches the histories of documents that users opened."""
     now = datetime.now(UTC)
     missed_events.review()
-    if not api_settings.is_configured():
+    # Settings that cannot be used are reported by `status`.
+    if (api := api_settings.usable()) is None:
         return
-    api = api_settings.current()
     is_due = _is_due(checkpoints.load(reader(), api.account), now)
     if not (is_due or (_opened_documents(api) and budget.held_until() <= now and budget.used() < api.budget)):
         return

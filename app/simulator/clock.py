@@ -25,6 +25,12 @@ class Clock:
     def replaying(self) -> bool:
         return self._present is not None
 
+    @property
+    def next_time(self) -> int | None:
+        """When the next task is due."""
+        with self.lock:
+            return self._agenda[0][0] if self._agenda else None
+
     def call_at(self, time: int, task: Callable[[], object]) -> None:
         """The task runs without the lock, so that a slow receiver cannot stall the API."""
         with self.lock:

@@ -10,7 +10,11 @@ from werkzeug import Response
 
 from app.alerting import blind_spots, heartbeat, incidents, notifications, probe, queries, runbook, uptime
 from app.alerting.rules.disable_countdown import countdown_after
-from app.alerting.rules.messages import KINDS, RE_ENABLE
+from app.alerting.rules.incidents import Severity
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.rules.messages import RE_ENABLE, UNCONFIRMED
+from app.alerting.storage_alarm import storage_alarm
+from app.boldsign.facts import Environment
 from app.core.rules.roles import Role
 from app.receiving.rules.remedies import CAUSES
 from app.web import query_args
@@ -19,6 +23,7 @@ from app.web.responses import flash_back, no_content
 
 blueprint = Blueprint("alerts", __name__)
 blueprint.add_app_template_global(countdown_after)
+blueprint.context_processor(lambda: {"re_enable": RE_ENABLE, "unconfirmed": UNCONFIRMED})
 
 PAGE_SIZE = 20
 
@@ -37,7 +42,7 @@ def page() -> str:
         probe=probe.record(),
         heartbeat=heartbeat.status(),
         downtimes=uptime.downtimes(limit=3),
-        re_enable=RE_ENABLE,
+        last_checked_at=None if uptime.is_watching() else uptime.last_seen_at(),
         now=now,
     )
 
@@ -46,14 +51,14 @@ def page() -> str:
 @requires(Role.VIEWER)
 def show(incident_id: int) -> str:
     now = datetime.now(UTC)
-    return render_template("alerts/show.html", report=queries.detail(incident_id), re_enable=RE_ENABLE, now=now)
+    return render_template("alerts/show.html", report=queries.detail(incident_id), now=now)
 
 
 @blueprint.post("/alerts/<int:incident_id>/acknowledge")
 @requires(Role.ADMIN)
 def acknowledge(incident_id: int) -> Response:
     incidents.acknowledge(incident_id)
-    return flash_back("Acknowledged. Only the most urgent reminders will still be sent.")
+    return flash_back("Acknowledged. Only worse news and the most urgent reminders will still be sent.")
 
 
 @blueprint.post("/alerts/<int:incident_id>/close")
@@ -61,6 +66,14 @@ def acknowledge(incident_id: int) -> Response:
 def close(incident_id: int) -> Response:
     incidents.close(incident_id, request.form.get("reason", ""))
     return flash_back("Closed the incident. New failures will open another.")
+
+
+@blueprint.post("/alerts/<int:incident_id>/drop-type")
+@requires(Role.ADMIN)
+def drop_type(incident_id: int) -> Response:
+    event_type = request.form.get("type", "").strip()
+    incidents.drop_type(incident_id, event_type)
+    return flash_back(f"{event_type} events are no longer expected of this webhook, until it delivers one again.")
 
 
 @blueprint.post("/alerts/blind-spots/dismiss")
@@ -73,7 +86,7 @@ def dismiss_blind_spot() -> Response:
 @blueprint.get("/alerts/runbook")
 @requires(Role.VIEWER)
 def read_runbook() -> str:
-    titles = {code: explanation.title for code, explanation in (*KINDS.items(), *CAUSES.items())}
+    titles = {code: why.title for code, why in CAUSES.items()} | {kind: kind.wording.title for kind in IncidentKind}
     return render_template("alerts/runbook.html", sections=runbook.sections(), titles=titles)
 
 
@@ -87,11 +100,19 @@ def poll() -> ResponseReturnValue:
 def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
     """Renders the banner, or None if its version equals `unless`. On alerts pages it offers a reload on a change."""
     now = datetime.now(UTC)
-    lines, early = queries.current(), queries.not_yet_alerted()
-    broken = [state.channel.name for state in notifications.states() if state.problem]
+    lines, early, states = queries.current(), queries.not_yet_alerted(), notifications.states()
+    kinds = {line.incident.kind for line in lines}
+    working = [state.channel for state in states if not state.problem]
+    facts = {
+        "broken": [state.channel.name for state in states if state.problem],
+        "will_alert": any(channel.wants(Severity.WARNING, Environment.LIVE) for channel in working),
+        "has_channel": bool(working),
+        # While the database refuses writes, it may have no incident to say so.
+        "cannot_store": storage_alarm().is_raised and IncidentKind.STORAGE_FAILING not in kinds,
+    }
     visible = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
-    version = f"{zlib.crc32(repr((visible, [webhook.name for webhook in early], broken)).encode()):x}"
+    version = f"{zlib.crc32(repr((visible, [webhook.name for webhook in early], facts)).encode()):x}"
     if version == unless:
         return None
-    context = {"lines": lines, "early": early, "broken": broken, "version": version, "now": now}
+    context = {"lines": lines, "early": early, "version": version, "now": now, **facts}
     return Markup(render_template("alerts/_banner.html", **context, on_alerts=on_alerts, is_update=bool(unless)))

@@ -32,6 +32,7 @@ def init_app(app: Flask) -> None:
         readable=readable,
         as_text=as_text,
         sentence=sentence_for,
+        with_clocks=with_clocks,
         thousands="{:,}".format,
     )
     app.jinja_env.globals.update(
@@ -61,6 +62,11 @@ def clock(value: datetime | int) -> Markup:
     """An absolute <time> element, which static/js/times.js rewrites in the browser's time zone."""
     moment = _as_datetime(value)
     return Markup(f'<time datetime="{moment:%Y-%m-%dT%H:%M:%SZ}">{wording.exact(moment)}</time>')
+
+
+def with_clocks(text: str) -> Markup:
+    """Turns the UTC times in a sentence into `clock` elements, so that a page shows one time zone."""
+    return Markup().join(part if isinstance(part, str) else clock(part) for part in wording.split_at_times(text))
 
 
 def duration(span: timedelta | float) -> str:

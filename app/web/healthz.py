@@ -1,6 +1,6 @@
 from flask import Blueprint
 
-from app.core import liveness
+from app.receiving import liveness
 from app.web.access import public
 
 blueprint = Blueprint("healthz", __name__)

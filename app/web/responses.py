@@ -28,9 +28,9 @@ def flash_to(message: str, endpoint: str, **values: str | int | None) -> Respons
     return redirect_to(url_for(endpoint, **values))  # type: ignore[arg-type]
 
 
-def flash_back(message: str) -> Response:
+def flash_back(message: str, *, tone: str = "good") -> Response:
     """Flashes the message and redirects to the referring page."""
-    flash(message)
+    flash(message, tone)
     return redirect_to(local_path(request.referrer))
 
 

@@ -31,6 +31,7 @@ def show(webhook_id: int) -> str:
         "settings/webhook.html",
         webhook=webhook,
         secrets=secret_status.of_webhook(webhook),
+        last_secret=webhooks.LAST_SECRET,
         addresses=BOLDSIGN_ADDRESSES,
     )
 
@@ -40,13 +41,19 @@ def add_secret(webhook_id: int) -> Response | str:
     if "try" in request.form:
         trial = webhooks.try_secret(webhook_id, request.form.get("secret", ""))
         return render_template("rejections/_trial.html", trial=trial)
-    return _saved("the secret", webhooks.add_secret(webhook_id, request.form.get("secret", "")))
+    pasted = request.form.get("secret", "")
+    recovered = webhooks.add_secret(webhook_id, pasted)
+    if not recovered and (doubt := webhooks.secret_doubt(webhook_id, pasted)):
+        return flash_back(f"Saved the secret. {doubt}", tone="warning")
+    return _saved("the secret", webhook_id, recovered)
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets/<int:secret_id>/retire")
 def retire_secret(webhook_id: int, secret_id: int) -> Response:
-    webhooks.retire_secret(webhook_id, secret_id)
-    return flash_back("Retired the secret.")
+    webhooks.retire_secret(webhook_id, secret_id, even_if_last="even_if_last" in request.form)
+    if secret_status.has_secret(webhooks.get(webhook_id)):
+        return flash_back("Retired the secret.")
+    return flash_back("Retired the secret. Every delivery is rejected until you save another.", tone="warning")
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/guards")
@@ -56,7 +63,7 @@ def set_guards(webhook_id: int) -> Response:
         request.form.get("max_age_minutes", ""),
         boldsign_addresses_only="boldsign_addresses_only" in request.form,
     )
-    return _saved("the guards", recovered)
+    return _saved("the guards", webhook_id, recovered)
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/<any(retire, restore):action>")
@@ -66,8 +73,8 @@ def retire_or_restore(webhook_id: int, action: str) -> Response:
     return flash_back(message)
 
 
-def _saved(what: str, recovered: int) -> Response:
+def _saved(what: str, webhook_id: int, recovered: int) -> Response:
     if not recovered:
         return flash_back(f"Saved {what}.")
-    incidents.refresh_after_recovery()
+    incidents.after_recovery(webhook_id)
     return flash_back(f"Saved {what}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from app.alerting.rules import checks
-from app.core import liveness
+from app.receiving import liveness
 from app.simulator.clock import HOUR, MINUTE
 from tests.support.bodies import event
 from tests.support.listeners import write_certificate

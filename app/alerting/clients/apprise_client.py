@@ -1,15 +1,18 @@
 """Sends notifications through Apprise. A channel's URL is a credential, so no error or log line repeats any of it."""
 
+import inspect
 import logging
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from app.alerting.clients import http_client
 from app.alerting.rules.incidents import Severity
 from app.alerting.rules.messages import Notification
+from app.core.rules.wording import markdown_text
 from app.errors import InputError, SendError
+from app.urls import parse_url
 
 if TYPE_CHECKING:
     from apprise import AppriseAsset, NotifyBase
@@ -24,8 +27,8 @@ _INCIDENT_KEYS = {
     "signl4": "external_id",
     "pagertree": "thirdparty",
 }
-# These services close an alert by the id of the request that opened it, which Apprise keeps in a file.
-_NEED_STORAGE = ("opsgenie", "jira")
+# Jira's alerts are Opsgenie's, under another address.
+_GENIE = ("opsgenie", "jira")
 _PAGERDUTY_SUMMARY = 1024
 _UNKNOWN = (
     "That is not a URL that Apprise can use. It should look like mailtos://user:password@example.com, "
@@ -56,35 +59,80 @@ def resolves_pages(url: str) -> bool:
     return _family(_plugin(url)) in _INCIDENT_KEYS
 
 
-def send(url: str, notification: Notification, *, memory: Path) -> None:
+def send(url: str, notification: Notification) -> None:
+    """An ending resolves each page that its incident opened on a paging service. Any other service gets it once."""
+    for key in notification.earlier_keys if resolves_pages(url) else ():
+        _send(url, notification._replace(key=key))
+    _send(url, notification)
+
+
+def _send(url: str, notification: Notification) -> None:
     import apprise
 
-    family = _family(_plugin(url))
-    storage = {"storage_path": str(memory), "storage_mode": "flush"} if family in _NEED_STORAGE else {}
-    asset = apprise.AppriseAsset(app_id="signwatch", app_desc="signwatch", **storage)  # type: ignore[arg-type]
+    # A redirect turns the POST into a GET, so a login page would seem to have taken the message.
+    asset = apprise.AppriseAsset(app_id="signwatch", app_desc="signwatch", http_redirects=False)
     # Stops messages from loading Apprise's logo from another host.
     asset.image_url_mask = asset.image_url_logo = ""
     plugin = _plugin(url, asset)
+    family, (title, body, severity, key, *_) = _family(plugin), notification
+    if family in _GENIE and severity is None:
+        _close_by_alias(plugin, notification)
+        return
+    if family in _GENIE:
+        key = _alias(key, severity)
+        if not _has_option(url, "priority"):
+            plugin.priority = 1 if severity is Severity.CRITICAL else 3  # type: ignore[attr-defined]
     if family in _INCIDENT_KEYS:
-        setattr(plugin, _INCIDENT_KEYS[family], notification.key)
+        setattr(plugin, _INCIDENT_KEYS[family], key)
         # Several plugins never resolve an alert unless `action` is "map", which follows the notification type.
-        if hasattr(plugin, "action") and not re.search("[?&]action=", url, re.IGNORECASE):
+        if hasattr(plugin, "action") and not _has_option(url, "action"):
             plugin.action = "map"
-    body = notification.body
-    if family == "pagerduty":
-        body = body[: _PAGERDUTY_SUMMARY - len(notification.title) - 2]
-    types = apprise.NotifyType
-    kinds = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: types.SUCCESS}
-    kind = kinds[notification.severity]
-    sender = apprise.Apprise(plugin, asset=asset)
     # Declaring the body as text makes Apprise escape it for services that read HTML or Markdown.
-    with sender.notify(
-        body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT
+    body_format = apprise.NotifyFormat.TEXT
+    if family == "pagerduty":
+        body = body[: _PAGERDUTY_SUMMARY - len(title) - 2]
+    elif family == "workflows":
+        title, body, body_format = markdown_text(title), _for_teams(body), apprise.NotifyFormat.MARKDOWN
+    types = apprise.NotifyType
+    # Only success resolves a page. Elsewhere it is shown in green, which an incident that was only closed is not.
+    ending = types.SUCCESS if notification.is_recovery or family in _INCIDENT_KEYS else types.INFO
+    kind = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: ending}[severity]
+    with apprise.Apprise(plugin, asset=asset).notify(
+        body, title, kind, body_format=body_format, timeout=TIMEOUT
     ) as result:
         if result.timeout_count:
             raise SendError(f"The service did not answer within {TIMEOUT} seconds.")
         if not result:
             raise SendError(_reason(entry.message for entry in result.logs()))
+
+
+def _has_option(url: str, name: str) -> bool:
+    return re.search(f"[?&]{name}=", url, re.IGNORECASE) is not None
+
+
+def _alias(key: str, severity: Severity | None) -> str:
+    """A repeated alias only raises an alert's count, never its priority, so a critical has its own."""
+    return f"{key}-critical" if severity is Severity.CRITICAL else key
+
+
+def _close_by_alias(plugin: Any, notification: Notification) -> None:
+    """Apprise would close by the id of the request that opened the alert, which is not the alert's id."""
+    addresses = getattr(inspect.getmodule(plugin), f"{_family(plugin).upper()}_API_LOOKUP")
+    for severity in Severity:
+        reply = http_client.post(
+            f"{addresses[plugin.region_name]}/{_alias(notification.key, severity)}/close?identifierType=alias",
+            headers={"Authorization": f"GenieKey {plugin.apikey}"},
+            json={"source": "signwatch", "note": notification.body},
+        )
+        if reply.status >= 300:
+            raise SendError(f"The service answered with status {reply.status}.")
+
+
+def _for_teams(body: str) -> str:
+    """A card runs single lines together, and makes a link only of Markdown's form. The last line is the link."""
+    *lines, link = body.split("\n")
+    last = f"[Open in signwatch]({link})" if parse_url(link) else markdown_text(link)
+    return "\n\n".join((*map(markdown_text, lines), last))
 
 
 def _plugin(url: str, asset: "AppriseAsset | None" = None) -> "NotifyBase":

@@ -1,6 +1,6 @@
 """One rule for each kind of incident.
 
-A rule takes evidence and the open incident's condition (`previous`), and returns the current condition or None.
+Each takes evidence and, where it matters, the condition of the incident that is open (`previous`).
 """
 
 from collections.abc import Sequence
@@ -8,23 +8,29 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.alerting.rules.incidents import DAY, DISABLE, HOUR, MINUTE, Condition
-from app.alerting.rules.webhook_health import QUIET_AFTER, Health, HealthState, Miss
+from app.alerting.rules.incidents import RESOLVED, SWITCHED_OFF, Condition, Ending, Outcome, Verdict
+from app.alerting.rules.webhook_health import MOST_MISSES, QUIET_AFTER, Health, Miss
+from app.boldsign.retries import DAY, DISABLE_AFTER, HOUR, MINUTE, WATCH
 from app.core.rules.wording import duration, exact, plural
+from app.reconciliation.rules.missed_events import STALLED_AFTER
 
 LOOKBACK = 28 * DAY
+# BoldSign's watch can begin just after a success, when an older event's last retry fails. This leaves over a day.
+LONGEST_SILENCE = WATCH - DAY - HOUR
 CERTIFICATE_MARGIN = 14 * DAY
 PROBE_FAILURES = 3
-STALLED_AFTER = 2 * HOUR
 FORWARDING_GRACE = 15 * MINUTE
+JOB_GRACE = 4 * MINUTE
 DISK_MARGIN = 1024**3
 
 
 class SlotUse(NamedTuple):
-    """When a secret first verified a delivery in one slot of the signature header."""
+    """When a secret verified deliveries in one slot of the signature header."""
 
+    fingerprint: str
     slot: str
     first_at: datetime
+    last_at: datetime
 
 
 class ProbeRecord(NamedTuple):
@@ -35,78 +41,120 @@ class ProbeRecord(NamedTuple):
 
 
 def delivery_failing(
-    health: Health, previous: Condition | None, *, newest_event_at: datetime | None
-) -> Condition | None:
+    health: Health, previous: Condition | None, *, can_confirm: bool, newest_event_at: datetime | None
+) -> Verdict:
     verified_at = health.last_verified_at
-    if health.failing_since:
-        primary = health.primary_failure
+    if (primary := health.primary_failure) and (since := health.failing_since):
         return Condition(
-            min(health.failing_since, previous.since) if previous else health.failing_since,
-            max(failure.last_at for failure in health.failures),
+            min(since, previous.since) if previous else since,
+            max(max(one.last_at, one.found_at or one.last_at) for one in health.failures),
             primary.cause,
             primary.detail,
             fixed=primary.recovered,
             verified_at=verified_at,
+            escalation=health.escalation(can_confirm=can_confirm),
+            confirmed=primary.confirmed,
         )
     if previous is None or verified_at is None or verified_at == previous.verified_at:
-        return previous
-    # Past the disable deadline only a new event shows that the webhook is enabled: old ones can be resent by hand.
-    # "New" also means after the last failure, because BoldSign may disable later than the deadline.
-    disable_at = previous.since + DISABLE
-    is_new = newest_event_at is not None and newest_event_at > max(disable_at, previous.latest_at)
-    return None if verified_at < disable_at or is_new else previous
-
-
-def secret_rolled(uses: Sequence[SlotUse]) -> Condition | None:
-    rolled_at = max((use.first_at for use in uses if use.slot == "s1"), default=None)
-    if rolled_at is None or any(use.slot == "s0" and use.first_at >= rolled_at for use in uses):
         return None
-    return Condition(rolled_at, rolled_at)
+    # Past the deadline, only an event created after both the deadline and the last failure shows that the webhook
+    # is enabled: an older one can be resent by hand, and the real disable can come later than the deadline.
+    disable_at = previous.since + DISABLE_AFTER
+    is_new = newest_event_at is not None and newest_event_at > max(disable_at, previous.latest_at)
+    return RESOLVED if verified_at < disable_at or is_new else None
+
+
+def secret_rolled(uses: Sequence[SlotUse]) -> Verdict:
+    """Deliveries verify only in `s1`, the slot of BoldSign's outgoing secret."""
+    old = max((use for use in uses if use.slot == "s1"), key=lambda use: use.last_at, default=None)
+    if old is None:
+        return None
+    current = [use for use in uses if use.slot == "s0"]
+    replaced_at = next((use.last_at for use in current if use.fingerprint == old.fingerprint), None)
+    # A secret that was in use beside the old one belongs to another BoldSign webhook on the same URL.
+    new = [use.last_at for use in current if replaced_at is None or use.first_at > replaced_at]
+    if any(at >= old.last_at for at in new):
+        return RESOLVED
+    since = max([old.first_at, *new])
+    return Condition(since, since)
 
 
 def usual_silence(deliveries: Sequence[datetime], *, first_ever_at: datetime) -> timedelta:
-    """The longest silence that is still normal after these deliveries, which must be sorted."""
+    """How long a webhook may be silent after these deliveries, which are in order, before that is unusual."""
     longest = max((later - earlier for earlier, later in pairwise(deliveries)), default=timedelta(0))
     is_young = not deliveries or deliveries[-1] - first_ever_at < 14 * DAY
     return max(2 * longest, 4 * DAY if is_young else QUIET_AFTER)
 
 
 def unusually_quiet(
-    health: Health, previous: Condition | None, *, allowed: timedelta | None, now: datetime
-) -> Condition | None:
-    """`allowed` is the longest normal silence, or None to skip the check (as while reconciliation works)."""
-    last_at = health.last_verified_at
-    if previous and previous.verified_at == last_at:
-        return previous
-    if health.state is not HealthState.QUIET or last_at is None or allowed is None or now - last_at < allowed:
+    last_at: datetime | None, previous: Condition | None, *, allowed: timedelta | None, now: datetime
+) -> Verdict:
+    """`allowed` is None where reconciliation vouches for the silence."""
+    if previous:
+        return None if previous.verified_at == last_at else RESOLVED
+    if last_at is None or allowed is None or now - last_at < min(allowed, LONGEST_SILENCE):
         return None
-    detail = f"Nothing has arrived since {exact(last_at)}. More than {duration(allowed)} of silence is unusual for it."
-    return Condition(last_at, last_at, detail=detail, verified_at=last_at)
+    why = (
+        f"More than {duration(allowed)} of silence is unusual for it."
+        if allowed < LONGEST_SILENCE
+        else f"If deliveries are failing, BoldSign can disable it from {exact(last_at + WATCH)}."
+    )
+    return Condition(last_at, last_at, detail=f"Nothing has arrived since {exact(last_at)}. {why}", verified_at=last_at)
+
+
+def never_delivered(
+    last_at: datetime | None, clicked_at: datetime | None, *, has_activity: bool, is_blind: bool, now: datetime
+) -> Verdict:
+    """`clicked_at` is a Verify click that no delivery has followed. `has_activity`: the API shows some since then."""
+    if last_at:
+        return RESOLVED
+    if clicked_at is None or not (has_activity or (is_blind and now - clicked_at >= LONGEST_SILENCE)):
+        return None
+    why = "BoldSign's API shows activity since then." if has_activity else "signwatch cannot tell that from an outage."
+    detail = f"The webhook passed Verify on {exact(clicked_at)}, and no event has arrived. {why}"
+    return Condition(clicked_at, clicked_at, detail=detail)
 
 
 def missed_events(
-    misses: Sequence[Miss], previous: Condition | None, *, failing: bool, now: datetime
-) -> Condition | None:
-    fresh = [miss for miss in misses if now - miss.found_at < DAY]
-    if not fresh or (failing and not previous):
-        return previous if previous and now - previous.latest_at < DAY else None
-    since = min(miss.at for miss in fresh)
-    return Condition(
-        min(since, previous.since) if previous else since,
-        max(miss.found_at for miss in fresh),
-        detail=f"BoldSign's API shows {plural(len(fresh), 'event')} that this webhook should have had and did not.",
-    )
+    misses: Sequence[Miss],
+    previous: Condition | None,
+    *,
+    ended_at: datetime | None,
+    verified_at: datetime | None,
+    is_reconciled: bool,
+) -> Verdict:
+    """`misses` are those still missing. Any that were found by `ended_at` belong to an earlier incident."""
+    misses = [miss for miss in misses if ended_at is None or miss.found_at > ended_at]
+    if not misses:
+        # Retention can empty the list too, so it takes a delivery as well.
+        return RESOLVED if previous and verified_at and verified_at > previous.latest_at else None
+    since, found_at = min(miss.at for miss in misses), max(miss.found_at for miss in misses)
+    if is_reconciled and verified_at and verified_at >= found_at + DAY:
+        left = plural(len(misses), "event has", "events have")
+        return Ending(Outcome.RESOLVED, f"Deliveries have gone on for a day with no more missed. {left} not arrived.")
+    count = f"{'at least ' * (len(misses) >= MOST_MISSES)}{plural(len(misses), 'event')}"
+    detail = f"BoldSign's API shows {count} that this webhook should have had and did not."
+    return Condition(min(since, previous.since) if previous else since, found_at, detail=detail, missing=len(misses))
 
 
-def unreachable(probe: ProbeRecord | None, previous: Condition | None, *, now: datetime) -> Condition | None:
+def unreachable(probe: ProbeRecord | None, previous: Condition | None, *, now: datetime) -> Verdict:
+    """A URL that has never worked may only be out of this host's reach, so it opens no incident."""
     if probe is None or probe.worked_at is None:
         return None
+    if probe.failures < PROBE_FAILURES:
+        return None if probe.failures else RESOLVED
     since = previous.since if previous else now
-    if probe.failures >= PROBE_FAILURES:
-        return Condition(since, since, detail=f"signwatch cannot reach itself at its public URL. {probe.problem}")
-    if probe.certificate_ends_at and probe.certificate_ends_at - now < CERTIFICATE_MARGIN:
-        return Condition(since, since, "certificate", f"It expires on {exact(probe.certificate_ends_at)}.")
-    return previous if probe.failures else None
+    return Condition(since, since, detail=f"signwatch cannot reach itself at its public URL. {probe.problem}")
+
+
+def certificate_expiring(probe: ProbeRecord | None, previous: Condition | None, *, now: datetime) -> Verdict:
+    if probe is None or probe.worked_at is None:
+        return None
+    if (ends_at := probe.certificate_ends_at) is None:
+        return SWITCHED_OFF
+    since = previous.since if previous else now
+    detail = f"It expires on {exact(ends_at)}."
+    return Condition(since, since, detail=detail) if ends_at - now < CERTIFICATE_MARGIN else RESOLVED
 
 
 def reconciliation_failing(
@@ -117,21 +165,32 @@ def reconciliation_failing(
     progress_at: datetime | None,
     success_at: datetime | None,
     now: datetime,
-) -> Condition | None:
-    if key_refused or (progress_at and now - progress_at >= STALLED_AFTER):
-        since = previous.since if previous else now
-        detail = problem or f"No run has made progress for {duration(STALLED_AFTER)}."
-        return Condition(since, since, detail=detail, verified_at=success_at)
-    return previous if previous and previous.verified_at == success_at else None
-
-
-def forwarding_failing(name: str, failing_since: datetime | None, *, now: datetime) -> Condition | None:
-    if failing_since is None or now - failing_since < FORWARDING_GRACE:
+) -> Verdict:
+    if previous and not problem and success_at and success_at > previous.latest_at:
+        return RESOLVED
+    if not (key_refused or (previous and problem) or (progress_at and now - progress_at >= STALLED_AFTER)):
         return None
-    return Condition(failing_since, now, detail=f"The destination “{name}” has accepted no event for over 15 minutes.")
+    detail = problem or f"No run has made progress for {duration(STALLED_AFTER)}."
+    since, latest_at = previous[:2] if previous else (now, now)
+    return Condition(since, latest_at, "key_refused" if key_refused else "stalled", detail)
 
 
-def disk_low(free_bytes: int | None, previous: Condition | None, *, now: datetime) -> Condition | None:
-    if free_bytes is None or free_bytes >= DISK_MARGIN:
-        return None
+def forwarding_failing(name: str, failing_since: datetime | None, *, now: datetime) -> Verdict:
+    """Only an accepted event clears `failing_since`."""
+    if failing_since is None:
+        return RESOLVED
+    detail = f"The destination “{name}” has accepted no event for over 15 minutes."
+    return Condition(failing_since, now, detail=detail) if now - failing_since >= FORWARDING_GRACE else None
+
+
+def job_failing(name: str, since: datetime, latest_at: datetime, problem: str) -> Verdict:
+    detail = f"The “{name}” job keeps failing. {problem}"
+    return Condition(since, latest_at, detail=detail) if latest_at - since >= JOB_GRACE else None
+
+
+def disk_low(free_bytes: int | None, previous: Condition | None, *, now: datetime) -> Verdict:
+    if free_bytes is None:
+        return SWITCHED_OFF
+    if free_bytes >= DISK_MARGIN:
+        return RESOLVED
     return previous or Condition(now, now, detail=f"Only {free_bytes // 1024**2:,} MiB were free for the database.")

@@ -3,12 +3,12 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from app.alerting.rules.incidents import DAY, DISABLE, RETRIES, RETRIES_END
+from app.boldsign.retries import DAY, DISABLE_AFTER, RETRIES, RETRIES_END, WATCH
 
 # Retries are evenly spaced over this width, because to scale the first four would share one pixel.
 _RETRIES_WIDTH = 48.0
 _RETRY_LABELS = ("1 min", "15 min", "45 min", "1 h", "8 h", "24 h")
-_WATCH_DAYS = (DISABLE - RETRIES_END) // DAY
+_WATCH_DAYS = WATCH // DAY
 
 
 class Tick(NamedTuple):
@@ -37,7 +37,7 @@ def countdown_after(elapsed: timedelta) -> Countdown:
 def _position(elapsed: timedelta) -> float:
     start, left = timedelta(0), 0.0
     stops = [(after, _RETRIES_WIDTH * number / len(RETRIES)) for number, after in enumerate(RETRIES, 1)]
-    for end, right in (*stops, (DISABLE, 100.0)):
+    for end, right in (*stops, (DISABLE_AFTER, 100.0)):
         if elapsed <= end:
             return round(left + (right - left) * max(0.0, (elapsed - start) / (end - start)), 2)
         start, left = end, right

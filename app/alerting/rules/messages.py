@@ -1,129 +1,108 @@
-"""Incident texts for pages and notifications. They contain no document or signer data."""
+"""The wording of incidents, for pages and notifications. It never includes document or signer data."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from app.alerting.rules.incidents import DISABLE, RETRIES_END, Condition, IncidentKey, IncidentKind, Severity
+from app.alerting.rules.incidents import Condition, Ending, Escalation, IncidentKey, Outcome, Severity
+from app.alerting.rules.kinds import IncidentKind
 from app.boldsign.facts import Environment
-from app.core.rules.wording import duration, exact
-from app.receiving.rules.remedies import REVEAL, Explanation, explain
+from app.boldsign.retries import DISABLE_AFTER, RETRIES_END
+from app.core.rules.wording import duration, exact, plural
+from app.receiving.rules.remedies import Explanation, explain
 
 
 class Notification(NamedTuple):
     title: str
     body: str
-    # None for a resolution.
+    # None when the incident has ended.
     severity: Severity | None
-    # Shared by all notifications of one incident, so that a paging service can group and resolve them.
+    # A paging service groups notifications by this key, and resolves them by it.
     key: str
+    # The keys of the incident's earlier pages, which its ending must resolve too.
+    earlier_keys: Sequence[str] = ()
+    # False for an ending that does not say the failure is over.
+    is_recovery: bool = True
 
 
-KINDS = {
-    IncidentKind.DELIVERY_FAILING: Explanation("Deliveries are failing", "", ""),
-    IncidentKind.SECRET_ROLLED: Explanation(
-        "The secret was rolled",
-        "BoldSign signs with a new secret, and signwatch has only the old one. "
-        "Nothing has failed yet, but every delivery will once the old secret expires.",
-        f"{REVEAL} Paste the new secret into signwatch.",
-    ),
-    IncidentKind.UNUSUALLY_QUIET: Explanation(
-        "Unusually quiet",
-        "{detail} Without reconciliation, signwatch cannot tell a quiet spell from an outage.",
-        "Look at Webhook History in BoldSign. If deliveries fail there, check DNS, the firewall and the certificate.",
-    ),
-    IncidentKind.MISSED_EVENTS: Explanation(
-        "Events were missed",
-        "{detail} The timelines have been filled in.",
-        "Look them up in BoldSign's Webhook History, and check the webhook's list of events.",
-    ),
-    IncidentKind.UNREACHABLE: Explanation(
-        "The public URL does not answer",
-        "{detail} BoldSign probably cannot reach it either.",
-        "Check DNS, the firewall, the certificate and the proxy in front of signwatch.",
-    ),
-    IncidentKind.RECONCILIATION_FAILING: Explanation(
-        "Reconciliation is failing",
-        "{detail} Until it works, signwatch cannot see deliveries that never arrive.",
-        "Open the Reconciliation page, and test the API key in the settings.",
-    ),
-    IncidentKind.FORWARDING_FAILING: Explanation(
-        "Forwarding is failing",
-        "{detail} Its events are kept and retried, and BoldSign is not affected.",
-        "Open the Forwarding page to see what it answers, and mend the service or its URL.",
-    ),
-    IncidentKind.STORAGE_FAILING: Explanation(
-        "The database refuses writes",
-        "signwatch cannot store events, so it answers 503, and BoldSign counts each as a failure.",
-        "Check that the database is running, has its files and free space, and is not locked. The log has the reason.",
-    ),
-    IncidentKind.DISK_LOW: Explanation(
-        "The disk is nearly full",
-        "{detail} When it is full, every delivery fails.",
-        "Free some space, or move the data folder to a larger disk.",
-    ),
-}
-_CERTIFICATE = Explanation(
-    "The certificate is about to expire",
-    "{detail} After that BoldSign cannot deliver.",
-    "Renew the public URL's certificate, and find out why it did not renew itself.",
-)
 _FIXED = Explanation(
     "Fixed, waiting for BoldSign's next delivery",
     "What was rejected has been recovered, but BoldSign counts the webhook as failing until it gets a 200.",
     "Wait for the next event or retry, or resend an event from Webhook History in BoldSign.",
 )
 RE_ENABLE = "In BoldSign, open API > Webhooks and click Re-enable, then resend the failed events from Webhook History."
-
-_RECOVERIES = {
-    IncidentKind.DELIVERY_FAILING: "A delivery verified, and BoldSign got its 200.",
-    IncidentKind.SECRET_ROLLED: "A delivery verified under the new secret.",
-    IncidentKind.UNUSUALLY_QUIET: "A delivery verified.",
-    IncidentKind.MISSED_EVENTS: "A day has passed with no more missed events.",
-    IncidentKind.UNREACHABLE: "The probe of the public URL no longer finds a fault.",
-    IncidentKind.RECONCILIATION_FAILING: "Reconciliation is no longer failing.",
-    IncidentKind.STORAGE_FAILING: "The database takes writes again. BoldSign will retry what was not stored.",
-    IncidentKind.FORWARDING_FAILING: "The destination accepted an event, or was removed.",
-    IncidentKind.DISK_LOW: "There is enough free space again.",
+UNCONFIRMED = (
+    "Unconfirmed: these requests are retried as BoldSign retries, but nothing proves that BoldSign sent them. "
+    "If its Webhook History shows no failure, dismiss them."
+)
+_NOT_EVIDENCE = {
+    Outcome.DISMISSED: "An admin dismissed its evidence.",
+    Outcome.CLOSED: "An admin closed it.",
 }
-RETIRED = "The webhook was retired."
-CLOSED = "An admin closed it."
 
 
-def resolution_of(kind: IncidentKind) -> str:
-    return _RECOVERIES[kind]
+def how_it_ended(kind: IncidentKind, ending: Ending) -> str:
+    own = kind.wording.resolved if ending.outcome is Outcome.RESOLVED else kind.wording.switched_off
+    return ending.how or _NOT_EVIDENCE.get(ending.outcome, own)
+
+
+def recovery_summary(affected: int, missing: int) -> str:
+    if not missing:
+        return f"All {affected:,} affected events are stored." if affected > 1 else "The affected event is stored."
+    return (
+        f"{missing:,} of {plural(affected, 'affected event')} had not arrived by then. "
+        "BoldSign retries each for a day; resend older ones from Webhook History."
+    )
 
 
 def explanation_for(kind: IncidentKind, condition: Condition) -> Explanation:
     if kind is IncidentKind.DELIVERY_FAILING:
         return _FIXED if condition.fixed else explain(condition.cause, condition.detail)
-    return (_CERTIFICATE if condition.cause else KINDS[kind]).with_detail(condition.detail)
+    return Explanation(kind.wording.title, kind.wording.meaning, kind.wording.remedy).with_detail(condition.detail)
+
+
+def is_probably_disabled(kind: IncidentKind, condition: Condition, now: datetime) -> bool:
+    has_countdown = kind is IncidentKind.DELIVERY_FAILING and condition.escalation is not Escalation.UNCONFIRMED
+    return has_countdown and now >= condition.since + DISABLE_AFTER
 
 
 def headline(key: IncidentKey, condition: Condition, webhook: str | None, *, now: datetime | None = None) -> str:
-    """With `now`, describes the incident's current state. Without, describes it as a past incident."""
-    title = KINDS[key.kind].title
-    if key.kind is not IncidentKind.DELIVERY_FAILING:
-        title = explanation_for(key.kind, condition).title
-    elif now and now >= condition.since + DISABLE:
+    """With `now`, the current state of an open incident. Without, what a past incident was."""
+    title = key.kind.wording.title
+    if now and is_probably_disabled(key.kind, condition, now):
         title = "Probably disabled by BoldSign"
     elif now and condition.fixed:
         title = _FIXED.title
-    test = " (Test)" if key.environment is Environment.TEST else ""
-    return f"{title}: webhook “{webhook}”{test}" if webhook else title
+    elif not condition.confirmed:
+        title = "Deliveries may be failing"
+    if webhook:
+        return f"{title}: webhook “{webhook}”{' (Test)' if key.environment is Environment.TEST else ''}"
+    return f"{title}: {key.job}" if key.job else title
 
 
 def alert_text(kind: IncidentKind, condition: Condition, *, link: str, now: datetime) -> str:
     why = explanation_for(kind, condition)
     if kind is not IncidentKind.DELIVERY_FAILING:
         return "\n".join((why.meaning, f"What to do: {why.remedy}", link))
-    retries_end_at, disable_at = condition.since + RETRIES_END, condition.since + DISABLE
+    retries_end_at, disable_at = condition.since + RETRIES_END, condition.since + DISABLE_AFTER
     if now >= disable_at:
         deadline = f"BoldSign may have disabled the webhook, on {exact(disable_at)} at the earliest. {RE_ENABLE}"
     else:
-        deadline = (
-            f"BoldSign disables the webhook on {exact(disable_at)} at the earliest, in {duration(disable_at - now)}."
-        )
+        left = duration(disable_at - now)
+        deadline = f"BoldSign disables the webhook on {exact(disable_at)} at the earliest, in {left}."
         if now < retries_end_at:
             deadline += f" Its retries of the first event end on {exact(retries_end_at)} at the earliest."
-    lines = (f"{why.title}. {why.meaning}", f"What to do: {why.remedy}", f"Failing since {exact(condition.since)}.")
-    return "\n".join((*lines, deadline, link))
+    lines = (
+        f"{why.title}. {why.meaning}",
+        "" if condition.confirmed else UNCONFIRMED,
+        f"What to do: {why.remedy}",
+        f"Failing since {exact(condition.since)}.",
+        deadline if condition.confirmed else f"If they are BoldSign's: {deadline}",
+    )
+    return "\n".join((*filter(None, lines), link))
+
+
+def ending_text(outcome: Outcome, how: str, *, since: datetime, link: str, now: datetime) -> str:
+    """It gives the time, since a message that waited for its channel may arrive during the next outage."""
+    caveat = "" if outcome is Outcome.RESOLVED else " signwatch has no evidence that anything was fixed."
+    return f"{how}\n{outcome.label} on {exact(now)}, after {duration(now - since)}.{caveat}\n{link}"

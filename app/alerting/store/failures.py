@@ -1,22 +1,24 @@
 """Queries over rejections, receiver faults and missed events, for health, incidents and charts."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.alerting.rules.webhook_health import Miss
+from app.alerting.rules.webhook_health import MOST_MISSES, Miss
 from app.boldsign.facts import Environment
-from app.core.store.base import BigInteger, Instant, as_dict, from_microseconds
+from app.core.store.base import BigInteger, Instant, from_microseconds
 from app.events.store.events import Delivery, Event
-from app.receiving.rules.rejections import ABOVE_NOISE, Evidence
+from app.receiving.rules.rejections import ABOVE_NOISE, Cause, Evidence
 from app.receiving.store.receiver_faults import ReceiverFault
 from app.receiving.store.rejections import ATTEMPTS, GRADE, MAY_COUNT, PERSISTENT, Rejection
 from app.reconciliation.store.missed_events import MissedEvent
 
 _MAX_ROWS = 1000
+# BoldSign sends an event to each of its webhooks at about the same time.
+_SAME_SENDING = timedelta(seconds=20)
 
 
 def _select_for(
@@ -35,6 +37,7 @@ _MISSED = _select_for(MissedEvent, *_WEBHOOK).where(MissedEvent.at > _SINCE)
 _IS_RECENT = sa.and_(sa.text(MAY_COUNT), Rejection.last_at >= _SINCE)
 _IS_PERSISTENT = sa.and_(sa.text(PERSISTENT))
 _REJECTED = (_IS_PERSISTENT, *(_IS_RECENT & (Rejection.evidence == grade) for grade in ABOVE_NOISE))
+_ITS_DELIVERIES = (Event.boldsign_id == Rejection.event_id, Delivery.event_id == Event.id)
 _ANY_FAILURE = sa.select(
     sa.or_(
         _FAULTS.exists(),
@@ -61,19 +64,26 @@ def faults_since(
 
 
 def misses_since(session: Session, webhook_id: int, environment: Environment, since: datetime | None) -> list[Miss]:
-    rows = session.scalars(_MISSED.order_by(MissedEvent.at).limit(1000), _params(webhook_id, environment, since))
-    return [Miss(row.document_id, row.type, row.at, row.found_at) for row in rows]
+    """The newest, first."""
+    query = _MISSED.with_only_columns(MissedEvent.document_id, MissedEvent.type, MissedEvent.at, MissedEvent.found_at)
+    query = query.order_by(MissedEvent.at.desc()).limit(MOST_MISSES)
+    return [Miss._make(row) for row in session.execute(query, _params(webhook_id, environment, since))]
+
+
+def first_miss_since(
+    session: Session, webhook_id: int, environment: Environment, since: datetime | None
+) -> datetime | None:
+    query = _MISSED.with_only_columns(sa.func.min(MissedEvent.at))
+    return session.scalar(query, _params(webhook_id, environment, since))
 
 
 def possible_failures(
     session: Session, webhook_id: int | None, environment: Environment, *, since: datetime | None, limit: int
 ) -> list[tuple[Rejection, bool]]:
     """The oldest and the newest rows that may count against health, each with whether it is still persistent."""
-    delivered_since = (
-        sa.exists()
-        .where(Event.boldsign_id == Rejection.event_id, Delivery.event_id == Event.id)
-        .where(Delivery.webhook_id == Rejection.webhook_id, Delivery.received_at >= Rejection.last_at)
-    )
+    # Once swapped URLs are put right, the event verifies at the other webhook.
+    at_its_webhook = (Delivery.webhook_id == Rejection.webhook_id) | (Rejection.cause == Cause.OTHER_WEBHOOKS_SECRET)
+    delivered_since = sa.exists().where(*_ITS_DELIVERIES, at_its_webhook, Delivery.received_at >= Rejection.last_at)
     persistent = Rejection.persistent & Rejection.recovered_at.is_(None) & ~delivered_since
     # A Verify click at a mistyped URL is not a delivery: BoldSign shows the error and saves nothing.
     query = _select_for(Rejection, webhook_id, environment).where(Rejection.event_type.is_distinct_from("Verification"))
@@ -94,10 +104,19 @@ def possible_failures(
     return list({rejection.id: (rejection, bool(is_persistent)) for rejection, is_persistent in rows}.values())
 
 
-def first_attempts(session: Session, webhook_id: int | None, event_ids: Collection[str]) -> dict[str, datetime]:
-    """Each event's first attempt, from which BoldSign's deadlines run. A re-signed retry has its own row."""
-    query = sa.select(Rejection.event_id, sa.func.min(Rejection.first_at)).group_by(Rejection.event_id)
-    return as_dict(session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids))))
+def attempts_by_event(
+    session: Session, webhook_id: int | None, event_ids: Collection[str]
+) -> dict[str | None, tuple[datetime, int]]:
+    """Each event's first attempt and its number of attempts, since a re-signed retry has a row of its own."""
+    query = sa.select(Rejection.event_id, sa.func.min(Rejection.first_at), ATTEMPTS).group_by(Rejection.event_id)
+    rows = session.execute(query.where(Rejection.webhook_id == webhook_id, Rejection.event_id.in_(event_ids)))
+    return {event_id: (first_at, attempts) for event_id, first_at, attempts in rows}
+
+
+def delivered_later(session: Session, rejection_ids: Collection[int]) -> datetime | None:
+    """When one of these rejections' events was last delivered by a retry or resend, to any webhook."""
+    query = sa.select(Rejection.last_at, Delivery.received_at).where(*_ITS_DELIVERIES, Rejection.id.in_(rejection_ids))
+    return max((at for last_at, at in session.execute(query) if at > last_at + _SAME_SENDING), default=None)
 
 
 def attempts_since(session: Session, webhook_id: int, environment: Environment, since: datetime) -> int:
@@ -106,20 +125,18 @@ def attempts_since(session: Session, webhook_id: int, environment: Environment, 
 
 
 def rejections_between(
-    session: Session, webhook_id: int | None, environment: Environment, start: datetime, end: datetime, *, limit: int
-) -> tuple[Sequence[Rejection], int, bool]:
-    """The latest row of each of the newest events, how many events there are, and whether counting stopped early."""
+    session: Session, webhook_id: int | None, environment: Environment, grade: Evidence, start: datetime, end: datetime
+) -> tuple[Sequence[sa.Row[int, str | None, str | None, str | None, datetime]], bool]:
+    """The newest rows of one grade, and whether there are more."""
     during = (Rejection.webhook_id == webhook_id, Rejection.environment == environment, Rejection.last_at >= start)
-    query = sa.select(Rejection.id, Rejection.event_id).where(sa.text(MAY_COUNT), *during, Rejection.first_at <= end)
-    latest: dict[str | int, int] = {}
-    rows = 0
-    for grade in ABOVE_NOISE:
-        of_grade = query.where(Rejection.evidence == grade).order_by(Rejection.last_at.desc())
-        for row_id, event_id in session.connection().execute(of_grade.limit(_MAX_ROWS)).all():
-            latest.setdefault(event_id or row_id, row_id)
-            rows += 1
-    newest = sa.select(Rejection).where(Rejection.id.in_(sorted(latest.values())[-limit:]))
-    return session.scalars(newest.order_by(Rejection.id.desc())).all(), len(latest), rows >= _MAX_ROWS
+    query = sa.select(Rejection.id, Rejection.event_id, Rejection.event_type, Rejection.document_id, Rejection.last_at)
+    query = query.where(sa.text(MAY_COUNT), *during, Rejection.first_at <= end, Rejection.evidence == grade)
+    rows = session.execute(query.order_by(Rejection.last_at.desc()).limit(_MAX_ROWS)).all()
+    return rows, len(rows) == _MAX_ROWS
+
+
+def stored_among(session: Session, event_ids: Collection[str]) -> set[str]:
+    return set(session.scalars(sa.select(Event.boldsign_id).where(Event.boldsign_id.in_(event_ids))))
 
 
 def failures_since(session: Session, environment: Environment, since: datetime) -> list[tuple[datetime, datetime]]:

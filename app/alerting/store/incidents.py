@@ -1,20 +1,16 @@
-"""Incidents, open and past."""
+"""Incidents, open and past, and what has happened to each."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.alerting.rules.incidents import (
-    DISABLE,
-    RETRIES_END,
-    Condition,
-    IncidentKey,
-    IncidentKind,
-    IncidentState,
-    Severity,
-)
+from app.alerting.rules.incidents import Condition, Escalation, IncidentKey, Outcome, Severity
+from app.alerting.rules.kinds import IncidentKind
+from app.alerting.rules.lifecycle import IncidentState, Trigger
 from app.boldsign.facts import Environment
+from app.boldsign.retries import DISABLE_AFTER, RETRIES_END
 from app.core.rules.paging import Page
 from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, all_equal, moving
 from app.core.store.paging import newest_first
@@ -25,39 +21,46 @@ class Incident(Base):
     __table_args__ = AUTOINCREMENT
 
     id: Mapped[int] = mapped_column(primary_key=True)
+    # The fields of an `IncidentKey`.
     kind: Mapped[IncidentKind]
     webhook_id: Mapped[int | None]
     environment: Mapped[Environment | None]
     destination_id: Mapped[int | None]
+    job: Mapped[str | None]
     severity: Mapped[Severity]
     opened_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
-    # The last escalation stage reached, in seconds after `since`.
+    # The last reminder that has been due, in seconds after `since`.
     stage_seconds: Mapped[int | None]
-    # The next six columns are the fields of `Condition`.
+    # The fields of a `Condition`.
     since: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     latest_at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
     cause: Mapped[str]
     detail: Mapped[str]
     fixed: Mapped[bool]
-    # With no webhook, `verified_at` copies reconciliation's last success, which a clock step does not move.
     verified_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE, where="webhook_id IS NOT NULL")
+    escalation: Mapped[Escalation]
+    confirmed: Mapped[bool]
+    missing: Mapped[int]
+    # Cleared by worse news.
     acknowledged_at: Mapped[datetime | None]
     acknowledged_by: Mapped[str | None]
     resolved_at: Mapped[datetime | None] = moving(OnStepBack.SQUEEZE, index=True)
+    outcome: Mapped[Outcome | None]
     resolution: Mapped[str | None]
     closed_by: Mapped[str | None]
 
     @property
     def key(self) -> IncidentKey:
-        return IncidentKey(self.kind, self.webhook_id, self.environment, self.destination_id)
+        return IncidentKey._make(getattr(self, name) for name in IncidentKey._fields)
 
     @property
     def condition(self) -> Condition:
-        return Condition(self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at)
+        return Condition._make(getattr(self, name) for name in Condition._fields)
 
     @condition.setter
     def condition(self, condition: Condition) -> None:
-        self.since, self.latest_at, self.cause, self.detail, self.fixed, self.verified_at = condition
+        for name, value in condition._asdict().items():
+            setattr(self, name, value)
 
     @property
     def reached(self) -> timedelta | None:
@@ -75,7 +78,20 @@ class Incident(Base):
 
     @property
     def disable_at(self) -> datetime | None:
-        return self.since + DISABLE if self.kind is IncidentKind.DELIVERY_FAILING else None
+        return self.since + DISABLE_AFTER if self.kind is IncidentKind.DELIVERY_FAILING else None
+
+
+class Transition(Base):
+    __tablename__ = "incident_transitions"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    incident_id: Mapped[int] = mapped_column(sa.ForeignKey(Incident.id), index=True)
+    at: Mapped[datetime] = moving(OnStepBack.SQUEEZE)
+    trigger: Mapped[Trigger]
+    # None where signwatch acted by itself.
+    actor: Mapped[str | None]
+    # The incident's cause at the time.
+    cause: Mapped[str]
 
 
 def new_incident(key: IncidentKey, condition: Condition, *, now: datetime) -> Incident:
@@ -87,11 +103,21 @@ def open_incidents(session: Session) -> dict[IncidentKey, Incident]:
     return {one.key: one for one in session.scalars(query.execution_options(populate_existing=True))}
 
 
+def transitions_of(session: Session, incident_id: int) -> Sequence[Transition]:
+    query = sa.select(Transition).where(Transition.incident_id == incident_id)
+    return session.scalars(query.order_by(Transition.id)).all()
+
+
 def last_ended(session: Session, *, by_admin: bool = False) -> dict[IncidentKey, datetime]:
     by = (Incident.kind, Incident.webhook_id, Incident.environment)
     ended = (Incident.closed_by if by_admin else Incident.resolved_at).is_not(None)
     rows = session.execute(sa.select(*by, sa.func.max(Incident.resolved_at)).where(ended).group_by(*by))
     return {IncidentKey(kind, webhook_id, environment): at for kind, webhook_id, environment, at in rows if at}
+
+
+def ended_since(session: Session, key: IncidentKey, since: datetime) -> Sequence[Incident]:
+    which = (Incident.kind == key.kind, Incident.webhook_id == key.webhook_id, Incident.environment == key.environment)
+    return session.scalars(sa.select(Incident).where(*which, Incident.resolved_at >= since)).all()
 
 
 def closed_by_admin(session: Session) -> list[Incident]:

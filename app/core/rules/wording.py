@@ -1,8 +1,10 @@
 """Small pieces of English that pages, messages and commands share."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 
+_EXACT_UTC = re.compile(r"([A-Z][a-z]{2} [0-9]{1,2} [A-Z][a-z]{2} [0-9]{4}, [0-9]{2}:[0-9]{2} UTC)")
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
@@ -56,3 +58,17 @@ def spoken_day(moment: datetime, now: datetime) -> str:
 
 def exact(moment: datetime) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M %Z}"
+
+
+def split_at_times(text: str) -> Iterator[str | datetime]:
+    """The pieces of a sentence, with each UTC time that `exact` wrote read back."""
+    for part in _EXACT_UTC.split(text):
+        try:
+            yield datetime.strptime(part, "%a %d %b %Y, %H:%M UTC").replace(tzinfo=UTC)
+        except ValueError:
+            yield part
+
+
+def markdown_text(text: str) -> str:
+    """Escapes only what could start a link, emphasis, code or a tag, since not every reader hides a backslash."""
+    return re.sub(r"[\\`*_\[\]]", r"\\\g<0>", text).replace("<", "&lt;")

@@ -66,7 +66,7 @@ TABLES = {
         OnErasure.UNTOUCHED,
         OnRetention.UNTOUCHED,
         OnCopy.COPIED,
-        "webhooks streams secret_uses lapses self_checks logins login_guesses "
+        "webhooks streams secret_uses lapses self_checks failing_jobs incident_transitions logins login_guesses "
         "api_calls reconciliation_plans reconciliation_runs reconciliation_findings",
     ),
 }

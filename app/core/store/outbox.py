@@ -73,3 +73,10 @@ def retry_now(session: Session, carrier: str, queue: str) -> None:
         sa.text(_WAITING), OutboxMessage.carrier == carrier, OutboxMessage.queue == queue
     )
     session.connection().execute(waiting.values(next_attempt_at=None))
+
+
+def delete_behind_head(session: Session, carrier: str, queue: str, topic: str) -> None:
+    """Deletes a topic's waiting messages, except one at the head of the queue, which a sender may have in hand."""
+    for head in queue_heads(session, carrier, queue):
+        which = (OutboxMessage.topic == topic, OutboxMessage.queue == queue, OutboxMessage.id > head.id)
+        session.connection().execute(sa.delete(OutboxMessage).where(sa.text(_WAITING), *which))

@@ -25,6 +25,7 @@ from app.errors import StorageError
 
 # BoldSign waits 10 s for an answer.
 WRITE_TIMEOUT = 8.0
+_INSUFFICIENT_PRIVILEGE = "42501"
 _BUSY = "The database is busy: another writer has held it for too long."
 
 # The advisory lock namespace: any number that no other program in the database uses.
@@ -129,7 +130,8 @@ def storage_errors() -> Iterator[None]:
     except sa.exc.TimeoutError as error:
         raise StorageError(_BUSY) from error
     except sa.exc.DBAPIError as error:
-        if isinstance(error, (sa.exc.IntegrityError, sa.exc.DataError, sa.exc.ProgrammingError)):
+        is_denied = getattr(error.orig, "sqlstate", "") == _INSUFFICIENT_PRIVILEGE
+        if isinstance(error, (sa.exc.IntegrityError, sa.exc.DataError, sa.exc.ProgrammingError)) and not is_denied:
             raise
         reason = str(error.orig).strip().partition("\n")[0]
         raise StorageError(f"The database cannot be used: {reason}") from error

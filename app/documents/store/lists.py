@@ -9,7 +9,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.boldsign.facts import Environment
 from app.core.rules.paging import Page, page_of, parse_cursor
-from app.core.store.base import all_equal, microseconds
+from app.core.store.base import all_equal, exists_where, microseconds
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import EXPIRING_WITHIN, IDLE_AFTER, SEND_FAILURE_SHOWN_FOR, Attention, Milestone
 from app.documents.store.documents import IS_OPEN, Document
@@ -89,3 +89,10 @@ def _attention_conditions(attention: Attention, now: datetime) -> list[sa.Column
         case Attention.SEND_FAILED:
             return [Document.problem == attention, Document.activity_at > now - SEND_FAILURE_SHOWN_FOR]
     return [Document.problem == attention]
+
+
+def any_activity(session: Session, environment: Environment, since: datetime, until: datetime) -> bool:
+    """Whether a document was created, active or finished in that time, by the columns that have an index."""
+    times = (Document.created_at, Document.completed_at, Document.declined_at)
+    ways = [*(time.between(since, until) for time in times), ONLY_OPEN & Document.activity_at.between(since, until)]
+    return any(exists_where(session, Document.environment == environment, way) for way in ways)

@@ -150,7 +150,10 @@ def delivery_counts(session: Session, event_ids: Sequence[int]) -> dict[int, int
     return as_dict(session.execute(query.group_by(Delivery.event_id)))
 
 
-def all_streams(session: Session) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+StreamRow = sa.Row[*tuple[Any, ...]]
+
+
+def all_streams(session: Session) -> Sequence[StreamRow]:
     return session.connection().execute(_STREAMS).all()
 
 

@@ -1,6 +1,8 @@
 """Writes verified deliveries, a batch at a time. This is the receiver's hot path."""
 
+import secrets
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -94,3 +96,18 @@ def correct_answer_time(session: Session, delivery: VerifiedDelivery, answer_ms:
     event_id = sa.select(Event.id).where(Event.boldsign_id == delivery.boldsign_id).scalar_subquery()
     this_one = (Delivery.event_id == event_id, Delivery.received_at == from_microseconds(delivery.received_at))
     session.execute(sa.update(Delivery).where(*this_one).values(answer_ms=answer_ms))
+
+
+def store_and_delete_samples(session: Session, sizes: Sequence[int]) -> None:
+    """Needs the rights and the space that deliveries of these sizes would, and leaves nothing, not even a used id."""
+    connection, now = session.connection(), datetime.now(UTC)
+    for number, size in enumerate(sizes, 1):
+        common = {"id": -number, "type": "", "environment": Environment.LIVE, "webhook_id": 0, "received_at": now}
+        event = {"boldsign_id": secrets.token_hex(), "created_at": now, "packed_body": secrets.token_bytes(size)}
+        connection.execute(table_of(Event).insert(), common | event)
+        headers = dict.fromkeys(VerifiedDelivery._fields[_OF_EVENT:], "")
+        connection.execute(table_of(Delivery).insert(), {**common, **headers, "event_id": -number})
+    for model in (Stream, SecretUse):
+        connection.execute(sa.update(model).where(sa.false()).values(last_at=now))
+    for table in (table_of(Delivery), table_of(Event)):
+        connection.execute(table.delete().where(table.c.id < 0))

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from app.core.store.base import Base, as_dict
+from app.events.store.events import last_verified
 
 DEFAULT_WEBHOOK = "default"
 RECEIVER_PATH = "/webhooks/boldsign"
@@ -31,6 +32,10 @@ class Webhook(Base):
     created_at: Mapped[datetime]
     retired_at: Mapped[datetime | None]
     verify_clicked_at: Mapped[datetime | None]
+    # The first Verify click since the last delivery. Clicking again must not put off the warning that none has come.
+    awaiting_delivery_since: Mapped[datetime | None]
+    # Whether its latest delivery carried the secret header.
+    sends_secret_header: Mapped[bool] = mapped_column(default=False)
     max_age_seconds: Mapped[int | None]
     boldsign_addresses_only: Mapped[bool] = mapped_column(default=False)
     secrets: Mapped[list[WebhookSecret]] = relationship(lazy="joined", order_by=WebhookSecret.id.desc())
@@ -54,4 +59,12 @@ def webhook_names(session: Session) -> dict[int, str]:
 
 
 def record_verify_click(session: Session, webhook_id: int, at: datetime) -> None:
-    session.execute(sa.update(Webhook).where(Webhook.id == webhook_id).values(verify_clicked_at=at))
+    webhook = session.get_one(Webhook, webhook_id)
+    since, delivered = webhook.awaiting_delivery_since, last_verified(session)
+    if since is None or any(last_at > since for (owner, _), last_at in delivered.items() if owner == webhook_id):
+        webhook.awaiting_delivery_since = at
+    webhook.verify_clicked_at = at
+
+
+def sending_secret_header(session: Session) -> set[int]:
+    return set(session.scalars(sa.select(Webhook.id).where(Webhook.sends_secret_header)))

@@ -1,17 +1,19 @@
 """Why a delivery was rejected, and how strong the evidence is that BoldSign sent it."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
 from app.boldsign.addresses import BOLDSIGN_ADDRESSES
 from app.boldsign.json_values import text
-from app.boldsign.payload import Envelope, parse_json
+from app.boldsign.payload import parse_json
 from app.boldsign.signature import Secret, Signature, SignatureMatch, parse_signature, verify
 
 MAX_BODY = 10 * 1024 * 1024
+# Larger rejected bodies are not parsed: they are untrusted, and parsed JSON can take 25 times its size in memory.
+MAX_PARSED = 1024 * 1024
 SECRET_HEADER = "X-Signwatch-Key"
 
 
@@ -26,6 +28,10 @@ class Cause(StrEnum):
     ADDRESS_NOT_ALLOWED = "address_not_allowed"
     TOO_LARGE = "too_large"
     UNKNOWN_URL = "unknown_url"
+
+
+# With these causes, the signature verifies under a stored secret.
+SIGNED_BY_BOLDSIGN = (Cause.OTHER_WEBHOOKS_SECRET, Cause.BODY_ALTERED, Cause.TOO_OLD, Cause.ADDRESS_NOT_ALLOWED)
 
 
 class Evidence(StrEnum):
@@ -61,12 +67,19 @@ def verify_delivery(
     return match
 
 
-def grade(
-    envelope: Envelope, header: str, *, address: str | None, has_secret_header: bool, names_known_document: bool
-) -> Evidence:
-    if has_secret_header or names_known_document or address in BOLDSIGN_ADDRESSES:
+def grade(*, is_event: bool, is_proven: bool, address: str | None) -> Evidence:
+    """`is_proven`: it has a secret header, a signature that verifies, or a document that is known."""
+    if is_proven or address in BOLDSIGN_ADDRESSES:
         return Evidence.CONFIRMED
-    return Evidence.PLAUSIBLE if envelope.looks_like_an_event or parse_signature(header) else Evidence.NOISE
+    return Evidence.PLAUSIBLE if is_event else Evidence.NOISE
+
+
+def gunzipped(body: bytes) -> bytes:
+    """The body itself unless it is gzip. Otherwise as much as may be parsed, however far it would expand."""
+    try:
+        return zlib.decompressobj(wbits=31).decompress(body, MAX_PARSED)
+    except zlib.error:
+        return body
 
 
 def diagnose(
@@ -84,6 +97,7 @@ def diagnose(
 
 def _possible_originals(body: bytes) -> Iterator[tuple[str, bytes]]:
     bom = b"\xef\xbb\xbf"
+    yield "it was compressed with gzip", gunzipped(body)
     yield "a final newline was added", body.rstrip(b"\r\n")
     yield "a final newline was removed", body + b"\n"
     yield "a final newline was removed", body + b"\r\n"
@@ -117,13 +131,10 @@ def headers_to_keep(headers: Sequence[tuple[str, str]]) -> dict[str, str]:
     }
 
 
-# Unconfirmed rejections count only as two attempts this close together, since BoldSign retries after a minute.
-PAIRED_WITHIN = timedelta(hours=1)
-
-
 class FaultCause(StrEnum):
     """The failures that are not rejections."""
 
     NOT_STORED = "not_stored"
     TOO_SLOW = "too_slow"
     NEVER_ARRIVED = "never_arrived"
+    WAS_DOWN = "was_down"

@@ -77,8 +77,13 @@ CAUSES: dict[str, Explanation] = {
     ),
     FaultCause.NEVER_ARRIVED: Explanation(
         "Nothing arrives",
-        "BoldSign's API shows activity on several documents, and none of it reached signwatch.",
+        "BoldSign's API shows events that did not reach signwatch, and no delivery has verified since.",
         "Check DNS, the firewall and the certificate, and in BoldSign that the webhook is enabled and has this URL.",
+    ),
+    FaultCause.WAS_DOWN: Explanation(
+        "signwatch was down",
+        "BoldSign's API shows events from a time when signwatch was not running, and no delivery has verified since.",
+        "Wait for BoldSign's next retry, or resend an event from Webhook History in BoldSign.",
     ),
 }
 

@@ -71,6 +71,11 @@ class Rejection(Base):
     held_bytes: Mapped[int]
     headers: Mapped[dict[str, str]] = mapped_column(sa.JSON)
 
+    def confirm(self) -> None:
+        """Stronger evidence overrides a dismissal, unless the admin dismissed it knowing that."""
+        if self.held_bytes and self.dismissed_evidence is not Evidence.CONFIRMED:
+            self.evidence, self.dismissed_at, self.dismissed_evidence = Evidence.CONFIRMED, None, None
+
 
 class HeldBody(Base):
     """A rejection's body, in its own table so that counting another attempt does not rewrite it."""
@@ -158,6 +163,18 @@ def dismiss(session: Session, newest: Rejection, *, group: Evidence | None, at: 
     update = update.where(Rejection.evidence.in_(grades), Rejection.recovered_at.is_(None))
     dismissed = update.values(evidence=Evidence.NOISE, dismissed_evidence=Rejection.evidence, dismissed_at=at)
     return session.connection().execute(dismissed).rowcount
+
+
+def latest_unconfirmed(session: Session, *, limit: int) -> list[sa.Row[int, str | None, Environment, datetime | None]]:
+    """The newest rows that name a document and are plausible, and as many that were until they were dismissed."""
+    query = sa.select(Rejection.id, Rejection.document_id, Rejection.environment, Rejection.paired_at)
+    query = query.where(Rejection.document_id.is_not(None)).order_by(Rejection.id.desc()).limit(limit)
+    dismissed = (Rejection.evidence == Evidence.NOISE) & (Rejection.dismissed_evidence == Evidence.PLAUSIBLE)
+    return [
+        row
+        for which in (Rejection.evidence == Evidence.PLAUSIBLE, dismissed)
+        for row in session.execute(query.where(which))
+    ]
 
 
 def held_after(session: Session, rejection_id: int, *, limit: int) -> Sequence[Rejection]:

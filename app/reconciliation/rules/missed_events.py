@@ -11,6 +11,8 @@ from app.events.rules.subjects import scope_of
 
 # How long an event may be late before it counts as missed. Covers BoldSign's first two retries.
 GRACE = timedelta(minutes=20)
+# With no sweep for this long, reconciliation can no longer say that nothing is missing.
+STALLED_AFTER = timedelta(hours=2)
 _SUBSCRIBED_FOR = timedelta(days=28)
 # Only these types can count as missed: the mapping from history actions is unconfirmed for the others.
 _CONFIRMED_TYPES = {"Sent", "Signed", "Completed", "Declined", "Revoked"}
@@ -40,7 +42,7 @@ def missed_by(record: DocumentRecord, subscription: InferredSubscription, delive
     if not delivered and not (scopes - {"sender:"}) & subscription.scopes:
         return []
     # Measured from the webhook's last delivery, so that an outage does not expire its subscribed types.
-    recently = max(subscription.last_delivery_of.values()) - _SUBSCRIBED_FOR
+    recently = max(subscription.last_delivery_of.values(), default=subscription.first_delivery_at) - _SUBSCRIBED_FOR
     return [
         entry
         for entry in sure_entries(record)

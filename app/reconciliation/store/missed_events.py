@@ -60,3 +60,8 @@ def redelivered_documents(session: Session, after: int, up_to: int) -> list[str]
     return list(
         session.scalars(sa.select(MissedEvent.document_id).distinct().where(MissedEvent.document_id.in_(delivered)))
     )
+
+
+def delete_of_type(session: Session, webhook_id: int, environment: Environment, event_type: str) -> int:
+    which = (MissedEvent.webhook_id == webhook_id, MissedEvent.environment == environment)
+    return session.connection().execute(sa.delete(MissedEvent).where(*which, MissedEvent.type == event_type)).rowcount

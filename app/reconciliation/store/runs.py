@@ -78,3 +78,8 @@ def finish_interrupted(session: Session, *, now: datetime) -> None:
 def delete_old(session: Session, *, calls_before: datetime, runs_before: datetime) -> None:
     session.execute(sa.delete(ApiCall).where(ApiCall.at < calls_before))
     session.execute(sa.delete(Run).where(Run.started_at < runs_before))
+
+
+def found_anything_since(session: Session, moment: datetime) -> bool:
+    """Whether a run has found a document, or a change to one, that no webhook had delivered."""
+    return exists_where(session, Run.started_at >= moment, Run.discovered + Run.healed > 0)

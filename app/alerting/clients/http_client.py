@@ -1,9 +1,9 @@
-"""Plain GET requests, for the heartbeat and the probe. Errors never repeat the URL, which may be a credential."""
+"""Plain requests, such as the heartbeat and the probe. Errors never repeat the URL, which may be a credential."""
 
 import logging
 import ssl
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -22,19 +22,28 @@ class Reply(NamedTuple):
     # At most the first 1,024 bytes.
     body: bytes
     certificate_ends_at: datetime | None
+    # Redirects led to another host or path, rather than only from HTTP to HTTPS.
+    was_diverted: bool
 
 
 def get(url: str, *, follow_redirects: bool = False) -> Reply:
+    return _request("GET", url, follow_redirects=follow_redirects)
+
+
+def post(url: str, *, headers: dict[str, str], json: object) -> Reply:
+    return _request("POST", url, headers=headers, json=json)
+
+
+def _request(method: str, url: str, **options: Any) -> Reply:
     try:
         with (
             time_limit(TIMEOUT),
-            httpx.Client(
-                timeout=TIMEOUT, follow_redirects=follow_redirects, headers={"User-Agent": "signwatch"}
-            ) as client,
-            client.stream("GET", url) as response,
+            httpx.Client(timeout=TIMEOUT, headers={"User-Agent": "signwatch"}) as client,
+            client.stream(method, url, **options) as response,
         ):
             ends_at = _certificate_end(response)
-            return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at)
+            places = {(one.host, one.path.rstrip("/")) for one in (httpx.URL(url), response.url)}
+            return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at, len(places) > 1)
     except (httpx.TimeoutException, TimeoutError):
         raise SendError(f"There was no answer within {TIMEOUT} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:

@@ -1,0 +1,47 @@
+"""Generated outages, judged by the five promises. Repeat one with: FAULTS=long pytest tests/campaign -k seed-17-"""
+
+import pytest
+
+from app.receiving import liveness
+from tests.campaign.play import play, stamp, story_of
+from tests.campaign.promises import breaches
+from tests.campaign.scenarios import scenario_for
+from tests.support.listeners import write_certificate
+from tests.support.scale import scaled
+
+
+def database_for(seed):
+    """Refusing every write is staged on SQLite's lock file."""
+    needs_sqlite = any(fault.kind == "database refuses" for fault in scenario_for(seed).faults)
+    return "sqlite" if seed % 10 or needs_sqlite else "postgresql"
+
+
+@pytest.fixture
+def run(open_site, listen, monkeypatch, tmp_path):
+    # These limits are on the real clock, which hardly moves here.
+    monkeypatch.setattr(liveness, "_PROBE_EVERY", 0)
+    monkeypatch.setattr(liveness, "_SAMPLE_EVERY", 10**9)
+    # Every HTTP client would otherwise load the system's certificates, which takes longer than its calls.
+    monkeypatch.setenv("SSL_CERT_FILE", str(write_certificate(tmp_path / "certificate.pem", days=1)))
+
+    def run_seed(seed):
+        scenario = scenario_for(seed)
+        record = play(scenario, open_site, listen)
+        return {
+            number: f"Seed {seed} breaks promise {number} at {stamp(at)}: {what}\n{story_of(scenario, record, at)}"
+            for number, at, what in breaches(scenario, record)
+        }
+
+    return run_seed
+
+
+@pytest.mark.parametrize(
+    ("seed", "database"),
+    [
+        pytest.param(seed, database_for(seed), id=f"seed-{seed}-{database_for(seed)}")
+        for seed in range(scaled(24, 1000))
+    ],
+)
+def test_the_promises_hold(run, seed):
+    if found := run(seed):
+        pytest.fail("\n".join(found.values()), pytrace=False)
