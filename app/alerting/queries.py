@@ -130,11 +130,7 @@ def webhook_stats() -> list[WebhookStats]:
         _stats(one.webhook, environment, state, is_reconciled=status.is_working_in(environment, now))
         for one in webhook_health.of_webhooks()
         for environment, state in one.by_environment().items()
-        if not one.webhook.retired_at
-        and (
-            (state.last_verified_at or state.failures)
-            or (environment is Environment.LIVE and not (one.test.last_verified_at or one.test.failures))
-        )
+        if not one.webhook.retired_at and (state.is_used or (environment is Environment.LIVE and not one.test.is_used))
     ]
 
 

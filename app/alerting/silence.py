@@ -58,6 +58,11 @@ def unanswered_click(webhook: Webhook, verified: Verified) -> datetime | None:
     return at if at and all(verified.get((webhook.id, one), at) <= at for one in Environment) else None
 
 
+def first_delivered_after(webhook_id: int, moment: datetime) -> bool:
+    firsts = [one.first_at for one in all_streams(reader()) if one.webhook_id == webhook_id and one.first_at]
+    return bool(firsts) and min(firsts) > moment
+
+
 def _streams(webhook_id: int) -> list[StreamRow]:
     return [one for one in all_streams(reader()) if (one.webhook_id, one.environment) == (webhook_id, Environment.LIVE)]
 

@@ -1,11 +1,21 @@
 """Gathers the evidence about one webhook, and asks the rules what is wrong with it."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
+from typing import NamedTuple
 
 from app.alerting import silence, webhook_health
 from app.alerting.rules import checks
-from app.alerting.rules.incidents import SWITCHED_OFF, Condition, Ending, Escalation, IncidentKey, Outcome, Verdict
+from app.alerting.rules.incidents import (
+    RESOLVED,
+    SWITCHED_OFF,
+    Condition,
+    Ending,
+    Escalation,
+    IncidentKey,
+    Outcome,
+    Verdict,
+)
 from app.alerting.rules.kinds import IncidentKind
 from app.alerting.rules.webhook_health import Health, HealthState, Miss
 from app.alerting.store import traffic
@@ -18,6 +28,7 @@ from app.core.store.transactions import reader
 from app.events.store.events import last_verified, secret_uses
 from app.events.store.webhooks import Webhook
 from app.receiving import webhooks
+from app.receiving.rejections import Verified
 from app.reconciliation import api_settings, schedule
 from app.reconciliation.rules.missed_events import GRACE
 from app.reconciliation.schedule import ReconciliationStatus
@@ -25,6 +36,31 @@ from app.reconciliation.schedule import ReconciliationStatus
 # The conditions of the incidents that are open.
 Previous = Mapping[IncidentKey, Condition]
 Verdicts = Iterator[tuple[IncidentKey, Verdict]]
+
+
+class _Evidence(NamedTuple):
+    """What every check of one webhook in one environment starts from."""
+
+    webhook: Webhook
+    environment: Environment
+    health: Health
+    status: ReconciliationStatus
+    verified: Verified
+    open: Mapping[IncidentKind, Condition]
+    now: datetime
+
+    def key(self, kind: IncidentKind) -> IncidentKey:
+        return IncidentKey(kind, self.webhook.id, self.environment)
+
+    @property
+    def is_reconciled(self) -> bool:
+        return self.status.is_working_in(self.environment, self.now)
+
+    @property
+    def has_countdown(self) -> bool:
+        """An open incident with a countdown says all that a warning about the silence would."""
+        failing = self.open.get(IncidentKind.DELIVERY_FAILING)
+        return failing is not None and failing.escalation is not Escalation.UNCONFIRMED
 
 
 def of_webhook(webhook_id: int, previous: Previous, now: datetime) -> Verdicts:
@@ -35,10 +71,12 @@ def of_webhook(webhook_id: int, previous: Previous, now: datetime) -> Verdicts:
     status, verified = schedule.status(), last_verified(reader())
     for environment in Environment:
         health = webhook_health.of_webhook(webhook, environment, verified, now=now)
-        clicked_at = silence.unanswered_click(webhook, verified)
-        for key, verdict in _judge(webhook, environment, health, status, clicked_at, previous, now):
-            is_all_clear = key in previous and isinstance(verdict, Ending) and verdict.outcome is Outcome.RESOLVED
-            yield key, None if is_all_clear and _may_be_failing(health, now) else verdict
+        own = {key.kind: one for key, one in previous.items() if key[1:3] == (webhook_id, environment)}
+        evidence = _Evidence(webhook, environment, health, status, verified, own, now)
+        for kind, check in _CHECKS.items():
+            verdict = check(evidence, own.get(kind))
+            is_all_clear = kind in own and isinstance(verdict, Ending) and verdict.outcome is Outcome.RESOLVED
+            yield evidence.key(kind), None if is_all_clear and _may_be_failing(health, now) else verdict
 
 
 def of_unknown_url(previous: Previous, now: datetime) -> Verdicts:
@@ -55,72 +93,77 @@ def _may_be_failing(health: Health, now: datetime) -> bool:
     return health.state is HealthState.FAILING or any(was_down)
 
 
-def _judge(
-    webhook: Webhook,
-    environment: Environment,
-    health: Health,
-    status: ReconciliationStatus,
-    clicked_at: datetime | None,
-    previous: Previous,
-    now: datetime,
-) -> Verdicts:
-    def key(kind: IncidentKind) -> IncidentKey:
-        return IncidentKey(kind, webhook.id, environment)
-
-    last_at, is_reconciled = health.last_verified_at, status.is_working_in(environment, now)
-    failing = previous.get(key(IncidentKind.DELIVERY_FAILING))
-    events = traffic.latest_events(reader(), webhook.id, environment, limit=100) if failing else []
-    verdict = checks.delivery_failing(
-        health,
-        failing,
-        can_confirm=webhook.sends_secret_header or is_reconciled,
+def _delivery_failing(of: _Evidence, previous: Condition | None) -> Verdict:
+    events = traffic.latest_events(reader(), of.webhook.id, of.environment, limit=100) if previous else []
+    return checks.delivery_failing(
+        of.health,
+        previous,
+        can_confirm=of.webhook.sends_secret_header or of.is_reconciled,
         newest_event_at=max((event.created_at for event in events), default=None),
     )
-    yield key(IncidentKind.DELIVERY_FAILING), verdict
-
-    uses = [use for use in secret_uses(reader()) if (use.webhook_id, use.environment) == (webhook.id, environment)]
-    slots = [checks.SlotUse(use.fingerprint, use.slot, use.first_at, use.last_at) for use in uses]
-    yield key(IncidentKind.SECRET_ROLLED), checks.secret_rolled(slots)
-
-    missed = key(IncidentKind.MISSED_EVENTS)
-    if missed in previous and not api_settings.is_configured():
-        yield missed, SWITCHED_OFF
-    elif status.enabled and last_at:
-        misses = _outside_outages(webhook.id, environment, failing, last_at, now)
-        ended_at = last_ended(reader()).get(missed) if misses else None
-        evidence = {"ended_at": ended_at, "verified_at": last_at}
-        yield missed, checks.missed_events(misses, previous.get(missed), **evidence, is_reconciled=is_reconciled)
-
-    # An incident with a countdown has said all that a warning about the silence would.
-    is_covered = isinstance(verdict, Condition) and failing and failing.escalation is not Escalation.UNCONFIRMED
-    is_live = environment is Environment.LIVE
-    quiet = key(IncidentKind.UNUSUALLY_QUIET)
-    is_suspect = is_live and not (is_covered or quiet in previous)
-    allowed: timedelta | None = silence.allowed(webhook.id, last_at, status, now) if is_suspect and last_at else None
-    yield quiet, checks.unusually_quiet(last_at, previous.get(quiet), allowed=allowed, now=now)
-
-    clicked_at = None if is_covered or last_at else clicked_at
-    has_activity = bool(clicked_at and is_reconciled and silence.has_activity(environment, clicked_at, now - GRACE))
-    is_blind = bool(clicked_at and is_live and not silence.is_vouched_for(webhook.id, clicked_at, status, now))
-    verdict = checks.never_delivered(last_at, clicked_at, has_activity=has_activity, is_blind=is_blind, now=now)
-    yield key(IncidentKind.NEVER_DELIVERED), verdict
 
 
-def _outside_outages(
-    webhook_id: int, environment: Environment, failing: Condition | None, last_at: datetime, now: datetime
-) -> list[Miss]:
-    """The missed events that no `delivery_failing` incident accounts for."""
+def _secret_rolled(of: _Evidence, previous: Condition | None) -> Verdict:
+    uses = [
+        use for use in secret_uses(reader()) if (use.webhook_id, use.environment) == (of.webhook.id, of.environment)
+    ]
+    return checks.secret_rolled([checks.SlotUse(use.fingerprint, use.slot, use.first_at, use.last_at) for use in uses])
+
+
+def _unusually_quiet(of: _Evidence, previous: Condition | None) -> Verdict:
+    last_at, allowed = of.health.last_verified_at, None
+    if last_at and of.environment is Environment.LIVE and not (previous or of.has_countdown):
+        allowed = silence.allowed(of.webhook.id, last_at, of.status, of.now)
+    return checks.unusually_quiet(last_at, previous, allowed=allowed, now=of.now)
+
+
+def _never_delivered(of: _Evidence, previous: Condition | None) -> Verdict:
+    # Until a webhook's very first delivery, nothing shows which environment it is for.
+    if of.health.last_verified_at or (previous and silence.first_delivered_after(of.webhook.id, previous.since)):
+        return RESOLVED
+    if of.has_countdown or not (clicked_at := silence.unanswered_click(of.webhook, of.verified)):
+        return None
+    is_live = of.environment is Environment.LIVE
+    return checks.never_delivered(
+        clicked_at,
+        has_activity=of.is_reconciled and silence.has_activity(of.environment, clicked_at, of.now - GRACE),
+        is_blind=is_live and not silence.is_vouched_for(of.webhook.id, clicked_at, of.status, of.now),
+        now=of.now,
+    )
+
+
+def _missed_events(of: _Evidence, previous: Condition | None) -> Verdict:
+    if not (of.status.enabled and (last_at := of.health.last_verified_at)):
+        return SWITCHED_OFF if previous and not api_settings.is_configured() else None
+    misses = misses_since(reader(), of.webhook.id, of.environment, of.now - checks.LOOKBACK)
+    return checks.missed_events(
+        _outside_outages(of, [miss for miss in misses if miss.at <= last_at]),
+        previous,
+        ended_at=last_ended(reader()).get(of.key(IncidentKind.MISSED_EVENTS)) if misses else None,
+        verified_at=last_at,
+        clean_since=max((miss.found_at for miss in misses), default=None) if of.is_reconciled else None,
+    )
+
+
+def _outside_outages(of: _Evidence, misses: list[Miss]) -> list[Miss]:
+    """The misses that no `delivery_failing` incident accounts for."""
 
     def began(outage: Condition) -> datetime:
         return max(filter(None, (outage.since - MINUTE, outage.verified_at)))
 
-    until = min(last_at, began(failing)) if failing else last_at
-    misses = [one for one in misses_since(reader(), webhook_id, environment, now - checks.LOOKBACK) if one.at <= until]
-    key = IncidentKey(IncidentKind.DELIVERY_FAILING, webhook_id, environment)
-    for outage in ended_since(reader(), key, misses[-1].at) if misses else ():
-        start, end = began(outage.condition), outage.resolved_at or now
+    for outage in ended_since(reader(), of.key(IncidentKind.DELIVERY_FAILING), misses[-1].at) if misses else ():
+        start, end = began(outage.condition), outage.resolved_at or of.now
         # A short one was over before its misses could be found, so nobody has heard of them.
-        misses = [
-            m for m in misses if not (start < m.at <= end and (m.found_at <= end or end - start > GRACE + MINUTE))
-        ]
-    return misses
+        is_short = end - start <= GRACE + MINUTE
+        misses = [miss for miss in misses if not start < miss.at <= end or (is_short and miss.found_at > end)]
+    failing = of.open.get(IncidentKind.DELIVERY_FAILING)
+    return [miss for miss in misses if not failing or miss.at <= began(failing)]
+
+
+_CHECKS = {
+    IncidentKind.DELIVERY_FAILING: _delivery_failing,
+    IncidentKind.SECRET_ROLLED: _secret_rolled,
+    IncidentKind.UNUSUALLY_QUIET: _unusually_quiet,
+    IncidentKind.NEVER_DELIVERED: _never_delivered,
+    IncidentKind.MISSED_EVENTS: _missed_events,
+}

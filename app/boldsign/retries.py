@@ -15,6 +15,8 @@ RETRIES_OVER = 35 * HOUR
 # An attempt this long after the first is the last retry, under either reading.
 LAST_RETRY_FROM = 23 * HOUR
 
+# How far from its schedule a retry may come. BoldSign does not say.
+_EARLY, _LATE = MINUTE / 4, 2 * MINUTE
 # Between any two attempts, since those in between may not have arrived.
 _GAPS = {
     later - earlier
@@ -24,10 +26,10 @@ _GAPS = {
 
 
 def is_retry_gap(gap: timedelta) -> bool:
-    """Whether two attempts at one event are as far apart as BoldSign's. Its queue may run somewhat late."""
-    return any(0.8 * due <= gap <= due + max(2 * MINUTE, due / 10) for due in _GAPS)
+    """Whether two attempts at one event are as far apart as BoldSign's."""
+    return any(due - _EARLY <= gap <= due + max(_LATE, due / 50) for due in _GAPS)
 
 
 def most_attempts(within: timedelta) -> int:
     """Twice the schedule's number, which leaves room for repeats, resends and two webhooks on one URL."""
-    return 2 * (1 + sum(0.8 * due <= within for due in RETRIES))
+    return 2 * (1 + sum(due - _EARLY <= within for due in RETRIES))

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.json_values import text
 from app.boldsign.payload import Envelope, read_envelope
-from app.boldsign.retries import is_retry_gap
+from app.boldsign.retries import MINUTE, is_retry_gap
 from app.boldsign.signature import parse_signature, verify
 from app.core import clock
 from app.core.store import counters
@@ -170,7 +170,9 @@ def _link_attempts(row: Rejection, previous: Rejection, at: datetime, last_verif
     if previous.dismissed_at and previous.body_size == row.body_size and row.evidence in covered:
         row.evidence, row.dismissed_at = Evidence.NOISE, previous.dismissed_at
         row.dismissed_evidence = previous.dismissed_evidence
-    if is_retry_gap(at - previous.last_at):
+    # After a burst of repeats, a long gap that happens to fit the schedule is chance.
+    gap, was_a_burst = at - previous.last_at, previous.attempts > 1 and not previous.paired_at
+    if is_retry_gap(gap) and not (was_a_burst and gap > 5 * MINUTE):
         row.paired_at = previous.last_at
     row.persistent = bool(previous.persistent or (last_verified_at and previous.last_at <= last_verified_at))
 

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from app.reconciliation import api_settings
 from app.simulator.clock import DAY, HOUR, MINUTE
 from tests.support.bodies import event
 from tests.support.marks import on
@@ -17,7 +18,7 @@ def test_the_page_and_the_banner_tell_a_viewer_how_it_stands(watched):
     assert "6 of 6 retries and 2 of the 7 days" in page
     assert "/alerts/runbook#wrong_secret" in page
     [text] = text_of(page, "main")
-    for words in ("Wrong secret.", "1 affected event", "JSON (environment, 1) · critical", "50.0%", "10 s allowed"):
+    for words in ("Wrong secret.", "1 affected event", "Critical sent to JSON", "50.0%", "10 s allowed"):
         assert words in text
     assert text_of(page, "main form") == []
 
@@ -36,7 +37,7 @@ def test_a_closed_incident_stays_closed_until_something_fails_again(watched):
     assert "Say why" in admin.submit("/alerts/1/close", reason=" \n").text
     admin.act("/alerts/1/close", reason="<b>Asked Zoë</b>")
     watched.wait(HOUR)
-    assert watched.listener.levels == ["Warning", "Resolved"]
+    assert watched.listener.levels == ["Warning", "Closed"]
     assert "Zoë" not in watched.listener.messages[1]["message"]
     assert "Closed by admin@example.com: <b>Asked Zoë</b>" in admin.text("/alerts/1")
     assert admin.texts("/", "#health-banner") == [""]
@@ -57,9 +58,8 @@ def test_restarts_a_second_worker_and_clock_jumps_repeat_nothing(watched, open_s
     assert watched.listener.levels == ["Warning", "Critical"]
 
 
-def test_neither_time_nor_dismissing_resolves_an_incident(watched):
+def test_an_incident_outlasts_the_log_of_its_evidence(watched):
     watched.fail()
-    watched.site.admin.act("/rejections/1/dismiss")
     watched.wait(31 * DAY, step=DAY, jobs=["expired rejections"])
     assert watched.site.items("rejections") == []
     assert watched.incidents() == [("delivery_failing", "open")]
@@ -90,7 +90,7 @@ def test_retiring_a_webhook_resolves_its_incident(watched):
 
 
 def test_boldsigns_posts_to_an_unknown_url_are_an_incident_but_a_verify_click_is_not(watched):
-    stray = {"path": "/webhooks/boldsing", "address": "35.243.182.124"}
+    stray = {"path": "/webhooks/boldsing", "address": "35.243.182.124", "secret": "of no webhook here"}
     assert watched.site.post(event("Verification"), **stray) == 404
     watched.wait(HOUR)
     assert watched.incidents() == []
@@ -113,6 +113,21 @@ def test_a_refused_api_key_is_an_incident_until_a_run_succeeds(watch):
     api.keys[api.key] = owner
     watched.wait(2 * HOUR, jobs=["reconciliation"])
     assert watched.listener.levels == ["Warning", "Resolved"]
+
+
+def test_a_refused_key_that_is_replaced_by_a_failing_one_or_removed_is_not_resolved(watched, listen):
+    api, admin = listen(), watched.site.admin
+    for api.status in (401, 404):
+        key = {"boldsign_api_key": f"key {api.status}", "boldsign_environment": "live", "boldsign_api_url": api.url}
+        watched.site.call(api_settings.save, key)
+        watched.wait(15)
+        watched.wait(MINUTE, jobs=["reconciliation"])
+        assert watched.incidents() == [("reconciliation_failing", "open")]
+    watched.site.call(api_settings.remove_key)
+    watched.wait(15)
+    assert "Resolved" not in watched.listener.levels
+    assert watched.listener.levels[-1] == "Switched off"
+    assert "Reconciliation was switched off" in admin.text("/alerts/1")
 
 
 @on("sqlite")

@@ -2,9 +2,11 @@ import importlib
 import inspect
 import logging
 import re
+from unittest import mock
 
 import pytest
-from apprise.plugins import opsgenie, pagerduty
+import requests
+from apprise.plugins import jira, opsgenie, pagerduty
 
 from app.alerting import channels
 from app.alerting.clients import apprise_client
@@ -137,15 +139,92 @@ def test_a_recovery_resolves_the_page_that_its_alert_opened(watched, listen, mon
 
 
 @on("sqlite")
-def test_opsgenie_which_closes_by_a_remembered_id_is_resolved_too(watched, listen, monkeypatch):
+def test_worse_news_opens_a_page_of_its_own_and_the_ending_resolves_both(watched, listen, monkeypatch):
     pager = listen()
-    pager.answer = lambda path: (200, b'{"requestId": "first"}')
-    for region in opsgenie.OPSGENIE_API_LOOKUP:
-        monkeypatch.setitem(opsgenie.OPSGENIE_API_LOOKUP, region, f"{pager.url}/alerts")
-    add_channel(watched.site, "opsgenie://key")
+    for region in pagerduty.PAGERDUTY_API_LOOKUP:
+        monkeypatch.setitem(pagerduty.PAGERDUTY_API_LOOKUP, region, pager.url)
+    add_channel(watched.site, "pagerduty://integration@key")
     watched.fail()
+    watched.site.post(event("Signed"), None)
+    watched.wait(15)
     watched.succeed()
-    assert [path.partition("?")[0] for _, path, _ in pager.accepted] == ["/alerts", "/alerts/first/close"]
+    assert [message["event_action"] for message in pager.messages] == ["trigger", "trigger", "resolve", "resolve"]
+    first, second, *resolved = (message["dedup_key"] for message in pager.messages)
+    assert first != second
+    assert resolved == [first, second]
+    assert watched.listener.levels == ["Warning", "Warning", "Resolved"]
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    ("scheme", "addresses"), [("opsgenie", opsgenie.OPSGENIE_API_LOOKUP), ("jira", jira.JIRA_API_LOOKUP)]
+)
+def test_opsgenie_and_jira_get_a_matching_priority_and_are_closed_by_alias(
+    watched, listen, monkeypatch, scheme, addresses
+):
+    pager = listen()
+    pager.answer = lambda path: (200, b'{"requestId": "not the id of the alert"}')
+    for region in addresses:
+        monkeypatch.setitem(addresses, region, f"{pager.url}/alerts")
+    add_channel(watched.site, f"{scheme}://key")
+    watched.fail()
+    watched.wait(15 * MINUTE)
+    watched.succeed()
+    opened = pager.messages[:2]
+    assert [alert["priority"] for alert in opened] == ["P3", "P1"]
+    closes = {f"/alerts/{alert['alias']}/close?identifierType=alias" for alert in opened}
+    assert ({path for _, path, _ in pager.accepted[2:]}, len(closes)) == (closes, 2)
+
+
+@on("sqlite")
+def test_a_teams_card_has_paragraphs_and_a_link(watch, listen):
+    teams, public_url = listen(), listen().url
+    watched = watch(settings={"SIGNWATCH_PUBLIC_URL": public_url})
+    watched.site.sql("UPDATE webhooks SET name = '[click](x)'")
+    add_channel(watched.site, f"workflow://{teams.url.removeprefix('http://')}/flow/signature")
+    # The plugin always uses HTTPS.
+    post = requests.post
+    with mock.patch("requests.post", lambda url, **options: post(url.replace("https:", "http:"), **options)):
+        watched.fail()
+    title, body = (block["text"] for block in teams.messages[0]["attachments"][0]["content"]["body"])
+    assert title.endswith(r"“\[click\](x)”")
+    cause, remedy, *_, link = body.split("\n\n")
+    assert (cause[:13], remedy[:11]) == ("Wrong secret.", "What to do:")
+    assert link == f"[Open in signwatch]({public_url}/alerts/1)"
+
+
+@on("sqlite")
+def test_a_redirect_to_a_login_page_is_a_failure_of_the_channel_and_of_the_heartbeat(watch, listen):
+    switch = listen()
+    watched = watch(settings={"SIGNWATCH_HEARTBEAT_URL": switch.url})
+    switch.send_to_login()
+    watched.look()
+    watched.look("heartbeat")
+    assert "redirects to another page" in watched.site.admin.text(SETTINGS)
+    watched.listener.send_to_login()
+    watched.fail()
+    assert "status 302" in watched.site.admin.text(SETTINGS)
+    assert watched.listener.accepted == []
+
+
+@on("sqlite")
+def test_a_channel_is_as_well_as_its_latest_test(site, listen):
+    listener = listen()
+    key = add_channel(site, listener.channel)
+    for status, state in ((200, "Working"), (500, "Failing"), (200, "Working")):
+        listener.status = status
+        site.admin.submit(f"{SETTINGS}/{key}/test")
+        assert state in site.admin.texts(SETTINGS, ".channel")[0]
+
+
+@on("sqlite")
+def test_a_channel_that_comes_back_gets_how_things_stand_and_not_every_reminder(watched):
+    watched.listener.status = 503
+    watched.fail()
+    watched.wait(2 * DAY, step=4 * HOUR)
+    watched.listener.status = 200
+    watched.wait(5 * MINUTE)
+    assert watched.listener.levels == ["Warning", "Critical"]
 
 
 @pytest.mark.parametrize(("family", "attribute"), apprise_client._INCIDENT_KEYS.items())

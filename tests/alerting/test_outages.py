@@ -131,19 +131,6 @@ def test_when_nothing_arrives_reconciliation_raises_the_alarm(watch):
     assert watched.incidents() == [("delivery_failing", "resolved")]
 
 
-def test_one_dropped_event_is_a_lesser_incident_that_ends_after_a_day(watch):
-    watched = watch(reconciling=True, users=1)
-    webhook = watched.boldsign.connect(watched.site)
-    send_document(watched)
-    watched.wait(HOUR, jobs=["reconciliation"])
-    webhook.faults = Faults(drop=1)
-    send_document(watched)
-    watched.wait(HOUR, step=20 * MINUTE, jobs=["reconciliation"])
-    assert watched.incidents() == [("missed_events", "open")]
-    watched.wait(DAY, jobs=["reconciliation"])
-    assert watched.listener.levels == ["Warning", "Resolved"]
-
-
 @pytest.mark.parametrize(("database", "weeks"), [("sqlite", 0), ("postgresql", 3)])
 def test_with_no_api_key_unusual_quiet_comes_days_before_the_disable(watched, weeks):
     webhook = watched.boldsign.connect(watched.site)

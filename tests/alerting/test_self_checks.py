@@ -11,7 +11,7 @@ from tests.support.bodies import event
 from tests.support.listeners import write_certificate
 from tests.support.marks import on
 from tests.support.server import run_command
-from tests.support.site import database_at
+from tests.support.site import database_at, now
 from tests.support.waiting import eventually
 
 
@@ -64,6 +64,63 @@ def test_a_database_that_refuses_writes_is_reported_without_it(request, database
     assert "no record of who got it" in site.admin.text("/alerts/1")
 
 
+@contextmanager
+def refusing_events(site, condition="TRUE"):
+    """Everything else can still be written, as when one table cannot grow or has lost its rights."""
+    if site.settings.sqlite_file:
+        when = condition.replace("type", "NEW.type")
+        site.sql(f"CREATE TRIGGER refuse BEFORE INSERT ON events WHEN {when} BEGIN SELECT RAISE(ABORT, 'no'); END")
+    else:
+        site.sql(f"ALTER TABLE events ADD CONSTRAINT refuse CHECK (NOT ({condition})) NOT VALID")
+    yield
+    site.sql("DROP TRIGGER refuse" if site.settings.sqlite_file else "ALTER TABLE events DROP CONSTRAINT refuse")
+
+
+def test_a_database_that_refuses_only_events_fails_the_alarm_healthz_the_heartbeat_and_the_doctor(
+    watch, listen, environment, monkeypatch
+):
+    monkeypatch.setattr(liveness, "_PROBE_EVERY", 0)
+    switch = listen()
+    watched = watch(settings={"SIGNWATCH_HEARTBEAT_URL": switch.url})
+    site, jobs = watched.site, ["webhooks", "storage alarm", "heartbeat"]
+    site.tick("storage alarm")
+    with refusing_events(site):
+        assert site.post(event()) == 503
+        watched.wait(15, step=5, jobs=jobs)
+        assert (watched.incidents(), site.client.get("/healthz").status_code) == ([("storage_failing", "open")], 503)
+        assert doctors_levels(run_command(environment, "doctor"))["Database"] == "problem"
+        assert switch.accepted == []
+    watched.wait(5, jobs=jobs)
+    assert (site.client.get("/healthz").status_code, len(switch.accepted)) == (200, 1)
+    assert watched.listener.levels == ["Critical", "Resolved"]
+    assert site.items("events") == []
+
+
+def test_deliveries_that_keep_getting_503_raise_the_alarm_although_the_test_write_works(watched, monkeypatch):
+    monkeypatch.setattr(liveness, "_PROBE_EVERY", 0)
+    with refusing_events(watched.site, "type = 'Sent'"):
+        for _ in range(2):
+            assert watched.site.post(event()) == 503
+            watched.wait(MINUTE, step=20, jobs=["storage alarm"])
+    assert watched.listener.levels == ["Critical"]
+    watched.succeed()
+    watched.look("storage alarm")
+    assert watched.listener.levels == ["Critical", "Resolved"]
+
+
+@on("sqlite")
+def test_the_storage_alarm_is_resolved_after_a_restart(watched, open_site, monkeypatch):
+    monkeypatch.setattr(liveness, "_PROBE_EVERY", 0)
+    with refusing_events(watched.site):
+        watched.wait(10, step=5, jobs=["storage alarm"])
+    watched.site = open_site(SIGNWATCH_NOTIFY_URLS=watched.listener.channel)
+    watched.wait(3 * MINUTE, step=MINUTE, jobs=["storage alarm"])
+    assert (watched.listener.levels, watched.incidents()) == (
+        ["Critical", "Resolved"],
+        [("storage_failing", "resolved")],
+    )
+
+
 def test_the_probe_must_reach_this_installation_and_counts_as_nothing(watch, listen):
     proxy = listen()
     watched = watch(settings={"SIGNWATCH_PUBLIC_URL": proxy.url})
@@ -98,6 +155,20 @@ def test_a_certificate_with_under_two_weeks_left_is_an_incident(
     site.tick("probe", "incidents")
     assert [one["summary"] for one in site.items("incidents")] == expected
     assert f"certificate expires in {days - 1} days" in site.admin.text("/alerts")
+
+
+@on("sqlite")
+def test_an_expiring_certificate_does_not_hide_that_the_url_has_stopped_answering(watch, listen, tmp_path, monkeypatch):
+    certificate = write_certificate(tmp_path / "certificate.pem", days=13)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    proxy = listen(certificate=certificate)
+    watched = watch(settings={"SIGNWATCH_PUBLIC_URL": proxy.url}, now=int(now().timestamp()))
+    proxy.answer = pass_on_to(watched.site)
+    watched.look("probe")
+    proxy.answer = lambda path: (502, b"")
+    watched.wait(3 * MINUTE, step=MINUTE, jobs=["probe"])
+    assert watched.incidents() == [("certificate_expiring", "open"), ("unreachable", "open")]
+    assert watched.listener.levels == ["Warning", "Warning"]
 
 
 def test_the_heartbeat_goes_each_minute_while_signwatch_could_raise_an_alarm(watch, listen):

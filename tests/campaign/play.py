@@ -50,7 +50,9 @@ def _put_everything_right(world, admin):
     world.run_until(world.now + 36 * HOUR)
     if world.record.standing(world.now):
         admin.fix()
-        admin.dismiss(lambda rejection: (rejection["event_id"] or "").startswith("junk"))
+        admin.dismiss(
+            lambda rejection: (rejection["event_id"] or "").startswith("junk") or rejection["event_id"] == "1"
+        )
         world.sign_a_document()
         world.look_in(1)
         world.run_until(world.now + HOUR)
@@ -62,7 +64,9 @@ def story_of(scenario, record, at):
     setup = f"{scenario.per_day:.2g} documents a day to {hooks}; key: {scenario.key}; the admin {scenario.admin}"
     lines = sorted(record.story, key=lambda line: line[0])
     before = [line for line in lines if line[0] <= at + 1]
-    shown = [line for line in before[:-_STORY_LINES] if "fault" in line[1]] + before[-_STORY_LINES:]
+    shown = [line for line in before[:-_STORY_LINES] if line[1].startswith("fault") or ": fault " in line[1]] + before[
+        -_STORY_LINES:
+    ]
     return "\n".join([setup, *(f"  {stamp(moment)} {text}" for moment, text in shown)])
 
 

@@ -3,6 +3,8 @@
 Nothing here uses signwatch's rules or constants, so that it cannot share their mistakes.
 """
 
+import json
+
 from app.simulator.clock import DAY, HOUR, MINUTE
 from tests.campaign.record import NEVER
 from tests.campaign.world import SURE_TYPES
@@ -31,6 +33,11 @@ def _cause_in(message):
     return message.body.partition(".")[0]
 
 
+def _sender_of(event):
+    body = json.loads(event.content)
+    return event.sender, (body.get("data") or body["document"]).get("onBehalfOf")
+
+
 def _is_sure_miss(scenario, hook, event):
     """The API shows it, and this webhook is known to take such events from this sender."""
     earlier = [one.event for one in hook.successes(event.time - 27 * DAY, event.time)]
@@ -39,7 +46,7 @@ def _is_sure_miss(scenario, hook, event):
         scenario.key == hook.environment
         and event.type in SURE_TYPES
         and any(one.type == event.type for one in earlier)
-        and any(one.sender is event.sender and one.document_id for one in earlier)
+        and any(one.document_id and _sender_of(one) == _sender_of(event) for one in earlier)
         and not any(
             (one.document_id, one.type) == (event.document_id, event.type) and one.time < event.time for one in same
         )

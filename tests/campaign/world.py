@@ -222,7 +222,7 @@ class World:
             self._is_unfolded = True
             self.known_documents |= {attempt.event.document_id} - {None}
             if seen or self.record.standing(NEVER):
-                self.look_in(1 if seen else 10 * MINUTE)
+                self.look_in(1)
             if seen:
                 self.record.story.append((attempt.at, f"{hook.name}: {attempt.event.type} succeeds"))
             seen.clear()

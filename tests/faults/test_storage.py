@@ -5,12 +5,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import httpx
 import psutil
 import pytest
 
 from app.core.store.base import Base
 from app.core.store.transactions import WRITE_TIMEOUT
+from app.receiving import liveness
 from app.receiving.intake import BOLDSIGN_TIMEOUT
+from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.scale import LONG, scaled
 from tests.support.site import database_at
@@ -103,3 +106,32 @@ def test_postgresql_can_be_stopped_and_started(drill, serve, cluster):
     with cluster.stopped():
         drill.answered(503, times=40, lasting=OUTAGE)
     recovers(drill)
+
+
+@on("postgresql")
+def test_a_frozen_postgresql_is_reported_and_fails_healthz(drill, serve, cluster, listen):
+    channel = listen()
+    server = drill.start(serve(SIGNWATCH_NOTIFY_URLS=channel.channel))
+    with cluster.frozen():
+        drill.answered(503)
+        drill.until(lambda: "Critical" in channel.levels)
+        assert httpx.get(f"{server.url}/healthz", timeout=PATIENCE, trust_env=False).status_code == 503
+    drill.settle()
+    drill.until(lambda: channel.levels[-1] == "Resolved")
+
+
+@on("postgresql")
+def test_rights_that_are_revoked_are_reported(open_site, listen, environment, monkeypatch):
+    monkeypatch.setattr(liveness, "_PROBE_EVERY", 0)
+    owner, channel = open_site(), listen()
+    role = owner.settings.database_url.rpartition("/")[2]
+    owner.sql(f"CREATE ROLE {role} LOGIN PASSWORD 'limited'")
+    for what in ("TABLES", "SEQUENCES"):
+        owner.sql(f"GRANT ALL ON ALL {what} IN SCHEMA public TO {role}")
+    url = f"postgresql://{role}:limited@{environment['SIGNWATCH_DATABASE_URL'].partition('@')[2]}"
+    site = open_site(SIGNWATCH_DATABASE_URL=url, SIGNWATCH_NOTIFY_URLS=channel.channel)
+    site.deliver(event())
+    owner.sql(f"REVOKE INSERT ON deliveries FROM {role}")
+    assert site.post(event()) == 503
+    site.tick("webhooks", "storage alarm", "storage alarm")
+    assert (channel.levels, site.client.get("/healthz").status_code) == (["Critical"], 503)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from unittest import mock
 
-from app.core import leases
+from app.core import job_health, leases
 from app.documents import rows
 from app.receiving import intake, webhooks
 from app.simulator.clock import DAY, MINUTE
@@ -47,6 +47,7 @@ class _Filling:
         self.erase()
         self.leave_events_waiting()
         self.refuse_deliveries()
+        self.fail_a_job()
         self.die_while_purging()
         assert self.site.visitor().log_in("admin@example.com", "not the password").status_code == 401
         cookie = self.site.admin.client.get_cookie(self.site.app.config["SESSION_COOKIE_NAME"])
@@ -135,6 +136,10 @@ class _Filling:
         self.known["held"] = {"secret": "a rolled secret", "documents": held}
         self.boldsign.advance(7 * MINUTE)
         self.look()
+
+    def fail_a_job(self):
+        with self.site.app.app_context(), job_health.recording("key"):
+            raise OSError
 
     def die_while_purging(self):
         """Only a process that is killed leaves a lease, and words that search has yet to check."""

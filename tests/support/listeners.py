@@ -34,6 +34,8 @@ class Listener:
                 if status == 200:
                     listener.accepted.append((now(), self.path, body))
                 self.send_response(status)
+                if 300 <= status < 400:
+                    self.send_header("Location", "/login")
                 self.send_header("Content-Length", str(len(reply)))
                 self.end_headers()
                 self.wfile.write(reply)
@@ -60,6 +62,9 @@ class Listener:
         self.awake.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def send_to_login(self):
+        self.answer = lambda path: (200, b"Log in") if path == "/login" else (302, b"")
 
     @property
     def messages(self):

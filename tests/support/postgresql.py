@@ -5,9 +5,10 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from tests.support import programs
@@ -51,6 +52,22 @@ class Cluster:
             yield
         finally:
             self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open and nothing answers, as when its host is suspended."""
+        postmaster = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        postmaster.suspend()
+        processes = [postmaster, *postmaster.children()]
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def url(self, database):
         return f"postgresql://signwatch:{self._password}@127.0.0.1:{self.port}/{database}"

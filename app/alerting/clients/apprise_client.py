@@ -81,7 +81,7 @@ def _send(url: str, notification: Notification) -> None:
     if family in _GENIE:
         key = _alias(key, severity)
         if not _has_option(url, "priority"):
-            plugin.priority = 1 if severity is Severity.CRITICAL else 3  # type: ignore[attr-defined]
+            plugin.priority = 1 if severity == Severity.CRITICAL else 3  # type: ignore[attr-defined]
     if family in _INCIDENT_KEYS:
         setattr(plugin, _INCIDENT_KEYS[family], key)
         # Several plugins never resolve an alert unless `action` is "map", which follows the notification type.
@@ -112,7 +112,7 @@ def _has_option(url: str, name: str) -> bool:
 
 def _alias(key: str, severity: Severity | None) -> str:
     """A repeated alias only raises an alert's count, never its priority, so a critical has its own."""
-    return f"{key}-critical" if severity is Severity.CRITICAL else key
+    return f"{key}-critical" if severity == Severity.CRITICAL else key
 
 
 def _close_by_alias(plugin: Any, notification: Notification) -> None:

@@ -102,12 +102,8 @@ def unusually_quiet(
     return Condition(last_at, last_at, detail=f"Nothing has arrived since {exact(last_at)}. {why}", verified_at=last_at)
 
 
-def never_delivered(
-    last_at: datetime | None, clicked_at: datetime | None, *, has_activity: bool, is_blind: bool, now: datetime
-) -> Verdict:
+def never_delivered(clicked_at: datetime | None, *, has_activity: bool, is_blind: bool, now: datetime) -> Verdict:
     """`clicked_at` is a Verify click that no delivery has followed. `has_activity`: the API shows some since then."""
-    if last_at:
-        return RESOLVED
     if clicked_at is None or not (has_activity or (is_blind and now - clicked_at >= LONGEST_SILENCE)):
         return None
     why = "BoldSign's API shows activity since then." if has_activity else "signwatch cannot tell that from an outage."
@@ -121,15 +117,18 @@ def missed_events(
     *,
     ended_at: datetime | None,
     verified_at: datetime | None,
-    is_reconciled: bool,
+    clean_since: datetime | None,
 ) -> Verdict:
-    """`misses` are those still missing. Any that were found by `ended_at` belong to an earlier incident."""
+    """Misses that were found by `ended_at` belong to an earlier incident.
+
+    `clean_since` is when the last miss of any incident was found, or None while reconciliation is not working.
+    """
     misses = [miss for miss in misses if ended_at is None or miss.found_at > ended_at]
     if not misses:
         # Retention can empty the list too, so it takes a delivery as well.
         return RESOLVED if previous and verified_at and verified_at > previous.latest_at else None
     since, found_at = min(miss.at for miss in misses), max(miss.found_at for miss in misses)
-    if is_reconciled and verified_at and verified_at >= found_at + DAY:
+    if clean_since and verified_at and verified_at >= clean_since + DAY:
         left = plural(len(misses), "event has", "events have")
         return Ending(Outcome.RESOLVED, f"Deliveries have gone on for a day with no more missed. {left} not arrived.")
     count = f"{'at least ' * (len(misses) >= MOST_MISSES)}{plural(len(misses), 'event')}"

@@ -62,6 +62,10 @@ class Health(NamedTuple):
     has_secret: bool = True
 
     @property
+    def is_used(self) -> bool:
+        return bool(self.last_verified_at or self.failures)
+
+    @property
     def failing_since(self) -> datetime | None:
         return min((failure.first_at for failure in self.failures), default=None)
 
