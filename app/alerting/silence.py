@@ -13,8 +13,6 @@ from app.core.context import per_app
 from app.core.store.transactions import reader
 from app.documents.store.lists import any_activity
 from app.events.store.events import StreamRow, all_streams
-from app.events.store.webhooks import Webhook
-from app.receiving.rejections import Verified
 from app.reconciliation import schedule
 from app.reconciliation.schedule import ReconciliationStatus
 from app.reconciliation.store.runs import found_anything_since
@@ -50,12 +48,6 @@ def is_vouched_for(webhook_id: int, since: datetime, status: ReconciliationStatu
 def has_activity(environment: Environment, since: datetime, until: datetime) -> bool:
     """The minute allows for BoldSign's clock, and for the event that was delivered at `since`."""
     return any_activity(reader(), environment, since + MINUTE, until)
-
-
-def unanswered_click(webhook: Webhook, verified: Verified) -> datetime | None:
-    """The first Verify click since the webhook's last delivery in either environment."""
-    at = webhook.awaiting_delivery_since
-    return at if at and all(verified.get((webhook.id, one), at) <= at for one in Environment) else None
 
 
 def first_delivered_after(webhook_id: int, moment: datetime) -> bool:

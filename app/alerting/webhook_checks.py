@@ -26,9 +26,8 @@ from app.boldsign.retries import MINUTE
 from app.core.store.downtimes import outages
 from app.core.store.transactions import reader
 from app.events.store.events import last_verified, secret_uses
-from app.events.store.webhooks import Webhook
+from app.events.store.webhooks import Webhook, sends_secret_header, unanswered_click
 from app.receiving import webhooks
-from app.receiving.rejections import Verified
 from app.reconciliation import api_settings, schedule
 from app.reconciliation.rules.missed_events import GRACE
 from app.reconciliation.schedule import ReconciliationStatus
@@ -45,7 +44,6 @@ class _Evidence(NamedTuple):
     environment: Environment
     health: Health
     status: ReconciliationStatus
-    verified: Verified
     open: Mapping[IncidentKind, Condition]
     now: datetime
 
@@ -72,7 +70,7 @@ def of_webhook(webhook_id: int, previous: Previous, now: datetime) -> Verdicts:
     for environment in Environment:
         health = webhook_health.of_webhook(webhook, environment, verified, now=now)
         own = {key.kind: one for key, one in previous.items() if key[1:3] == (webhook_id, environment)}
-        evidence = _Evidence(webhook, environment, health, status, verified, own, now)
+        evidence = _Evidence(webhook, environment, health, status, own, now)
         for kind, check in _CHECKS.items():
             verdict = check(evidence, own.get(kind))
             is_all_clear = kind in own and isinstance(verdict, Ending) and verdict.outcome is Outcome.RESOLVED
@@ -98,7 +96,7 @@ def _delivery_failing(of: _Evidence, previous: Condition | None) -> Verdict:
     return checks.delivery_failing(
         of.health,
         previous,
-        can_confirm=of.webhook.sends_secret_header or of.is_reconciled,
+        can_confirm=sends_secret_header(reader(), of.webhook.id) or of.is_reconciled,
         newest_event_at=max((event.created_at for event in events), default=None),
     )
 
@@ -121,7 +119,7 @@ def _never_delivered(of: _Evidence, previous: Condition | None) -> Verdict:
     # Until a webhook's very first delivery, nothing shows which environment it is for.
     if of.health.last_verified_at or (previous and silence.first_delivered_after(of.webhook.id, previous.since)):
         return RESOLVED
-    if of.has_countdown or not (clicked_at := silence.unanswered_click(of.webhook, of.verified)):
+    if of.has_countdown or not (clicked_at := unanswered_click(reader(), of.webhook)):
         return None
     is_live = of.environment is Environment.LIVE
     return checks.never_delivered(

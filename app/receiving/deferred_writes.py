@@ -6,10 +6,12 @@ from datetime import datetime
 
 from app.boldsign.facts import Environment
 from app.core.context import per_app
+from app.core.store import counters
 from app.core.store.base import from_microseconds
+from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.events.store.ingest import VerifiedDelivery, correct_answer_time
-from app.events.store.webhooks import Webhook, record_verify_click, sending_secret_header
+from app.events.store.webhooks import record_verify_click, sends_secret_header
 from app.receiving.rules.rejections import FaultCause
 from app.receiving.store.receiver_faults import ReceiverFault
 
@@ -43,15 +45,14 @@ class DeferredWrites:
             clicks, faults = dict(self._clicks), dict(self._faults)
         # A change that is lost here comes again with the next delivery.
         seen, self._secret_headers = self._secret_headers, {}
-        sending = sending_secret_header(reader()) if seen else set()
-        changed = {key: is_present for key, is_present in seen.items() if is_present != (key in sending)}
+        changed = {key: is_sent for key, is_sent in seen.items() if is_sent != sends_secret_header(reader(), key)}
         if not (clicks or faults or changed or self._answer_times):
             return
         with write_transaction() as session:
             for webhook_id, at in clicks.items():
                 record_verify_click(session, webhook_id, at)
             for webhook_id, is_present in changed.items():
-                session.get_one(Webhook, webhook_id).sends_secret_header = is_present
+                counters.write(session, Key.SENDS_SECRET_HEADER, int(is_present), of=str(webhook_id))
             for (webhook_id, environment, cause), (first_at, last_at, attempts) in faults.items():
                 where = {"webhook_id": webhook_id, "environment": environment, "cause": cause}
                 session.add(ReceiverFault(**where, first_at=first_at, last_at=last_at, attempts=attempts))

@@ -1,4 +1,4 @@
-"""How incidents end and escalate, their history, failing jobs, and what is known of each webhook's set-up."""
+"""How incidents end and escalate, their history, and failing jobs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,10 +10,6 @@ BIG_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
-    op.add_column("webhooks", sa.Column("awaiting_delivery_since", sa.BigInteger(), nullable=True))
-    op.add_column("webhooks", sa.Column("sends_secret_header", sa.Boolean(), nullable=False, server_default=sa.false()))
-    op.execute("UPDATE webhooks SET awaiting_delivery_since = verify_clicked_at")
-
     op.add_column("incidents", sa.Column("job", sa.Text(), nullable=True))
     op.add_column("incidents", sa.Column("escalation", sa.String(40), nullable=False, server_default="once"))
     op.add_column("incidents", sa.Column("confirmed", sa.Boolean(), nullable=False, server_default=sa.true()))

@@ -47,8 +47,8 @@ def test_a_failure_just_after_a_step_back_warns_in_five_minutes(watched):
 def test_a_step_back_resolves_no_incident_and_the_next_delivery_does(watched):
     watched.fail()
     set_back(watched)
-    # With its evidence dismissed, only a delivery can end it.
-    watched.site.admin.act("/rejections/1/dismiss")
+    # With its evidence gone, only a delivery can end it.
+    watched.site.sql("UPDATE rejections SET evidence = 'noise'")
     watched.wait(MINUTE, step=15)
     assert watched.incidents() == [("delivery_failing", "open")]
     watched.succeed()

@@ -156,7 +156,7 @@ def test_a_body_over_10_mib_gets_413_and_one_at_the_limit_is_stored(site):
 def test_an_unknown_path_gets_404_even_for_verify(site):
     assert site.post(event(), path=f"{WEBHOOK}/typo") == 404
     assert site.post(b"{}", path="/webhooks/boldsing", headers=VERIFY) == 404
-    assert [(r["webhook"], r["cause"]) for r in site.items("rejections")] == [("unknown URL", "unknown_url")] * 2
+    assert [(r["webhook"], r["cause"]) for r in site.items("rejections")] == [("default", "unknown_url")] * 2
 
 
 @on("sqlite")

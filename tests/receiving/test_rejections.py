@@ -32,7 +32,7 @@ def test_each_rejection_is_graded_by_its_evidence(site):
     site.post(event(documentId="unheard-of"), None)
     site.post(b"junk 4", "wrong")
     site.post(b"junk 5", None, headers={SECRET_HEADER: "guess"})
-    assert logged(site, "evidence") == [("confirmed",)] * 4 + [("plausible",)] * 2 + [("noise",)]
+    assert logged(site, "evidence") == [("confirmed",)] * 4 + [("plausible",)] + [("noise",)] * 2
     assert value not in str(site.sql("SELECT headers FROM rejections"))
 
 

@@ -93,6 +93,8 @@ class _Filling:
         self.boldsign.advance(21 * MINUTE)
         self.site.tick("reconciliation")
         self.look()
+        self.start("Service order")
+        self.look()
 
     def forward(self):
         destination = {"name": "app", "url": self.receiver.url, "secret": self.receiver.secret, "retry_days": 1}

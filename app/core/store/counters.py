@@ -22,6 +22,8 @@ class Key(StrEnum):
     RECONCILIATION_REQUESTED = "reconciliation.requested"
     API_HOLD_UNTIL = "api.hold_until"
     MISSED_REVIEWED_UP_TO = "missed.deliveries_seen"
+    FIRST_VERIFY_CLICK = "webhooks.first_verify_click."
+    SENDS_SECRET_HEADER = "webhooks.sends_secret_header."
     TYPE_DROPPED_AT = "missed.type_dropped_at."
     CONFIRMATION_ASKED_AT = "confirmation.asked_at"
     CONFIRMATION_ASKED_UP_TO = "confirmation.asked_up_to"

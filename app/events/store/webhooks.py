@@ -4,7 +4,9 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
+from app.core.store import counters
 from app.core.store.base import Base, as_dict
+from app.core.store.counters import Key
 from app.events.store.events import last_verified
 
 DEFAULT_WEBHOOK = "default"
@@ -32,10 +34,6 @@ class Webhook(Base):
     created_at: Mapped[datetime]
     retired_at: Mapped[datetime | None]
     verify_clicked_at: Mapped[datetime | None]
-    # The first Verify click since the last delivery. Clicking again must not put off the warning that none has come.
-    awaiting_delivery_since: Mapped[datetime | None]
-    # Whether its latest delivery carried the secret header.
-    sends_secret_header: Mapped[bool] = mapped_column(default=False)
     max_age_seconds: Mapped[int | None]
     boldsign_addresses_only: Mapped[bool] = mapped_column(default=False)
     secrets: Mapped[list[WebhookSecret]] = relationship(lazy="joined", order_by=WebhookSecret.id.desc())
@@ -60,11 +58,17 @@ def webhook_names(session: Session) -> dict[int, str]:
 
 def record_verify_click(session: Session, webhook_id: int, at: datetime) -> None:
     webhook = session.get_one(Webhook, webhook_id)
-    since, delivered = webhook.awaiting_delivery_since, last_verified(session)
-    if since is None or any(last_at > since for (owner, _), last_at in delivered.items() if owner == webhook_id):
-        webhook.awaiting_delivery_since = at
+    counters.write_time(session, Key.FIRST_VERIFY_CLICK, unanswered_click(session, webhook) or at, of=str(webhook_id))
     webhook.verify_clicked_at = at
 
 
-def sending_secret_header(session: Session) -> set[int]:
-    return set(session.scalars(sa.select(Webhook.id).where(Webhook.sends_secret_header)))
+def unanswered_click(session: Session, webhook: Webhook) -> datetime | None:
+    """The first Verify click since the webhook's last delivery, so that clicking again puts off no warning."""
+    at = counters.read_time(session, Key.FIRST_VERIFY_CLICK, of=str(webhook.id)) or webhook.verify_clicked_at
+    delivered = (last_at for (owner, _), last_at in last_verified(session).items() if owner == webhook.id)
+    return at if at and all(last_at <= at for last_at in delivered) else None
+
+
+def sends_secret_header(session: Session, webhook_id: int) -> bool:
+    """Whether the webhook's latest delivery carried it."""
+    return bool(counters.read(session, Key.SENDS_SECRET_HEADER, of=str(webhook_id)))
