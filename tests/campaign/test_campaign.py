@@ -1,12 +1,16 @@
 """Generated outages, judged by the five promises. Repeat one with: FAULTS=long pytest tests/campaign -k seed-17-"""
 
+from datetime import timedelta
+
 import pytest
 
 from app.receiving import liveness
+from app.receiving.rules.rejections import Evidence
 from tests.campaign.play import play, stamp, story_of
 from tests.campaign.promises import breaches
 from tests.campaign.scenarios import scenario_for
 from tests.support.listeners import write_certificate
+from tests.support.marks import on
 from tests.support.scale import scaled
 
 
@@ -45,3 +49,20 @@ def run(open_site, listen, monkeypatch, tmp_path):
 def test_the_promises_hold(run, seed):
     if found := run(seed):
         pytest.fail("\n".join(found.values()), pytrace=False)
+
+
+@on("sqlite")
+@pytest.mark.parametrize(
+    ("promise", "seed", "target", "mistake"),
+    [
+        (1, 24, "app.alerting.rules.checks.unusually_quiet", lambda *_, **__: None),
+        (2, 20, "app.receiving.quarantine.grade", lambda **_: Evidence.NOISE),
+        (3, 20, "app.alerting.rules.checks.RESOLVED", None),
+        (4, 45, "app.receiving.quarantine.grade", lambda **_: Evidence.CONFIRMED),
+        (5, 20, "app.alerting.rules.messages.DISABLE_AFTER", timedelta(days=9)),
+    ],
+    ids=["silence is ignored", "rejections are noise", "nothing resolves", "junk is believed", "a late deadline"],
+)
+def test_a_mistaken_rule_breaks_its_promise(run, monkeypatch, promise, seed, target, mistake):
+    monkeypatch.setattr(target, mistake)
+    assert promise in run(seed)
