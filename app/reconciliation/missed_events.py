@@ -1,11 +1,12 @@
 """Maintains missed events: adds those that a fetched history reveals, and removes those delivered since."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from app.boldsign.facts import Environment
+from app.boldsign.facts import Environment, Fact, Source
 from app.core import restore_pause
 from app.core.concurrency import yield_to_loop
 from app.core.rules.paging import Page
@@ -14,7 +15,8 @@ from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.documents.rules.record import build_record
 from app.documents.store.documents import titles_of
-from app.documents.store.webhook_scopes import scopes_of
+from app.documents.store.webhook_scopes import save_scopes, scopes_of
+from app.events.rules.subjects import scope_of
 from app.events.store.events import StreamRow, all_streams, last_delivery_id, unfolded_documents
 from app.events.store.facts import facts_of_documents
 from app.events.store.tombstones import tombstones_of
@@ -70,12 +72,13 @@ def _is_dropped(session: Session, stream: StreamRow) -> bool:
 
 
 def _find_missed(session: Session, document_ids: set[str], now: datetime) -> None:
-    subscriptions, delivered = _subscriptions(session), missed_events.delivered_events(session, document_ids)
+    delivered, facts = missed_events.delivered_events(session, document_ids), facts_of_documents(session, document_ids)
+    _learn_scopes(session, delivered, facts)
+    subscriptions = _subscriptions(session)
     old = {
         (row.document_id, row.webhook_id, row.type, row.at): row
         for row in missed_events.missed_of(session, document_ids)
     }
-    facts = facts_of_documents(session, document_ids)
     # A restore or a purge loses delivery records, so earlier events cannot be judged missed.
     restored_at, purged = restore_pause.last_restore_at(session), tombstones_of(session, document_ids)
     for document_id, sync in sync_states(session, document_ids).items():
@@ -95,6 +98,19 @@ def _find_missed(session: Session, document_ids: set[str], now: datetime) -> Non
                     session.add(MissedEvent(**where, type=entry.type, at=at, found_at=now))
     for row in old.values():
         session.delete(row)
+
+
+def _learn_scopes(session: Session, delivered: Iterable[tuple[str | None, int]], facts: dict[str, list[Fact]]) -> None:
+    """Timelines credit an event's sender only to the first webhook that delivers it, and others may share its id."""
+    found = {
+        (webhook_id, scope_of(fact))
+        for document_id, webhook_id in delivered
+        for fact in facts.get(document_id or "", ())
+        if fact.source is Source.WEBHOOK and not fact.client_id
+    }
+    # An app's webhook gets only that app's documents, whoever sends them.
+    of_apps = {one for one in dict(found) if any(scope.startswith("app:") for scope in scopes_of(session, one))}
+    save_scopes(session, [pair for pair in found if pair[0] not in of_apps])
 
 
 def _subscriptions(session: Session) -> dict[tuple[int, Environment], InferredSubscription]:

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from app.boldsign.facts import Environment
 from app.core.rules.validation import validated
 from app.errors import InputError
+from app.events.rules.filters import BOTH
 
 E = TypeVar("E", bound=StrEnum)
 M = TypeVar("M", bound=BaseModel)
-BOTH = "all"
 
 
 def text(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.receiving import webhooks
 from app.simulator.clock import DAY, HOUR, MINUTE
 from app.simulator.script import Fate, Script
 from app.simulator.webhook import Coverage, Faults
@@ -87,6 +88,23 @@ def test_a_second_wave_is_told_and_the_count_is_current(reconciled, resent):
     drop(reconciled, 20)
     reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)
     assert f"shows {27 - resent} events" in reconciled.listener.messages[-1]["message"]
+
+
+@on("sqlite")
+def test_a_webhook_that_always_comes_second_with_the_same_ids_is_judged_too(watch):
+    watched = watch(reconciling=True, users=1)
+    watched.site.admin.act("/settings/webhooks", name="second")
+    watched.site.admin.act("/settings/webhooks/2/secrets", secret="its own")
+    watched.boldsign.connect(watched.site)
+    second = watched.boldsign.connect(watched.site, watched.site.call(webhooks.get, 2).path, "its own")
+    send(watched)
+    watched.wait(HOUR, jobs=JOBS)
+    second.faults = Faults(unreachable=True)
+    send(watched)
+    watched.wait(40 * MINUTE, step=20 * MINUTE, jobs=JOBS)
+    assert [(one["kind"], one["webhook"]) for one in watched.site.items("incidents")] == [
+        ("delivery_failing", "second")
+    ]
 
 
 def test_time_alone_does_not_resolve_missed_events(reconciled):

@@ -40,6 +40,25 @@ def test_a_filter_selects_the_same_on_the_page_in_the_api_and_by_command(site, e
     assert [len(site.items("events", webhook=number)) for number in (1, 2)] == [3, 0]
 
 
+@on("sqlite")
+@pytest.mark.parametrize(
+    "typed", [{"status": "in progress\n"}, {"environment": "ALL"}, {"sender": "The Sender <Sender@example.com>"}]
+)
+def test_a_filter_is_taken_as_people_type_it(site, typed):
+    site.deliver(event())
+    assert [one["id"] for one in site.items("documents", **typed)] == ["lease"]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("field", ["timeout_seconds", "per_second", "retry_days"])
+def test_a_destinations_numbers_are_checked_however_json_spells_them(site, listen, field):
+    def add(value):
+        wanted = {"name": "app", "url": listen().url, field: value}
+        return site.client.post("/api/v1/destinations", json=wanted, headers=site.bearer()).status_code
+
+    assert [add(value) for value in (-5.0, 1e6, 1.5, True, [1], 5.0)] == [400] * 5 + [201]
+
+
 def test_a_document_has_its_summary_signers_and_timeline(site):
     site.deliver(event())
     document = site.api("documents/lease")

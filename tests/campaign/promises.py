@@ -141,7 +141,7 @@ def incidents_end(scenario, record):
                 yield due, f"the {words} has worked for 15 minutes, and its incident is still open"
     deleted = [hook for hook in record.hooks if hook.deleted_at < NEVER]
     for message in record.standing(record.ended_at):
-        if not any(message.names(hook) or "unknown URL" in message.title for hook in deleted):
+        if not any(f"“{hook.name}”" in message.title or "unknown URL" in message.title for hook in deleted):
             yield record.ended_at, f"all has been put right, and this is still open: {message.title}"
             return
 
@@ -237,6 +237,8 @@ def _true_deadline(scenario, record, hook, message):
     was_missed = (
         not first.arrived and message.at - first.at > 45 * MINUTE and _is_sure_miss(scenario, hook, first.event)
     )
+    # A sandbox key has too few calls to fetch every history in that time.
+    was_missed = was_missed and hook.environment == "Live"
     last_retry = 24 * HOUR if scenario.contrary else 34 * HOUR
     was_seen = (was_refused or was_missed) and record.could_tell(first.at, first.at + 45 * MINUTE)
     if was_seen and deadline > first.at + last_retry + 7 * DAY:

@@ -8,7 +8,7 @@ from app.alerting.rules.incidents import Condition, Ending, Escalation, Incident
 from app.alerting.rules.kinds import IncidentKind
 from app.boldsign.facts import Environment
 from app.boldsign.retries import DISABLE_AFTER, RETRIES_END
-from app.core.rules.wording import duration, exact, plural
+from app.core.rules.wording import duration, exact
 from app.receiving.rules.remedies import Explanation, explain
 
 
@@ -49,10 +49,8 @@ def how_it_ended(kind: IncidentKind, ending: Ending) -> str:
 def recovery_summary(affected: int, missing: int) -> str:
     if not missing:
         return f"All {affected:,} affected events are stored." if affected > 1 else "The affected event is stored."
-    return (
-        f"{missing:,} of {plural(affected, 'affected event')} had not arrived by then. "
-        "BoldSign retries each for a day; resend older ones from Webhook History."
-    )
+    which = f"{missing:,} of {affected:,} affected events" if affected > 1 else "The affected event"
+    return f"{which} had not arrived by then. BoldSign retries for a day; after that, resend from Webhook History."
 
 
 def explanation_for(kind: IncidentKind, condition: Condition) -> Explanation:

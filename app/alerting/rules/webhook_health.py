@@ -11,6 +11,8 @@ from app.receiving.rules.rejections import Cause, FaultCause
 
 QUIET_AFTER = timedelta(hours=24)
 MOST_MISSES = 1000
+# The API's history can date an event a little after its first attempt, and a deadline must not be late.
+_HISTORY_SKEW = timedelta(seconds=15)
 # A rejection's cause is refined by a job that runs every second.
 _UNDIAGNOSED_FOR = timedelta(seconds=5)
 # Beside deliveries that verify, these causes point to a second BoldSign webhook, whose clock no success here stops.
@@ -90,7 +92,7 @@ def never_arrived(
     """`misses` came after the last success. `first_at` may be before it, if that event is still being retried."""
     was_down = all(any(began - MINUTE <= miss.at <= ended for began, ended in downtimes) for miss in misses)
     return Failure(
-        first_at,
+        first_at - _HISTORY_SKEW,
         max(miss.at for miss in misses),
         FaultCause.WAS_DOWN if was_down else FaultCause.NEVER_ARRIVED,
         found_at=max(miss.found_at for miss in misses),

@@ -8,7 +8,7 @@ from pydantic import Field
 from app.boldsign.json_values import text
 from app.boldsign.statuses import STATUS_STYLES
 from app.core.rules.periods import parse_date_bound
-from app.core.rules.validation import from_text, optional_choice
+from app.core.rules.validation import clean_email, from_text, optional_choice
 from app.documents.rules.milestones import Attention, Milestone
 from app.events.rules.filters import EnvironmentFilter
 
@@ -17,17 +17,21 @@ _STATUSES = {status.replace(" ", "").casefold(): status for status in STATUS_STY
 
 def _status(typed: str) -> str:
     """`in progress` and `INPROGRESS` both mean InProgress. A status that we do not know is taken as typed."""
-    return _STATUSES.get(typed.replace(" ", "").casefold()) or text(typed)
+    return _STATUSES.get("".join(typed.split()).casefold()) or text(typed)
+
+
+def _sender(typed: str) -> str:
+    return clean_email(typed) if "<" in typed else text(typed).lower()
 
 
 class DocumentFilter(EnvironmentFilter):
     q: Annotated[str, from_text(str.strip)] = Field("", description="As in the search box. The best match comes first.")
     status: Annotated[str, from_text(_status)] = ""
-    sender: Annotated[str, from_text(lambda typed: text(typed).lower())] = Field("", description="An email address")
+    sender: Annotated[str, from_text(_sender)] = Field("", description="An email address")
     attention: Annotated[Attention | None, optional_choice(Attention, "attention")] = Field(
         None, description=", ".join(Attention)
     )
-    viewed: Annotated[bool, from_text(lambda typed: typed.strip().lower() in ("yes", "true", "1"))] = Field(
+    viewed: Annotated[bool, from_text(lambda typed: typed.strip() or False)] = Field(
         False, description="With yes, only those that a signer has opened"
     )
     date: Annotated[Milestone | None, optional_choice(Milestone, "date")] = Field(

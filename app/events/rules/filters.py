@@ -7,13 +7,22 @@ from pydantic import BaseModel, Field
 from app.boldsign.event_types import EventGroup, event_type
 from app.boldsign.facts import Environment
 from app.boldsign.json_values import text
-from app.core.rules.validation import from_text, optional_choice
+from app.core.rules.validation import choice, from_text, optional_choice
 
-WebhookId = Annotated[int | None, Field(ge=0, le=10**18, description="The number in the address of its settings page")]
+WebhookId = Annotated[
+    int | None,
+    Field(ge=1, le=10**18, description="The number in the address of its settings page"),
+    from_text(lambda typed: typed.strip() or None),
+]
+BOTH = "all"
+
+
+def _environment(typed: str) -> Environment | None:
+    return None if typed.strip().lower() in ("", BOTH) else choice(Environment, typed, "environment")
 
 
 class EnvironmentFilter(BaseModel):
-    environment: Annotated[Environment | None, optional_choice(Environment, "environment")] = Field(
+    environment: Annotated[Environment | None, from_text(_environment)] = Field(
         None, description="Live or Test. Both, unless given."
     )
 

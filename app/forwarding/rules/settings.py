@@ -12,9 +12,9 @@ from app.forwarding.rules.destinations import read_headers
 
 def _up_to(most: int, what: str, *, blank: int | None) -> BeforeValidator:
     def check(given: object) -> object:
-        if not isinstance(given, int | str):
-            return given
-        return whole_number(given, f"{what} is a whole number from 1 to {most:,}.", most=most) if given else blank
+        # JSON may spell 10 as 10.0, and no limit as 0.
+        typed = "" if given is None or (blank is None and given == 0) else str(given).strip().removesuffix(".0")
+        return whole_number(typed, f"{what} is a whole number from 1 to {most:,}.", most=most) if typed else blank
 
     return BeforeValidator(check)
 
@@ -22,7 +22,7 @@ def _up_to(most: int, what: str, *, blank: int | None) -> BeforeValidator:
 def _environments(typed: list[str]) -> list[str]:
     if not typed:
         raise InputError("Choose at least one environment.")
-    return [choice(Environment, one, "An environment").value for one in typed]
+    return list(dict.fromkeys(choice(Environment, one, "An environment").value for one in typed))
 
 
 def _headers(given: dict[str, str] | None) -> dict[str, str] | None:
