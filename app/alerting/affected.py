@@ -1,17 +1,19 @@
 """The events and documents that an incident concerns."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from app.alerting.rules import messages
+from app.alerting.rules.incidents import IncidentKey
 from app.alerting.rules.kinds import IncidentKind
-from app.alerting.rules.webhook_health import MOST_MISSES
+from app.alerting.rules.webhook_health import MOST_MISSES, Miss
 from app.alerting.store import failures
-from app.alerting.store.incidents import Incident
+from app.alerting.store.incidents import Incident, open_since
 from app.boldsign.retries import MINUTE
 from app.receiving.rules.rejections import Evidence
+from app.reconciliation.rules.missed_events import GRACE
 
 
 class AffectedEvent(NamedTuple):
@@ -21,6 +23,10 @@ class AffectedEvent(NamedTuple):
     # None for an event that never arrived.
     rejection_id: int | None
     is_stored: bool
+
+    @property
+    def state(self) -> str:
+        return "Stored since" if self.is_stored else "Rejected" if self.rejection_id else "Never arrived"
 
 
 class Affected(NamedTuple):
@@ -54,19 +60,41 @@ def of_incident(session: Session, incident: Incident, now: datetime) -> Affected
     if not environment or incident.kind not in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS):
         return Affected([])
     start, end = incident.since, incident.resolved_at or max(now, incident.latest_at)
+    misses = failures.misses_since(session, webhook_id, environment, start - MINUTE) if webhook_id else []
     events: dict[object, AffectedEvent] = {}
-    has_more = False
-    if incident.kind is IncidentKind.DELIVERY_FAILING:
+    has_more = len(misses) == MOST_MISSES
+    if incident.kind is IncidentKind.MISSED_EVENTS:
+        misses = outside_outages(
+            session, incident.key, [miss for miss in misses if miss.found_at <= incident.latest_at]
+        )
+    else:
+        misses = [miss for miss in misses if _began(incident) < miss.at <= end]
         # Unconfirmed requests are no part of an incident that has better evidence.
         grade = Evidence.CONFIRMED if incident.confirmed else Evidence.PLAUSIBLE
-        rows, has_more = failures.rejections_between(session, webhook_id, environment, grade, start, end)
-        stored = failures.stored_among(session, {row.event_id for row in rows if row.event_id})
+        rows, is_cut = failures.rejections_between(session, webhook_id, environment, grade, start, end)
+        has_more, stored = has_more or is_cut, failures.stored_among(session, {row.event_id or "" for row in rows})
         for row_id, event_id, kind, document_id, at in rows:
             events.setdefault(event_id or row_id, AffectedEvent(document_id, kind, at, row_id, event_id in stored))
     rejected = {(event.document_id, event.type) for event in events.values()}
-    misses = failures.misses_since(session, webhook_id, environment, start - MINUTE) if webhook_id else []
-    for miss in misses:
-        if miss.at <= end and (miss.document_id, miss.type) not in rejected:
-            events[len(events), miss] = AffectedEvent(miss.document_id, miss.type, miss.at, None, is_stored=False)
-    newest_first = sorted(events.values(), key=lambda event: event.at, reverse=True)
-    return Affected(newest_first, has_more or len(misses) == MOST_MISSES)
+    never_arrived = [
+        AffectedEvent(miss.document_id, miss.type, miss.at, None, is_stored=False)
+        for miss in misses
+        if (miss.document_id, miss.type) not in rejected
+    ]
+    return Affected(sorted((*events.values(), *never_arrived), key=lambda event: event.at, reverse=True), has_more)
+
+
+def outside_outages(session: Session, key: IncidentKey, misses: list[Miss]) -> list[Miss]:
+    """The misses, newest first, that no `delivery_failing` incident of this webhook accounts for."""
+    for outage in (
+        open_since(session, key._replace(kind=IncidentKind.DELIVERY_FAILING), misses[-1].at) if misses else ()
+    ):
+        start, end = _began(outage), outage.resolved_at or datetime.max.replace(tzinfo=UTC)
+        # A short one was over before its misses could be found, so nobody has heard of them.
+        is_short = end - start <= GRACE + MINUTE
+        misses = [miss for miss in misses if not start < miss.at <= end or (is_short and miss.found_at > end)]
+    return misses
+
+
+def _began(outage: Incident) -> datetime:
+    return max(filter(None, (outage.since - MINUTE, outage.verified_at)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from app.alerting import silence, webhook_health
+from app.alerting import affected, silence, webhook_health
 from app.alerting.rules import checks
 from app.alerting.rules.incidents import (
     RESOLVED,
@@ -17,12 +17,11 @@ from app.alerting.rules.incidents import (
     Verdict,
 )
 from app.alerting.rules.kinds import IncidentKind
-from app.alerting.rules.webhook_health import Health, HealthState, Miss
+from app.alerting.rules.webhook_health import Health, HealthState
 from app.alerting.store import traffic
 from app.alerting.store.failures import misses_since
-from app.alerting.store.incidents import ended_since, last_ended
+from app.alerting.store.incidents import last_ended
 from app.boldsign.facts import Environment
-from app.boldsign.retries import MINUTE
 from app.core.store.downtimes import outages
 from app.core.store.transactions import reader
 from app.events.store.events import last_verified, secret_uses
@@ -133,29 +132,15 @@ def _never_delivered(of: _Evidence, previous: Condition | None) -> Verdict:
 def _missed_events(of: _Evidence, previous: Condition | None) -> Verdict:
     if not (of.status.enabled and (last_at := of.health.last_verified_at)):
         return SWITCHED_OFF if previous and not api_settings.is_configured() else None
+    key = of.key(IncidentKind.MISSED_EVENTS)
     misses = misses_since(reader(), of.webhook.id, of.environment, of.now - checks.LOOKBACK)
     return checks.missed_events(
-        _outside_outages(of, [miss for miss in misses if miss.at <= last_at]),
+        affected.outside_outages(reader(), key, [miss for miss in misses if miss.at <= last_at]),
         previous,
-        ended_at=last_ended(reader()).get(of.key(IncidentKind.MISSED_EVENTS)) if misses else None,
+        ended_at=last_ended(reader()).get(key) if misses else None,
         verified_at=last_at,
         clean_since=max((miss.found_at for miss in misses), default=None) if of.is_reconciled else None,
     )
-
-
-def _outside_outages(of: _Evidence, misses: list[Miss]) -> list[Miss]:
-    """The misses that no `delivery_failing` incident accounts for."""
-
-    def began(outage: Condition) -> datetime:
-        return max(filter(None, (outage.since - MINUTE, outage.verified_at)))
-
-    for outage in ended_since(reader(), of.key(IncidentKind.DELIVERY_FAILING), misses[-1].at) if misses else ():
-        start, end = began(outage.condition), outage.resolved_at or of.now
-        # A short one was over before its misses could be found, so nobody has heard of them.
-        is_short = end - start <= GRACE + MINUTE
-        misses = [miss for miss in misses if not start < miss.at <= end or (is_short and miss.found_at > end)]
-    failing = of.open.get(IncidentKind.DELIVERY_FAILING)
-    return [miss for miss in misses if not failing or miss.at <= began(failing)]
 
 
 _CHECKS = {

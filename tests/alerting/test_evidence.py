@@ -92,7 +92,7 @@ def test_junk_takes_over_neither_the_cause_nor_the_page_of_a_real_failure(watche
     assert watched.site.items("incidents")[0]["cause"] == "wrong_secret"
     page = watched.site.admin.get("/alerts/1").text
     assert 'name="secret"' in page
-    assert "1 affected event Lease Viewed (rejected)" in text_of(page, "main")[0]
+    assert "1 affected event Lease Rejected: Viewed" in text_of(page, "main")[0]
 
 
 def test_the_api_confirms_a_document_that_signwatch_has_never_seen_within_a_tenth_of_the_budget(watch):

@@ -10,7 +10,13 @@ from tests.support.marks import on
 def test_it_leads_with_the_loss_the_cause_and_the_fix_and_names_the_documents(watched):
     watched.fail()
     text = watched.site.admin.text("/alerts/1")
-    order = ("1 event has not reached", "Wrong secret.", "What to do:", "disables this webhook in", "Lease Viewed")
+    order = (
+        "1 event has not been stored",
+        "Wrong secret.",
+        "What to do:",
+        "disables this webhook in",
+        "Lease Rejected: Viewed",
+    )
     assert [text.index(words) for words in order] == sorted(text.index(words) for words in order)
 
 

@@ -107,6 +107,19 @@ def test_a_webhook_that_always_comes_second_with_the_same_ids_is_judged_too(watc
     ]
 
 
+def test_each_of_two_incidents_lists_its_own_events(reconciled):
+    drop(reconciled, 2)
+    reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)
+    reconciled.webhook.roll_secret()
+    send(reconciled, 3)
+    reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)
+    assert reconciled.incidents() == [("missed_events", "open"), ("delivery_failing", "open")]
+    assert [reconciled.site.admin.texts(f"/alerts/{one}", ".incident h3")[0] for one in (1, 2)] == [
+        "2 affected events",
+        "3 affected events",
+    ]
+
+
 def test_time_alone_does_not_resolve_missed_events(reconciled):
     drop(reconciled, 1)
     reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)

@@ -59,7 +59,7 @@ def test_the_promises_hold(run, seed):
         (2, 20, "app.receiving.quarantine.grade", lambda **_: Evidence.NOISE),
         (3, 20, "app.alerting.rules.checks.RESOLVED", None),
         (4, 45, "app.receiving.quarantine.grade", lambda **_: Evidence.CONFIRMED),
-        (5, 29, "app.alerting.rules.messages.DISABLE_AFTER", timedelta(days=9)),
+        (5, 996, "app.alerting.rules.messages.DISABLE_AFTER", timedelta(days=9)),
     ],
     ids=["silence is ignored", "rejections are noise", "nothing resolves", "junk is believed", "a late deadline"],
 )

@@ -37,7 +37,7 @@ class IncidentKind(StrEnum):
         "delivery_failing",
         Wording(
             title="Deliveries are failing",
-            impact="Events are not reaching signwatch or its destinations.",
+            impact="Events are not being stored or forwarded.",
             meaning="{detail}",
             remedy="Follow the runbook's section on the cause.",
             resolved="A delivery verified, and BoldSign got its 200.",
@@ -84,7 +84,7 @@ class IncidentKind(StrEnum):
         "missed_events",
         Wording(
             title="Events were missed",
-            impact="Destinations have not had these events.",
+            impact="Some events have not been stored or forwarded.",
             meaning="{detail} The timelines have been filled in.",
             remedy="Resend them from Webhook History in BoldSign, and check the webhook's list of events.",
             resolved="The missed events have arrived.",

@@ -115,9 +115,11 @@ def last_ended(session: Session, *, by_admin: bool = False) -> dict[IncidentKey,
     return {IncidentKey(kind, webhook_id, environment): at for kind, webhook_id, environment, at in rows if at}
 
 
-def ended_since(session: Session, key: IncidentKey, since: datetime) -> Sequence[Incident]:
+def open_since(session: Session, key: IncidentKey, since: datetime) -> Sequence[Incident]:
+    """Those that are open, or have been at some time since then."""
     which = (Incident.kind == key.kind, Incident.webhook_id == key.webhook_id, Incident.environment == key.environment)
-    return session.scalars(sa.select(Incident).where(*which, Incident.resolved_at >= since)).all()
+    was_open = Incident.resolved_at.is_(None) | (Incident.resolved_at >= since)
+    return session.scalars(sa.select(Incident).where(*which, was_open)).all()
 
 
 def closed_by_admin(session: Session) -> list[Incident]:
