@@ -13,7 +13,6 @@ from app.alerting.store import failures
 from app.alerting.store.incidents import Incident, open_since
 from app.boldsign.retries import MINUTE
 from app.receiving.rules.rejections import Evidence
-from app.reconciliation.rules.missed_events import GRACE
 
 
 class AffectedEvent(NamedTuple):
@@ -68,7 +67,7 @@ def of_incident(session: Session, incident: Incident, now: datetime) -> Affected
             session, incident.key, [miss for miss in misses if miss.found_at <= incident.latest_at]
         )
     else:
-        misses = [miss for miss in misses if _began(incident) < miss.at <= end]
+        misses = [miss for miss in misses if _began(incident) < miss.at and miss.found_at <= end]
         # Unconfirmed requests are no part of an incident that has better evidence.
         grade = Evidence.CONFIRMED if incident.confirmed else Evidence.PLAUSIBLE
         rows, is_cut = failures.rejections_between(session, webhook_id, environment, grade, start, end)
@@ -90,9 +89,8 @@ def outside_outages(session: Session, key: IncidentKey, misses: list[Miss]) -> l
         open_since(session, key._replace(kind=IncidentKind.DELIVERY_FAILING), misses[-1].at) if misses else ()
     ):
         start, end = _began(outage), outage.resolved_at or datetime.max.replace(tzinfo=UTC)
-        # A short one was over before its misses could be found, so nobody has heard of them.
-        is_short = end - start <= GRACE + MINUTE
-        misses = [miss for miss in misses if not start < miss.at <= end or (is_short and miss.found_at > end)]
+        # One that was found after the end is news.
+        misses = [miss for miss in misses if not (start < miss.at and miss.found_at <= end)]
     return misses
 
 

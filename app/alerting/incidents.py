@@ -1,5 +1,7 @@
 """Moves incidents through their life, on the checks' verdicts and on what an admin does."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,7 +11,7 @@ from app.alerting import affected, storage_alarm, uptime, webhook_checks
 from app.alerting.checks import run_checks
 from app.alerting.notifier import Notifier
 from app.alerting.rules import messages
-from app.alerting.rules.incidents import Condition, Ending, IncidentKey, Outcome, Verdict
+from app.alerting.rules.incidents import Condition, Ending, IncidentKey, Outcome, Severity, Verdict
 from app.alerting.rules.kinds import IncidentKind
 from app.alerting.rules.lifecycle import TRANSITIONS, IncidentState, Send, Trigger, next_step
 from app.alerting.store.incidents import Incident, Transition, last_ended, new_incident, open_incidents, transitions_of
@@ -24,6 +26,7 @@ from app.errors import InputError, NotFoundError
 from app.reconciliation import missed_events
 
 MAX_REASON = 500
+_DISMISSABLE = (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
 
 
 def evaluate() -> None:
@@ -57,26 +60,36 @@ def after_recovery(webhook_id: int) -> None:
                 _move(session, incident, Trigger.FIXED, by=actor(), now=now)
 
 
-def after_dismissal(webhook_id: int | None, environment: Environment, kind: IncidentKind) -> None:
-    """Ends the incident if it has no evidence left."""
-    now, previous, key = datetime.now(UTC), _open_conditions(), IncidentKey(kind, webhook_id, environment)
+@contextmanager
+def dismissing(webhook_id: int | None, environment: Environment) -> Iterator[None]:
+    """For a block that takes evidence away. An incident that rested on it ends, or starts from what is left."""
     check = partial(webhook_checks.of_webhook, webhook_id) if webhook_id else webhook_checks.of_unknown_url
-    if key in previous and not isinstance(dict(check(previous, now)).get(key), Condition):
-        notifier = Notifier(now)
+
+    def conditions(previous: dict[IncidentKey, Condition]) -> dict[IncidentKey, Condition]:
+        found = check(previous, datetime.now(UTC))
+        return {key: one for key, one in found if key.environment is environment and isinstance(one, Condition)}
+
+    before = conditions(previous) if (previous := _open_conditions()) else {}
+    yield
+    if keys := {key for key in before.keys() & previous.keys() if key.kind in _DISMISSABLE}:
+        left, afresh, notifier = conditions(previous), conditions({}), Notifier(datetime.now(UTC))
         with write_transaction() as session:
-            if incident := open_incidents(session).get(key):
-                _end(session, notifier, incident, Ending(Outcome.DISMISSED), by=actor())
+            for key, incident in open_incidents(session).items():
+                if key in keys and key not in left:
+                    _end(session, notifier, incident, Ending(Outcome.DISMISSED), by=actor())
+                elif key in keys and key in afresh:
+                    _set_condition(incident, incident.condition._replace(since=afresh[key].since))
 
 
 def drop_type(incident_id: int, event_type: str) -> None:
     """Takes the admin's word that the incident's webhook is no longer meant to get this type of event."""
-    with write_transaction() as session:
-        _, webhook_id, environment, *_ = _still_open(session, incident_id).key
-        if not (webhook_id and environment and missed_events.drop_type(session, webhook_id, environment, event_type)):
+    _, webhook_id, environment, *_ = _still_open(reader(), incident_id).key
+    if not (webhook_id and environment):
+        raise InputError("This incident is not about a webhook.")
+    with dismissing(webhook_id, environment), write_transaction() as session:
+        if not missed_events.drop_type(session, webhook_id, environment, event_type):
             raise InputError("This incident has no missed event of that type. Reload the page.")
         audit.record(session, Action.INCIDENT, f"Stopped expecting {event_type} events, in incident {incident_id}")
-    for kind in (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS):
-        after_dismissal(webhook_id, environment, kind)
 
 
 def acknowledge(incident_id: int) -> None:
@@ -138,8 +151,8 @@ def _apply(
 def _advance(session: Session, notifier: Notifier, incident: Incident, condition: Condition) -> None:
     now, before = notifier.now, incident.condition if incident in session else None
     told = {one.cause for one in transitions_of(session, incident.id) if now - one.at < DAY} if before else set()
+    _set_condition(incident, condition)
     trigger, stage = next_step(before, condition, reached=incident.reached, told=told, now=now)
-    incident.condition = condition
     if stage:
         incident.severity = stage.severity
         incident.stage_seconds = max(incident.stage_seconds or 0, int(stage.after.total_seconds()))
@@ -150,9 +163,16 @@ def _advance(session: Session, notifier: Notifier, incident: Incident, condition
         notifier.alert(session, incident, only_untold=True)
 
 
+def _set_condition(incident: Incident, condition: Condition) -> None:
+    if incident.kind is IncidentKind.DELIVERY_FAILING and condition.since > incident.since:
+        # Its start was a stranger's request, so the countdown begins again from the real one.
+        incident.stage_seconds, incident.severity = None, Severity.WARNING
+    incident.condition = condition
+
+
 def _end(session: Session, notifier: Notifier, incident: Incident, ending: Ending, *, by: str | None = None) -> None:
     how = messages.how_it_ended(incident.kind, ending)
-    if ending.outcome is Outcome.RESOLVED and incident.kind is IncidentKind.DELIVERY_FAILING:
+    if ending.outcome is Outcome.RESOLVED and incident.kind is IncidentKind.DELIVERY_FAILING and incident.confirmed:
         how = f"{how} {affected.of_incident(session, incident, notifier.now).summary}".strip()
     if _move(session, incident, Trigger.ENDED, by=by, now=notifier.now) is Send.ENDING:
         incident.outcome, incident.resolution, incident.closed_by = ending.outcome, how, by

@@ -14,7 +14,7 @@ from app.alerting.rules import messages
 from app.alerting.rules.incidents import RESOLVED, Condition, IncidentKey, Outcome, Severity
 from app.alerting.rules.kinds import IncidentKind
 from app.alerting.rules.messages import Notification
-from app.alerting.store.incidents import last_ended, new_incident, open_incidents
+from app.alerting.store.incidents import new_incident, open_incidents, open_since
 from app.boldsign.retries import MINUTE
 from app.core import restore_pause
 from app.core.concurrency import SingleFlight
@@ -83,13 +83,11 @@ class StorageAlarm:
 
     def _save(self, since: datetime, now: datetime, *, is_over: bool) -> None:
         with write_transaction() as session:
-            incident = open_incidents(session).get(KEY)
-            # Every worker sees the same outage.
-            if incident is None and last_ended(session).get(KEY, since) > since:
-                return
-            incident = incident or new_incident(KEY, Condition(since, now), now=since)
-            incident.severity, incident.latest_at = Severity.CRITICAL, now
-            if is_over:
+            # Every worker sees the same outage, and saves it as one incident.
+            saved = [one for one in open_since(session, KEY, since) if is_over or not one.resolved_at]
+            incident = saved[-1] if saved else new_incident(KEY, Condition(since, now), now=since)
+            incident.severity, incident.since, incident.latest_at = Severity.CRITICAL, min(since, incident.since), now
+            if is_over and not incident.resolved_at:
                 incident.resolved_at, incident.outcome = now, Outcome.RESOLVED
                 incident.resolution = messages.how_it_ended(KEY.kind, RESOLVED)
             session.add(incident)

@@ -22,6 +22,7 @@ from app.alerting.store import traffic
 from app.alerting.store.failures import misses_since
 from app.alerting.store.incidents import last_ended
 from app.boldsign.facts import Environment
+from app.boldsign.retries import MINUTE
 from app.core.store.downtimes import outages
 from app.core.store.transactions import reader
 from app.events.store.events import last_verified, secret_uses
@@ -63,7 +64,7 @@ class _Evidence(NamedTuple):
 def of_webhook(webhook_id: int, previous: Previous, now: datetime) -> Verdicts:
     webhook = webhooks.get(webhook_id)
     if webhook.retired_at:
-        yield from ((key, SWITCHED_OFF) for key in previous if key.webhook_id == webhook_id)
+        yield from _of_retired(webhook_id, webhook.retired_at, previous, now)
         return
     status, verified = schedule.status(), last_verified(reader())
     for environment in Environment:
@@ -77,11 +78,23 @@ def of_webhook(webhook_id: int, previous: Previous, now: datetime) -> Verdicts:
 
 
 def of_unknown_url(previous: Previous, now: datetime) -> Verdicts:
-    ended = last_ended(reader())
+    ended, closed = last_ended(reader()), last_ended(reader(), by_admin=True)
     for environment in Environment:
         key = IncidentKey(IncidentKind.DELIVERY_FAILING, None, environment)
-        health = webhook_health.of_unknown_url(environment, since=ended.get(key), now=now)
+        was_closed = key in closed and closed[key] == ended[key]
+        health = webhook_health.of_unknown_url(environment, since=ended.get(key), was_closed=was_closed, now=now)
         yield key, checks.delivery_failing(health, previous.get(key), can_confirm=True, newest_event_at=None)
+
+
+def _of_retired(webhook_id: int, retired_at: datetime, previous: Previous, now: datetime) -> Verdicts:
+    """Its incidents end. But BoldSign may still be posting to its URL, which is a failure like any other."""
+    for key, condition in previous.items():
+        if key.webhook_id == webhook_id and (condition.latest_at <= retired_at or not condition.cause):
+            yield key, SWITCHED_OFF
+    for environment in Environment:
+        key = IncidentKey(IncidentKind.DELIVERY_FAILING, webhook_id, environment)
+        if (health := webhook_health.of_retired(webhook_id, environment, retired_at, now=now)).failures:
+            yield key, checks.delivery_failing(health, previous.get(key), can_confirm=True, newest_event_at=None)
 
 
 def _may_be_failing(health: Health, now: datetime) -> bool:
@@ -118,7 +131,9 @@ def _never_delivered(of: _Evidence, previous: Condition | None) -> Verdict:
     # Until a webhook's very first delivery, nothing shows which environment it is for.
     if of.health.last_verified_at or (previous and silence.first_delivered_after(of.webhook.id, previous.since)):
         return RESOLVED
-    if of.has_countdown or not (clicked_at := unanswered_click(reader(), of.webhook)):
+    # Anyone can send a Verify request to the default URL, so there it takes a secret to show that it is in use.
+    is_in_use = of.health.has_secret or not of.webhook.is_default
+    if of.has_countdown or not is_in_use or not (clicked_at := unanswered_click(reader(), of.webhook)):
         return None
     is_live = of.environment is Environment.LIVE
     return checks.never_delivered(
@@ -133,7 +148,8 @@ def _missed_events(of: _Evidence, previous: Condition | None) -> Verdict:
     if not (of.status.enabled and (last_at := of.health.last_verified_at)):
         return SWITCHED_OFF if previous and not api_settings.is_configured() else None
     key = of.key(IncidentKind.MISSED_EVENTS)
-    misses = misses_since(reader(), of.webhook.id, of.environment, of.now - checks.LOOKBACK)
+    since = min(of.now - checks.LOOKBACK, previous.since - MINUTE if previous else of.now)
+    misses = misses_since(reader(), of.webhook.id, of.environment, since)
     return checks.missed_events(
         affected.outside_outages(reader(), key, [miss for miss in misses if miss.at <= last_at]),
         previous,

@@ -13,7 +13,7 @@ from app.events.store.events import last_verified
 from app.events.store.webhooks import Webhook, all_webhooks
 from app.receiving import secret_status
 from app.receiving.rejections import Verified, detail_of
-from app.receiving.rules.rejections import Evidence
+from app.receiving.rules.rejections import Cause, Evidence
 from app.receiving.store.rejections import Rejection
 
 # Rows read from each end: the oldest failures give the start time and the newest give the cause.
@@ -59,11 +59,24 @@ def of_webhook(webhook: Webhook, environment: Environment, verified: Verified, *
     return webhook_health(last_at, found, has_secret=has_secret, now=now)
 
 
-def of_unknown_url(environment: Environment, *, since: datetime | None, now: datetime) -> Health:
+def of_unknown_url(environment: Environment, *, since: datetime | None, was_closed: bool, now: datetime) -> Health:
     """Nothing verifies there, so its success is one of its events verifying at a webhook's real URL."""
     rejected = failures.possible_failures(reader(), None, environment, since=since, limit=_MAX_FAILURES)
-    fixed_at = failures.delivered_later(reader(), [row.id for row, _ in rejected]) if rejected else None
-    return webhook_health(fixed_at, _as_failures(None, rejected, {}), now=now)
+    if not rejected:
+        return webhook_health(None, [], now=now)
+    found = _as_failures(None, rejected, {})
+    if was_closed:
+        # Closing an incident does not stop BoldSign's clock for a path that still fails.
+        began = failures.first_at_paths(reader(), environment, {row.path for row, _ in rejected})
+        found = [failure._replace(first_at=began or failure.first_at) for failure in found]
+    return webhook_health(failures.delivered_later(reader(), [row.id for row, _ in rejected]), found, now=now)
+
+
+def of_retired(webhook_id: int, environment: Environment, retired_at: datetime, *, now: datetime) -> Health:
+    rejected = failures.possible_failures(reader(), webhook_id, environment, since=retired_at, limit=_MAX_FAILURES)
+    found = [one for one in _as_failures(webhook_id, rejected, {}) if one.confirmed and one.last_at > retired_at]
+    # A retry is counted on the row of its first attempt, whose cause may be from before.
+    return webhook_health(None, [one._replace(cause=Cause.UNKNOWN_URL, recovered=False) for one in found], now=now)
 
 
 def _as_failures(webhook_id: int | None, rejected: list[tuple[Rejection, bool]], verified: Verified) -> list[Failure]:

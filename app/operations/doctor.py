@@ -178,7 +178,9 @@ def _channels(now: datetime) -> Diagnoses:
         elif sent_at:
             yield Diagnosis(Level.OK, f"{channel.name} last took a message {relative(sent_at, now)}.")
         else:
-            yield Diagnosis(Level.WARNING, f"{channel.name} has never been tried.", f"Send a test under {where}.")
+            yield Diagnosis(
+                Level.WARNING, f"{channel.name} has no test or queued alert on record.", f"Send a test under {where}."
+            )
 
 
 def _heartbeat(now: datetime) -> Diagnoses:

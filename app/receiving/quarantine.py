@@ -63,7 +63,7 @@ def rejected_request(
     """A request to a mistyped URL is put down to the webhook whose secret or secret header it has."""
     is_small = len(request.body) <= MAX_PARSED
     sender = next((one for one in endpoints if request.has_secret_header_of(one)), None)
-    if endpoint is None and is_small and (signature := parse_signature(request.signature_header)):
+    if cause is Cause.UNKNOWN_URL and is_small and (signature := parse_signature(request.signature_header)):
         sender = next((one for one in endpoints if verify(signature, request.body, one.secrets)), sender)
     identity = hashlib.sha256(repr((request.path, request.signature_header, request.size)).encode())
     identity.update(request.body)

@@ -4,7 +4,6 @@ from flask import Blueprint, render_template, request
 from werkzeug import Response
 
 from app.alerting import incidents
-from app.alerting.rules.kinds import IncidentKind
 from app.core.rules.roles import Role
 from app.core.rules.wording import plural
 from app.receiving import rejections, webhooks
@@ -53,9 +52,9 @@ def dismiss(rejection_id: int) -> Response:
     if asked := request.form.get("group", "").strip().lower():
         # Rejections confirmed to come from BoldSign are dismissed as a group only if the form names that group.
         group = Evidence.CONFIRMED if asked == Evidence.CONFIRMED else Evidence.PLAUSIBLE
-    rejection, count = rejections.find(rejection_id).rejection, rejections.dismiss(rejection_id, group=group)
-    if count:
-        incidents.after_dismissal(rejection.webhook_id, rejection.environment, IncidentKind.DELIVERY_FAILING)
+    rejection = rejections.find(rejection_id).rejection
+    with incidents.dismissing(rejection.webhook_id, rejection.environment):
+        count = rejections.dismiss(rejection_id, group=group)
     return flash_back(f"Dismissed {plural(count, 'rejection')} as noise.")
 
 

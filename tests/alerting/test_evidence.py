@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from app.operations import onboarding
+from app.receiving import webhooks
 from app.receiving.rules.rejections import SECRET_HEADER
 from app.simulator.clock import DAY, HOUR, MINUTE
 from app.simulator.script import Fate, Script
@@ -84,6 +85,78 @@ def test_acknowledged_junk_does_not_hide_a_real_failure(watched):
         False,
     )
     assert watched.incidents() == [("delivery_failing", "open")]
+
+
+def test_old_junk_does_not_set_the_deadline_of_a_real_failure(watched):
+    deliver_with_header(watched)
+    retry(watched, JUNK, MINUTE)
+    watched.wait(9 * DAY, step=3 * DAY)
+    watched.site.post(event("Viewed"), "rolled")
+    watched.wait(15)
+    assert watched.listener.messages[-1]["title"] == "Warning: Deliveries are failing: webhook “default”"
+    assert "Failing since Wed 11 Mar" in watched.listener.messages[-1]["message"]
+
+
+def test_dismissing_the_junk_beside_a_real_failure_corrects_its_start(watched):
+    watched.succeed()
+    retry(watched, JUNK, MINUTE)
+    watched.wait(3 * DAY)
+    watched.site.post(event("Viewed"), "rolled")
+    watched.wait(HOUR)
+    watched.site.admin.act("/rejections/1/dismiss")
+    watched.wait(15)
+    assert watched.listener.levels[-1] == "Critical"
+    assert "Failing since Thu 5 Mar" in watched.listener.messages[-1]["message"]
+
+
+@pytest.mark.parametrize("gaps", [[], [MINUTE]])
+def test_dismissing_junk_does_not_end_an_incident_that_never_rested_on_it(watched, gaps):
+    body = watched.fail(at=watched.account.now)
+    watched.wait(9 * DAY)
+    watched.site.admin.act("/settings/webhooks/1/secrets", secret="rolled")
+    watched.site.deliver(body, secret="rolled")
+    watched.wait(MINUTE)
+    retry(watched, JUNK, *gaps)
+    watched.site.admin.act("/rejections/2/dismiss")
+    assert [(one["state"], one["summary"][:17]) for one in watched.site.items("incidents")] == [
+        ("open", "Probably disabled")
+    ]
+
+
+@on("sqlite")
+def test_a_strangers_verify_request_to_the_unused_default_url_alerts_nobody(watch):
+    watched = watch(settings={"BOLDSIGN_WEBHOOK_SECRET": ""})
+    assert watched.site.post(b"x", None, headers={"X-BoldSign-Event": "Verification"}) == 200
+    watched.wait(8 * DAY, step=DAY)
+    assert watched.incidents() == []
+
+
+def test_a_retired_webhook_that_boldsign_still_posts_to_is_an_incident(watched):
+    site = watched.site
+    site.admin.act("/settings/webhooks", name="old")
+    site.admin.act("/settings/webhooks/2/secrets", secret="its own")
+    site.admin.act("/settings/webhooks/2/retire")
+    watched.wait(MINUTE)
+    assert site.post(event(), "its own", path=site.call(webhooks.get, 2).path) == 404
+    watched.wait(HOUR, step=10 * MINUTE)
+    assert [(one["webhook"], one["cause"]) for one in site.items("incidents")] == [("old", "unknown_url")]
+    assert watched.listener.levels == ["Warning", "Critical"]
+
+
+def test_neither_closing_nor_a_resend_to_another_webhook_stops_the_clock_of_an_unknown_url(watched):
+    body, site = event(), watched.site
+    stray = {"secret": "unknown", "path": "/webhooks/boldsing", "address": "35.243.182.124"}
+    site.deliver(body)
+    site.post(body, **stray)
+    watched.wait(HOUR)
+    site.deliver(body)
+    watched.wait(MINUTE)
+    site.admin.act("/alerts/1/close", reason="Fixed, we think")
+    watched.wait(3 * DAY)
+    site.post(event(), **stray)
+    watched.wait(15)
+    again, closed = site.items("incidents")
+    assert (again["state"], again["disable_at"]) == ("open", closed["disable_at"])
 
 
 def test_junk_takes_over_neither_the_cause_nor_the_page_of_a_real_failure(watched):

@@ -69,10 +69,12 @@ def test_a_narrowed_list_of_events_can_be_accepted(reconciled):
     assert reconciled.listener.levels == ["Warning", "Dismissed"]
 
 
-def test_misses_are_told_although_a_short_unrelated_incident_came_between(reconciled):
+@pytest.mark.parametrize("minutes", [6, 60])
+def test_misses_that_are_found_after_another_incident_has_ended_are_told(reconciled, minutes):
+    if minutes < 20:
+        drop(reconciled, 2)
+    reconciled.fail(minutes=minutes)
     drop(reconciled, 2)
-    reconciled.fail()
-    reconciled.succeed()
     reconciled.wait(HOUR, step=20 * MINUTE, jobs=JOBS)
     assert reconciled.incidents() == [("delivery_failing", "resolved"), ("missed_events", "open")]
 
@@ -127,6 +129,17 @@ def test_time_alone_does_not_resolve_missed_events(reconciled):
     assert reconciled.incidents() == [("missed_events", "open")]
     send(reconciled)
     assert "1 event has not arrived" in reconciled.listener.messages[-1]["message"]
+
+
+@on("sqlite")
+def test_missed_events_do_not_age_into_having_arrived_while_the_key_is_refused(reconciled):
+    drop(reconciled, 1)
+    reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)
+    reconciled.boldsign.api.keys.clear()
+    for _ in range(10):
+        reconciled.wait(3 * DAY, jobs=JOBS)
+        reconciled.succeed()
+    assert reconciled.incidents()[0] == ("missed_events", "open")
 
 
 def test_the_right_secret_means_fixed_although_reconciliation_missed_the_same_events(reconciled):

@@ -26,6 +26,23 @@ def test_a_roll_clears_when_the_new_secret_is_retired_by_mistake_and_pasted_back
     assert watched.listener.levels == ["Warning", "Resolved"]
 
 
+@on("sqlite")
+def test_two_webhooks_rolled_on_one_url_each_need_their_new_secret(watched):
+    def deliver(secret, old_secret=None):
+        watched.site.deliver(event(), secret=secret, old_secret=old_secret)
+        watched.wait(MINUTE)
+
+    watched.site.admin.act(SECRETS, secret="b")
+    for secrets in ([SECRET], ["b"], ["new a", SECRET], ["new b", "b"], ["new a", SECRET], ["new b", "b"]):
+        deliver(*secrets)
+    watched.site.admin.act(SECRETS, secret="new b")
+    deliver("new b", "b")
+    assert watched.listener.levels == ["Warning"]
+    watched.site.admin.act(SECRETS, secret="new a")
+    deliver("new a", SECRET)
+    assert watched.listener.levels == ["Warning", "Resolved"]
+
+
 def test_the_only_secret_is_retired_after_a_warning_and_leaves_a_blind_spot(open_site):
     site = open_site(BOLDSIGN_WEBHOOK_SECRET="")
     admin = site.admin

@@ -171,6 +171,26 @@ def test_an_expiring_certificate_does_not_hide_that_the_url_has_stopped_answerin
     assert watched.listener.levels == ["Warning", "Warning"]
 
 
+@on("sqlite")
+def test_an_old_record_of_another_public_url_resolves_nothing(watch, open_site, listen):
+    watched, first, second = watch(), listen(), listen()
+
+    def move_to(proxy):
+        watched.site = open_site(SIGNWATCH_PUBLIC_URL=proxy.url)
+        proxy.answer = pass_on_to(watched.site)
+
+    for proxy in (first, second):
+        move_to(proxy)
+        watched.wait(MINUTE, jobs=["probe"])
+    second.answer = None
+    watched.wait(3 * MINUTE, step=MINUTE, jobs=["probe"])
+    move_to(first)
+    watched.wait(15)
+    assert watched.incidents() == [("unreachable", "open")]
+    watched.wait(15, jobs=["probe"])
+    assert watched.incidents() == [("unreachable", "resolved")]
+
+
 def test_the_heartbeat_goes_each_minute_while_signwatch_could_raise_an_alarm(watch, listen):
     switch = listen()
     watched = watch(settings={"SIGNWATCH_HEARTBEAT_URL": switch.url})

@@ -44,15 +44,19 @@ def delivery_failing(
     health: Health, previous: Condition | None, *, can_confirm: bool, newest_event_at: datetime | None
 ) -> Verdict:
     verified_at = health.last_verified_at
-    if (primary := health.primary_failure) and (since := health.failing_since):
+    primary = health.primary_failure
+    # Unconfirmed requests add nothing to an incident that has had better evidence.
+    if primary and (primary.confirmed or not (previous and previous.confirmed)):
+        since, escalation = health.countdown(can_confirm=can_confirm)
         return Condition(
-            min(since, previous.since) if previous else since,
+            # The log forgets old rejections, and the incident must not.
+            min(since, previous.since) if previous and previous.confirmed == primary.confirmed else since,
             max(max(one.last_at, one.found_at or one.last_at) for one in health.failures),
             primary.cause,
             primary.detail,
             fixed=primary.recovered,
             verified_at=verified_at,
-            escalation=health.escalation(can_confirm=can_confirm),
+            escalation=escalation,
             confirmed=primary.confirmed,
         )
     if previous is None or verified_at is None or verified_at == previous.verified_at:
@@ -66,16 +70,19 @@ def delivery_failing(
 
 def secret_rolled(uses: Sequence[SlotUse]) -> Verdict:
     """Deliveries verify only in `s1`, the slot of BoldSign's outgoing secret."""
-    old = max((use for use in uses if use.slot == "s1"), key=lambda use: use.last_at, default=None)
-    if old is None:
+    outgoing = [use for use in uses if use.slot == "s1"]
+    if not outgoing:
         return None
+    old = max(outgoing, key=lambda use: use.last_at)
     current = [use for use in uses if use.slot == "s0"]
     replaced_at = next((use.last_at for use in current if use.fingerprint == old.fingerprint), None)
     # A secret that was in use beside the old one belongs to another BoldSign webhook on the same URL.
     new = [use.last_at for use in current if replaced_at is None or use.first_at > replaced_at]
-    if any(at >= old.last_at for at in new):
+    # If several of those were rolled together, each needs its new secret.
+    rolled = [use for use in outgoing if use.last_at >= old.first_at]
+    if any(at >= old.last_at for at in new) and len(new) >= len(rolled):
         return RESOLVED
-    since = max([old.first_at, *new])
+    since = max([old.first_at, *(at for at in new if at < old.last_at)])
     return Condition(since, since)
 
 
@@ -107,7 +114,7 @@ def never_delivered(clicked_at: datetime | None, *, has_activity: bool, is_blind
     if clicked_at is None or not (has_activity or (is_blind and now - clicked_at >= LONGEST_SILENCE)):
         return None
     why = "BoldSign's API shows activity since then." if has_activity else "signwatch cannot tell that from an outage."
-    detail = f"The webhook passed Verify on {exact(clicked_at)}, and no event has arrived. {why}"
+    detail = f"A Verify request came on {exact(clicked_at)}, and no event has arrived. {why}"
     return Condition(clicked_at, clicked_at, detail=detail)
 
 
@@ -141,7 +148,8 @@ def unreachable(probe: ProbeRecord | None, previous: Condition | None, *, now: d
     if probe is None or probe.worked_at is None:
         return None
     if probe.failures < PROBE_FAILURES:
-        return None if probe.failures else RESOLVED
+        # After a change of URL, the record may be an old one.
+        return RESOLVED if previous and probe.worked_at >= previous.since and not probe.failures else None
     since = previous.since if previous else now
     return Condition(since, since, detail=f"signwatch cannot reach itself at its public URL. {probe.problem}")
 
@@ -149,11 +157,10 @@ def unreachable(probe: ProbeRecord | None, previous: Condition | None, *, now: d
 def certificate_expiring(probe: ProbeRecord | None, previous: Condition | None, *, now: datetime) -> Verdict:
     if probe is None or probe.worked_at is None:
         return None
-    if (ends_at := probe.certificate_ends_at) is None:
-        return SWITCHED_OFF
-    since = previous.since if previous else now
-    detail = f"It expires on {exact(ends_at)}."
-    return Condition(since, since, detail=detail) if ends_at - now < CERTIFICATE_MARGIN else RESOLVED
+    since, ends_at = previous.since if previous else now, probe.certificate_ends_at
+    if ends_at and ends_at - now < CERTIFICATE_MARGIN:
+        return Condition(since, since, detail=f"It expires on {exact(ends_at)}.")
+    return None if probe.worked_at < since else RESOLVED if ends_at else SWITCHED_OFF
 
 
 def reconciliation_failing(

@@ -71,19 +71,25 @@ class Health(NamedTuple):
     def failing_since(self) -> datetime | None:
         return min((failure.first_at for failure in self.failures), default=None)
 
-    def escalation(self, *, can_confirm: bool) -> Escalation:
-        """`can_confirm`: BoldSign's own requests would have been confirmed, by the secret header or by the API."""
-        since = max(filter(None, (self.failing_since, self.last_verified_at)))
+    def countdown(self, *, can_confirm: bool) -> tuple[datetime, Escalation]:
+        """When the failing began, and how loudly to report it.
 
-        def of(failure: Failure) -> Escalation:
+        `can_confirm`: BoldSign's own requests would have been confirmed, by the secret header or by the API.
+        """
+        unverified_since = max(filter(None, (self.failing_since, self.last_verified_at)))
+
+        def escalation(failure: Failure) -> Escalation:
             if not failure.confirmed:
-                has_lasted = failure.last_at - since >= LAST_RETRY_FROM
+                has_lasted = failure.last_at - unverified_since >= LAST_RETRY_FROM
                 return Escalation.UNCONFIRMED if can_confirm and not has_lasted else Escalation.COUNTDOWN
             # One document's events can go astray for reasons of their own, and downtime is over once it is known.
             is_mild = failure.documents == 1 or failure.cause == FaultCause.WAS_DOWN
             return Escalation.LATE if is_mild else Escalation.COUNTDOWN
 
-        return max(map(of, self.failures), key=lambda one: one.rank)
+        serious = [one.first_at for one in self.failures if escalation(one) is not Escalation.UNCONFIRMED]
+        # An unconfirmed request moves the deadline only if BoldSign could still have been retrying it by then.
+        starts = (one.first_at for one in self.failures if not serious or one.first_at >= min(serious) - RETRIES_OVER)
+        return min(starts), max(map(escalation, self.failures), key=lambda one: one.rank)
 
 
 def never_arrived(

@@ -114,9 +114,16 @@ def attempts_by_event(
 
 
 def delivered_later(session: Session, rejection_ids: Collection[int]) -> datetime | None:
-    """When one of these rejections' events was last delivered by a retry or resend, to any webhook."""
-    query = sa.select(Rejection.last_at, Delivery.received_at).where(*_ITS_DELIVERIES, Rejection.id.in_(rejection_ids))
+    """When one of these rejections' events last came, by a retry or resend, to a webhook that had not had it."""
+    query = sa.select(sa.func.max(Rejection.last_at), sa.func.min(Delivery.received_at))
+    query = query.where(*_ITS_DELIVERIES, Rejection.id.in_(rejection_ids)).group_by(Rejection.id, Delivery.webhook_id)
     return max((at for last_at, at in session.execute(query) if at > last_at + _SAME_SENDING), default=None)
+
+
+def first_at_paths(session: Session, environment: Environment, paths: Collection[str]) -> datetime | None:
+    """The first confirmed request that the log has for any of these unknown URLs."""
+    query = _select_for(Rejection, None, environment).with_only_columns(sa.func.min(Rejection.first_at))
+    return session.scalar(query.where(Rejection.evidence == Evidence.CONFIRMED, Rejection.path.in_(paths)))
 
 
 def attempts_since(session: Session, webhook_id: int, environment: Environment, since: datetime) -> int:

@@ -119,7 +119,7 @@ def open_since(session: Session, key: IncidentKey, since: datetime) -> Sequence[
     """Those that are open, or have been at some time since then."""
     which = (Incident.kind == key.kind, Incident.webhook_id == key.webhook_id, Incident.environment == key.environment)
     was_open = Incident.resolved_at.is_(None) | (Incident.resolved_at >= since)
-    return session.scalars(sa.select(Incident).where(*which, was_open)).all()
+    return session.scalars(sa.select(Incident).where(*which, was_open).order_by(Incident.id)).all()
 
 
 def closed_by_admin(session: Session) -> list[Incident]:
