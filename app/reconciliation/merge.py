@@ -14,7 +14,7 @@ from app.boldsign.statuses import status_style
 from app.core.rules.wording import listed
 from app.documents.rows import refold
 from app.documents.rules.comparison import differs, implies_missing_entries
-from app.documents.rules.record import build_record
+from app.documents.rules.record import DocumentRecord, build_record
 from app.errors import InputError
 from app.events.store.events import all_streams
 from app.events.store.facts import facts_of_documents, save_snapshots
@@ -24,6 +24,8 @@ from app.reconciliation.store.runs import Finding, Run, has_finding
 from app.reconciliation.store.sync_state import FetchPriority, SyncState, sync_states
 from app.redaction import edits
 
+# The history can get its Completed entry a little after the status says so.
+_HISTORY_LAG = timedelta(minutes=5)
 _RECENT = timedelta(days=28)
 
 
@@ -95,6 +97,10 @@ def merge_properties(
         sync.history_at = sync.judge_at = now
         save_snapshots(session, {document_id: fact})
         refold(session, [document_id])
+        is_fresh = fact.at - (fact.activity_at or 0) < _HISTORY_LAG.total_seconds()
+        if is_fresh and implies_missing_entries(fact.snapshot, _record_with(facts, fact)):
+            # Its row may never change again, so this makes the next sweep take it for changed.
+            sync.row_checksum = -abs(sync.row_checksum)
 
 
 def _without_dropped(session: Session, rows: list[ListRow]) -> list[ListRow]:
@@ -113,7 +119,7 @@ def _check_environment(facts: list[Fact], environment: Environment) -> None:
 
 
 def _record_finding(session: Session, run: Run, document_id: str, facts: list[Fact], fact: Fact) -> None:
-    before, after = build_record(facts), build_record([*(old for old in facts if old.id != fact.id), fact])
+    before, after = build_record(facts), _record_with(facts, fact)
     added = Counter(entry.type for entry in after.timeline) - Counter(entry.type for entry in before.timeline)
     changes = []
     if before.state.status != after.state.status:
@@ -125,3 +131,7 @@ def _record_finding(session: Session, run: Run, document_id: str, facts: list[Fa
     if changes:
         run.healed += not has_finding(session, run.id, document_id)
         session.add(Finding(run_id=run.id, document_id=document_id, what=". ".join(changes)))
+
+
+def _record_with(facts: list[Fact], fact: Fact) -> DocumentRecord:
+    return build_record([*(old for old in facts if old.id != fact.id), fact])

@@ -20,6 +20,11 @@ def database_for(seed):
     return "sqlite" if seed % 10 or needs_sqlite else "postgresql"
 
 
+# Each of these has found a fault, so the quick sample has them too.
+PAST_BREACHES = (83, 124, 342, 505)
+SEEDS = scaled([*range(20), *PAST_BREACHES], range(1000))
+
+
 @pytest.fixture
 def run(open_site, listen, monkeypatch, tmp_path):
     # These limits are on the real clock, which hardly moves here.
@@ -41,10 +46,7 @@ def run(open_site, listen, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     ("seed", "database"),
-    [
-        pytest.param(seed, database_for(seed), id=f"seed-{seed}-{database_for(seed)}")
-        for seed in range(scaled(24, 1000))
-    ],
+    [pytest.param(seed, database_for(seed), id=f"seed-{seed}-{database_for(seed)}") for seed in SEEDS],
 )
 def test_the_promises_hold(run, seed):
     if found := run(seed):
