@@ -63,9 +63,8 @@ def of_incident(session: Session, incident: Incident, now: datetime) -> Affected
     events: dict[object, AffectedEvent] = {}
     has_more = len(misses) == MOST_MISSES
     if incident.kind is IncidentKind.MISSED_EVENTS:
-        misses = outside_outages(
-            session, incident.key, [miss for miss in misses if miss.found_at <= incident.latest_at]
-        )
+        known = [miss for miss in misses if miss.found_at <= incident.latest_at]
+        misses = outside_outages(session, incident.key, known)
     else:
         misses = [miss for miss in misses if _began(incident) < miss.at and miss.found_at <= end]
         # Unconfirmed requests are no part of an incident that has better evidence.
@@ -85,9 +84,9 @@ def of_incident(session: Session, incident: Incident, now: datetime) -> Affected
 
 def outside_outages(session: Session, key: IncidentKey, misses: list[Miss]) -> list[Miss]:
     """The misses, newest first, that no `delivery_failing` incident of this webhook accounts for."""
-    for outage in (
-        open_since(session, key._replace(kind=IncidentKind.DELIVERY_FAILING), misses[-1].at) if misses else ()
-    ):
+    if not misses:
+        return []
+    for outage in open_since(session, key._replace(kind=IncidentKind.DELIVERY_FAILING), misses[-1].at):
         start, end = _began(outage), outage.resolved_at or datetime.max.replace(tzinfo=UTC)
         # One that was found after the end is news.
         misses = [miss for miss in misses if not (start < miss.at and miss.found_at <= end)]

@@ -12,7 +12,7 @@ from app.alerting.rules.kinds import IncidentKind
 from app.alerting.webhook_checks import Previous, Verdicts
 from app.boldsign.retries import MINUTE
 from app.core import job_health
-from app.core.concurrency import time_limit
+from app.core.concurrency import time_limit, until_idle
 from app.core.context import free_disk_bytes, settings
 from app.core.store.transactions import reader
 from app.events.store.webhooks import webhook_names
@@ -39,6 +39,7 @@ def run_checks(previous: Previous, *, between: Callable[[], None] = lambda: None
     in_order: list[tuple[str, _Check]] = [("rejection", _regrade), *of_webhooks, *_CHECKS.items()]
     for name, check in in_order:
         between()
+        until_idle(at_most=0.01)
         with job_health.recording(f"{name} check") as run, time_limit(_SECONDS_EACH):
             verdicts.update(check(previous, now))
         is_complete &= run.succeeded
