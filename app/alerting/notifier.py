@@ -61,7 +61,9 @@ def _page_keys(session: Session, incident: Incident) -> list[str]:
 
 
 def _told(session: Session, incident: Incident) -> set[str]:
-    return {message.queue for message in notifications.of_incident(session, incident.id)}
+    """The channels that have had a message about it, or have one waiting."""
+    found = notifications.of_incident(session, incident.id)
+    return {message.queue for message in found if not (message.finished_at and message.problem)}
 
 
 def _link(incident: Incident) -> str:

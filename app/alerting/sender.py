@@ -5,13 +5,15 @@ import threading
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from sqlalchemy.orm import Session
+
 from app.alerting import channels
 from app.alerting.clients import apprise_client
 from app.alerting.notifications import CARRIER
 from app.alerting.rules.messages import Notification
 from app.core import clock, outbox, restore_pause
 from app.core.leases import Claim
-from app.core.store.outbox import OutboxMessage, queue_heads
+from app.core.store.outbox import OutboxMessage, by_topic, move_to_back, queue_heads
 from app.core.store.transactions import reader, write_transaction
 from app.errors import NotFoundError, SignwatchError
 
@@ -57,5 +59,14 @@ def _attempt(message: OutboxMessage, claim: Claim) -> None:
         row.problem, row.next_attempt_at = problem, now + _BACK_OFF[min(row.attempts, len(_BACK_OFF) - 1)]
         row.attempts += 1
         # Age alone is not enough: a message that waited behind others still gets its own retries.
-        if is_final or (too_old and row.created_at < too_old and row.attempts > len(_BACK_OFF)):
+        is_stale = too_old is not None and row.created_at < too_old and row.attempts > len(_BACK_OFF)
+        if is_stale and not is_final and _ends_a_delivered_alert(session, row):
+            # Giving it up would leave that alert standing for good, so it only makes way for the others.
+            move_to_back(session, row)
+        elif is_final or is_stale:
             row.finished_at = now
+
+
+def _ends_a_delivered_alert(session: Session, message: OutboxMessage) -> bool:
+    delivered = (one.queue for one in by_topic(session, message.topic) if one.finished_at and not one.problem)
+    return message.payload["notice"]["severity"] is None and message.queue in delivered

@@ -106,6 +106,20 @@ def test_a_message_that_never_gets_through_is_given_up_visibly(watched):
     assert "Not sent" in watched.site.admin.text("/alerts/1")
 
 
+def test_a_channel_that_is_down_for_a_week_still_gets_an_ending_and_an_open_warning(watched):
+    watched.fail()
+    watched.listener.status = 503
+    watched.succeed()
+    watched.wait(12 * DAY, step=6 * HOUR)
+    watched.listener.status = 200
+    watched.wait(10 * MINUTE, step=5 * MINUTE)
+    assert sorted(message["title"].rpartition(":")[0] for message in watched.listener.messages) == [
+        "Resolved: Deliveries are failing",
+        "Warning: Deliveries are failing",
+        "Warning: Unusually quiet",
+    ]
+
+
 def test_each_channel_gets_what_it_asks_for(watched, listen):
     site, urgent, sandbox, late = watched.site, listen(), listen(), listen()
     add_channel(site, urgent.channel, minimum="Critical")

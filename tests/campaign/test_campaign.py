@@ -21,8 +21,8 @@ def database_for(seed):
 
 
 # Each of these has found a fault, so the quick sample has them too.
-PAST_BREACHES = (83, 124, 342, 505)
-SEEDS = scaled([*range(20), *PAST_BREACHES], range(1000))
+PAST_BREACHES = (83, 124, 342, 505, 669)
+SEEDS = scaled([*range(19), *PAST_BREACHES], range(1000))
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, count_where, moving, partial_index
+from app.core.store.base import AUTOINCREMENT, Base, OnStepBack, count_where, moving, partial_index, table_of
 
 GIVEN_UP = "finished_at IS NOT NULL AND problem != ''"
 _WAITING = "finished_at IS NULL"
@@ -80,3 +80,10 @@ def delete_behind_head(session: Session, carrier: str, queue: str, topic: str) -
     for head in queue_heads(session, carrier, queue):
         which = (OutboxMessage.topic == topic, OutboxMessage.queue == queue, OutboxMessage.id > head.id)
         session.connection().execute(sa.delete(OutboxMessage).where(sa.text(_WAITING), *which))
+
+
+def move_to_back(session: Session, message: OutboxMessage) -> None:
+    """A queue is in the order of its ids, so the message is saved again under a new one."""
+    fields = {column.key: getattr(message, column.key) for column in table_of(OutboxMessage).c if column.key != "id"}
+    session.delete(message)
+    session.add(OutboxMessage(**fields))
