@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from app.alerting import channels, heartbeat, webhook_health
+from app.alerting import channels, heartbeat, silence, webhook_health
 from app.boldsign.facts import Environment
 from app.core import audit
 from app.core.context import settings
@@ -22,6 +22,7 @@ class BlindSpot(StrEnum):
     NO_PUBLIC_URL = "no_public_url"
     NO_HEARTBEAT = "no_heartbeat"
     TEST_SILENCE = "test_silence"
+    NOT_DOCUMENTS = "not_documents"
 
     @property
     def meaning(self) -> str:
@@ -36,6 +37,8 @@ _MEANINGS = {
     BlindSpot.NO_HEARTBEAT: "There is no heartbeat URL, so nobody is told when signwatch itself stops.",
     BlindSpot.TEST_SILENCE: "Silence in Test is never reported, so BoldSign can disable a Test webhook unannounced "
     "if its deliveries stop arriving.",
+    BlindSpot.NOT_DOCUMENTS: "Reconciliation cannot see template or sender-identity events, so an outage in which "
+    "only a webhook's first such event fails would pass for a quiet week.",
 }
 
 
@@ -50,12 +53,15 @@ def undismissed() -> list[Found]:
     in_use = [one for one in webhook_health.of_webhooks() if not one.webhook.retired_at]
     api = schedule.status().api
     is_live_used = any(one.live.last_verified_at for one in in_use)
+    is_reconciled = api is not None and api.environment is Environment.LIVE
     present = {
         BlindSpot.NO_CHANNEL: not channels.list_channels(),
-        BlindSpot.NO_API_KEY: api is None or (is_live_used and api.environment is not Environment.LIVE),
+        BlindSpot.NO_API_KEY: api is None or (is_live_used and not is_reconciled),
         BlindSpot.NO_PUBLIC_URL: not settings().signwatch_public_url,
         BlindSpot.NO_HEARTBEAT: not heartbeat.status().is_set,
         BlindSpot.TEST_SILENCE: any(one.test.last_verified_at or _is_new(one) for one in in_use),
+        BlindSpot.NOT_DOCUMENTS: is_reconciled
+        and any(one.live.last_verified_at and silence.takes_only_documents(one.webhook.id) for one in in_use),
     }
     dismissed = counters.read_family(reader(), Key.BLIND_SPOT_DISMISSED)
     without_secret = [

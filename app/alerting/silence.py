@@ -37,12 +37,17 @@ def is_vouched_for(webhook_id: int, since: datetime, status: ReconciliationStatu
     # An event that failed before the silence began is retried into it.
     retried_since = since - RETRIES_OVER
     return status.is_working_in(Environment.LIVE, now) and not (
-        any(event_type(stream.type).group in _NOT_IN_THE_API for stream in _streams(webhook_id))
+        not takes_only_documents(webhook_id)
         or has_activity(Environment.LIVE, since, now)
         or first_miss_since(reader(), webhook_id, Environment.LIVE, retried_since)
         or found_anything_since(reader(), retried_since)
         or schedule.sender_outside_scope(status)
     )
+
+
+def takes_only_documents(webhook_id: int) -> bool:
+    """As far as its deliveries in Live show."""
+    return all(event_type(stream.type).group not in _NOT_IN_THE_API for stream in _streams(webhook_id))
 
 
 def has_activity(environment: Environment, since: datetime, until: datetime) -> bool:

@@ -162,9 +162,11 @@ def test_a_holiday_that_reconciliation_vouches_for_sends_nothing(reconciled):
 
 @on("sqlite")
 def test_reconciliation_cannot_vouch_for_a_webhook_that_also_takes_templates(reconciled):
+    assert "cannot see template" in reconciled.site.admin.text("/alerts")
     reconciled.site.deliver(event("TemplateCreated", documentId=None, templateId="t", object="template"))
     reconciled.wait(6 * DAY, step=DAY, jobs=JOBS)
     assert reconciled.incidents() == [("unusually_quiet", "open")]
+    assert "cannot see template" not in reconciled.site.admin.text("/alerts")
 
 
 def test_a_slow_account_with_no_key_hears_of_a_silence_by_day_six_and_once(watched):

@@ -59,7 +59,7 @@ def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
     eventually(lambda: page.reload() and "No incident is open" in page.inner_text("main"))
     page.get_by_role("link", name="Deliveries are failing").click()
     expect(incident).to_contain_text("BoldSign got its 200")
-    expect(incident.locator(".lines").first).to_contain_text("Recovered")
+    expect(incident.locator(".lines").first).to_contain_text("Stored since")
 
 
 @on("sqlite")
