@@ -61,6 +61,13 @@ class Admin:
                 hook.simulated.enable()
                 hook.disables[-1][1] = world.now
 
+    def resend_what_was_lost(self):
+        for hook in self._world.record.hooks:
+            stored = {one.event.id for one in hook.successes()}
+            for event in {one.id: one for one in (*hook.unsent, *(one.event for one in hook.attempts))}.values():
+                if event.id not in stored:
+                    hook.simulated.resend(event)
+
     def dismiss(self, is_junk):
         rejections = [one for one in self._world.site.items("rejections") if is_junk(one) and not one["recovered"]]
         for rejection in {(one["webhook"], one["event_id"]): one for one in rejections}.values():

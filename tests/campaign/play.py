@@ -56,6 +56,10 @@ def _put_everything_right(world, admin):
         world.sign_a_document()
         world.look_in(1)
         world.run_until(world.now + HOUR)
+    # A lost event of a sender that the webhook had never delivered comes to light only as its document goes on.
+    if any("Events were missed" in message.title for message in world.record.standing(world.now)):
+        admin.resend_what_was_lost()
+        world.run_until(world.now + HOUR)
 
 
 def story_of(scenario, record, at):
