@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from app.alerting import channels, heartbeat, silence, webhook_health
+from app.alerting import channels, heartbeat, silence
 from app.boldsign.facts import Environment
 from app.core import audit
 from app.core.context import settings
@@ -12,6 +12,9 @@ from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.errors import NotFoundError
+from app.events.store.events import last_verified
+from app.events.store.webhooks import all_webhooks
+from app.receiving.secret_status import has_secret
 from app.reconciliation import schedule
 
 
@@ -50,24 +53,27 @@ class Found(NamedTuple):
 
 def undismissed() -> list[Found]:
     """A missing secret cannot be dismissed."""
-    in_use = [one for one in webhook_health.of_webhooks() if not one.webhook.retired_at]
+    in_use, verified = [one for one in all_webhooks(reader()) if not one.retired_at], last_verified(reader())
+    live, test = (
+        {one.id for one in in_use if (one.id, where) in verified} for where in (Environment.LIVE, Environment.TEST)
+    )
+    clicked = {one.id for one in in_use if one.verify_clicked_at}
     api = schedule.status().api
-    is_live_used = any(one.live.last_verified_at for one in in_use)
     is_reconciled = api is not None and api.environment is Environment.LIVE
     present = {
         BlindSpot.NO_CHANNEL: not channels.list_channels(),
-        BlindSpot.NO_API_KEY: api is None or (is_live_used and not is_reconciled),
+        BlindSpot.NO_API_KEY: api is None or (live and not is_reconciled),
         BlindSpot.NO_PUBLIC_URL: not settings().signwatch_public_url,
         BlindSpot.NO_HEARTBEAT: not heartbeat.status().is_set,
-        BlindSpot.TEST_SILENCE: any(one.test.last_verified_at or _is_new(one) for one in in_use),
-        BlindSpot.NOT_DOCUMENTS: is_reconciled
-        and any(one.live.last_verified_at and silence.takes_only_documents(one.webhook.id) for one in in_use),
+        # One that has only passed Verify may be for either environment.
+        BlindSpot.TEST_SILENCE: test or clicked - live,
+        BlindSpot.NOT_DOCUMENTS: is_reconciled and any(map(silence.takes_only_documents, live)),
     }
     dismissed = counters.read_family(reader(), Key.BLIND_SPOT_DISMISSED)
     without_secret = [
         Found(BlindSpot.NO_SECRET, BlindSpot.NO_SECRET.meaning.format(name=webhook.name), webhook.id)
-        for webhook, live, test in in_use
-        if not live.has_secret and (webhook.verify_clicked_at or live.last_verified_at or test.last_verified_at)
+        for webhook in in_use
+        if webhook.id in live | test | clicked and not has_secret(webhook)
     ]
     return without_secret + [
         Found(spot, spot.meaning) for spot, is_so in present.items() if is_so and spot not in dismissed
@@ -80,8 +86,3 @@ def dismiss(name: str) -> None:
     with write_transaction() as session:
         counters.write(session, Key.BLIND_SPOT_DISMISSED, 1, of=name)
         audit.record(session, Action.SETTING, f"Dismissed the blind spot “{name.replace('_', ' ')}”")
-
-
-def _is_new(one: webhook_health.WebhookHealth) -> bool:
-    """It has passed Verify, and nothing shows yet which environment it is in."""
-    return bool(one.webhook.verify_clicked_at and not one.live.last_verified_at)

@@ -35,7 +35,8 @@ _WEBHOOK = (
 _FAULTS = _select_for(ReceiverFault, *_WEBHOOK).where(ReceiverFault.last_at >= _SINCE)
 _MISSED = _select_for(MissedEvent, *_WEBHOOK).where(MissedEvent.at > _SINCE)
 _IS_RECENT = sa.and_(sa.text(MAY_COUNT), Rejection.last_at >= _SINCE)
-_IS_PERSISTENT = sa.and_(sa.text(PERSISTENT))
+# The bound on the id makes SQLite prefer the partial index to the one with every rejection of the webhook.
+_IS_PERSISTENT = sa.and_(sa.text(PERSISTENT), Rejection.id > sa.literal_column("0"))
 _REJECTED = (_IS_PERSISTENT, *(_IS_RECENT & (Rejection.evidence == grade) for grade in ABOVE_NOISE))
 _ITS_DELIVERIES = (Event.boldsign_id == Rejection.event_id, Delivery.event_id == Event.id)
 _ANY_FAILURE = sa.select(
