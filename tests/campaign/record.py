@@ -17,7 +17,7 @@ class Attempt:
     # None for a success. Otherwise the title under which signwatch should report it.
     cause: str | None
     arrived: bool
-    # It carried something that the design accepts as proof that BoldSign sent it.
+    # It carried something that counts as proof that BoldSign sent it.
     confirmed: bool
 
 

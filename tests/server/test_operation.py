@@ -38,6 +38,8 @@ def sockets_of(worker, status):
 
 def test_metrics_add_up_across_workers_and_a_restart(server):
     send_all(server.port, [as_request(event()) for _ in range(200)])
+    # Only a rejection that names a known document counts as a failure at once.
+    eventually(lambda: "status" in server.api("documents/lease"))
     assert [server.post(body, "wrong") for body in [event()] * 3] == [401] * 3
     eventually(lambda: scrape(server)["answer_seconds_count",] == 203)
     for samples in [scrape(server) for _ in range(6)]:
