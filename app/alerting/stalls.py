@@ -4,7 +4,7 @@ from datetime import datetime
 
 from app.core.context import per_app
 from app.core.job_health import JobFailure
-from app.documents import projector
+from app.documents import feed, projector
 from app.forwarding import sender
 
 # By job and queue: how far it had come, and since when.
@@ -15,7 +15,7 @@ def not_moving(now: datetime) -> dict[str, JobFailure]:
     """By job. A backlog that this process sees for the first time is listed too, as one that has only just stopped."""
     waiting = {("forwarding", queue): position for queue, position in sender.positions().items()}
     if projector.backlog():
-        waiting["timelines", 0] = projector.position()
+        waiting["timelines", 0] = feed.feed_position()
     before, found = dict(_positions()), {}
     _positions().clear()
     for key, position in waiting.items():

@@ -35,12 +35,7 @@ _MAX_LAG = timedelta(seconds=10)
 
 def backlog() -> int:
     """Roughly how many events are not on their timelines yet."""
-    return max(0, last_event_id(reader()) - position())
-
-
-def position() -> int:
-    """The id of the last event that is on its timeline."""
-    return counters.read(reader(), Key.FOLDED_UP_TO)
+    return max(0, last_event_id(reader()) - counters.read(reader(), Key.FOLDED_UP_TO))
 
 
 def tick() -> None:
