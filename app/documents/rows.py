@@ -4,19 +4,14 @@ import logging
 import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy.orm import Session
 
-from app.boldsign import statuses
 from app.core.concurrency import yield_to_loop
-from app.core.rules.periods import from_unix_time
-from app.core.rules.wording import listed
 from app.core.store.transactions import reader, write_transaction
-from app.documents.rules import milestones
+from app.documents.rules.columns import columns_of
 from app.documents.rules.search import search_text, vocabulary
-from app.documents.rules.state import DocumentState, fold
+from app.documents.rules.state import fold
 from app.documents.store import documents, rollups, search
 from app.events.store.facts import facts_of_documents
 
@@ -36,7 +31,7 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
         try:
             state = fold(facts[document_id])
             text = search_text(document_id, state)
-            row = _columns(state, text)
+            row = columns_of(state) | {"search_checksum": zlib.crc32(text.encode())}
         except Exception:
             log.exception("Document %s could not be folded; its events are kept", document_id)
             continue
@@ -87,26 +82,3 @@ def _is_used(word: str) -> bool:
     yield_to_loop()
     matches = search.matching_documents(reader(), [word], limit=50)
     return any(word in vocabulary(text) for _, text in matches)
-
-
-def _columns(state: DocumentState, text: str) -> dict[str, Any]:
-    snapshot = state.snapshot
-    signers = sorted(snapshot.signers, key=lambda signer: signer.person.order)
-    return {
-        "environment": state.environment,
-        "status": snapshot.status,
-        "title": snapshot.title,
-        "sender_name": snapshot.sender.name,
-        "sender_email": snapshot.sender.email.lower(),
-        "signer_names": listed([signer.person.label for signer in signers if signer.person.label]),
-        "signer_count": len(signers),
-        "signed_count": sum(signer.status == statuses.COMPLETED for signer in signers),
-        "created_at": datetime.fromtimestamp(state.created_at, UTC),
-        "activity_at": datetime.fromtimestamp(state.activity_at, UTC),
-        **{f"{name}_at": from_unix_time(at) for name, at in milestones.milestone_times(state).items()},
-        "expires_at": from_unix_time(snapshot.expires_at),
-        "was_viewed": milestones.was_viewed(state),
-        "is_open": milestones.is_open(state),
-        "problem": milestones.problem_of(state),
-        "search_checksum": zlib.crc32(text.encode()),
-    }
