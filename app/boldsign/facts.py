@@ -56,7 +56,6 @@ class Signer(_Stored, frozen=True):
     reassign_message: str = ""
     # Any one member of a group may sign for it.
     members: tuple["Signer", ...] = ()
-    # Stored only if the document's free text repeats the number, so erasure can find it after the body is dropped.
     phone: str = ""
 
 

@@ -2,12 +2,9 @@
 
 import hashlib
 import json
-import re
 from typing import Any, NamedTuple, TypedDict
-from urllib.parse import unquote
 
 import msgspec
-from msgspec.structs import replace
 
 from app.boldsign.event_types import UNREADABLE
 from app.boldsign.facts import Environment, Fact, Person, Signer, Snapshot
@@ -26,7 +23,6 @@ from app.boldsign.json_values import (
 
 # Phone numbers are matched by their last digits, since the prefix depends on where they are dialled from.
 PHONE_DIGITS = 7
-_NOT_DIGITS = re.compile(r"\D+")
 
 
 class Envelope(NamedTuple):
@@ -126,7 +122,7 @@ def read_snapshot(data: Json) -> Snapshot:
         title=text(get("templateName")) or text(get("messageTitle")),
         status=text(get("status"), MAX_NAME),
         sender=_read_user(mapping(get("senderDetail"))),
-        signers=_read_signers(signers, data),
+        signers=_read_signers(signers),
         created_at=seconds(get("createdDate")),
         expires_at=seconds(get("expiryDate")),
         ordered=get("enableSigningOrder") is True,
@@ -144,17 +140,12 @@ def read_snapshot(data: Json) -> Snapshot:
 
 
 def phone_of(signer: Json) -> str:
-    phone = signer.get("phoneNumber")
-    return text(mapping(phone).get("number", phone), MAX_NAME)
-
-
-def _digits_in_text(document: Json) -> str:
-    values = [document.get(key) for key in ("messageTitle", "revokeMessage", "declineMessage", "errorMessage")]
-    values += [*texts(document.get("labels")), *mapping(document.get("metaData")).values()]
-    values += [
-        row.get(key) for row in mappings(document.get("signerDetails")) for key in ("declineMessage", "reassignMessage")
-    ]
-    return " ".join(_NOT_DIGITS.sub("", unquote(text(value))) for value in values)
+    """The signer's number, after its country code if BoldSign gives one."""
+    if not (phone := signer.get("phoneNumber")):
+        return ""
+    number = text(mapping(phone).get("number", phone), MAX_NAME)
+    code = text(mapping(phone).get("countryCode"), MAX_NAME).lstrip("+")
+    return f"+{code} {number}" if code and number and not number.startswith("+") else number
 
 
 def _data(payload: Json) -> Json:
@@ -182,17 +173,13 @@ def _read_person(data: Json) -> Person:
     )
 
 
-def _read_signers(rows: list[Json], document: Json) -> tuple[Signer, ...]:
+def _read_signers(rows: list[Json]) -> tuple[Signer, ...]:
     """Caps group members in total rather than per group, since a 4 MB body could name a million people."""
-    signers, allowance, digits = [], MAX_ITEMS, None
+    signers, allowance = [], MAX_ITEMS
     for row in rows:
         members = mappings(row.get("groupSigners"))[:allowance]
         allowance -= len(members)
         signers.append(_read_signer(row, members))
-        if row.get("phoneNumber"):
-            digits = _digits_in_text(document) if digits is None else digits
-            if (phone := phone_of(row)) and _NOT_DIGITS.sub("", phone)[-PHONE_DIGITS:] in digits:
-                signers[-1] = replace(signers[-1], phone=phone)
     return tuple(signers)
 
 
@@ -211,4 +198,5 @@ def _read_signer(data: Json, members: list[Json]) -> Signer:
         text(get("declineMessage")),
         text(get("reassignMessage")),
         tuple([_read_signer(member, []) for member in members]),
+        phone_of(data),
     )
