@@ -73,8 +73,8 @@ def _tabs(settings):
 
 def _poll_as_tabs(port, cookie, page, tabs=200):
     """Each tab makes the requests that the front page's own markup asks for, as often as it asks."""
-    polls = re.findall(r'hx-get="([^"]+)"[^>]*hx-trigger="every (\d+)s', page.replace("&amp;", "&"))
-    assert len(polls) == 3, polls
+    polls = re.findall(r'data-poll="([^"]+)" data-every="(\d+)"', page.replace("&amp;", "&"))
+    assert len(polls) == 4, polls
     selector, began = selectors.DefaultSelector(), time.monotonic()
     waiting = [
         [began + int(every) * tab / tabs, path, int(every), None] for tab in range(tabs) for path, every in polls
@@ -91,7 +91,7 @@ def _poll_as_tabs(port, cookie, page, tabs=200):
                 poll[3] += received
                 continue
             assert poll[3][9:12] in (b"200", b"204"), poll[3][:100]
-            if following := re.search(rb'hx-get="(%s\?[^"]+)"' % poll[1].partition("?")[0].encode(), poll[3]):
+            if following := re.search(rb'data-poll="(%s\?[^"]+)"' % poll[1].partition("?")[0].encode(), poll[3]):
                 poll[1] = following[1].decode().replace("&amp;", "&")
             poll[0], poll[3] = max(poll[0] + poll[2], time.monotonic()), None
             selector.unregister(key.fileobj).fileobj.close()

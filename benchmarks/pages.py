@@ -50,12 +50,12 @@ def addresses(site, dice):
         "/documents?status=Revoked /documents?attention=idle /documents?attention=bounced /documents?date=declined "
         "/rejections /reconciliation /alerts /api/v1/events "
         "/api/v1/events?type=Expired /api/v1/documents /api/v1/webhooks /api/v1/rejections /api/v1/incidents "
-        "/api/v1/destinations /api/v1/audit-log /api/v1/documents?status=Draft /metrics /wall/board /alerts/banner "
-        "/forwarding /setup /settings /settings/users /settings/audit-log"
+        "/api/v1/destinations /api/v1/audit-log /api/v1/documents?status=Draft /metrics /wall/board /banners "
+        "/overview/health /forwarding /setup /settings /settings/users /settings/audit-log"
     )
     return {path: lambda path=path: path for path in fixed.split()} | {
         "feed, deep page": lambda: f"/?cursor={dice.randrange(last_event)}",
-        "feed, poll with news": lambda: f"/feed?after={last_event - 5}&showing=Live.Live",
+        "feed, poll with news": lambda: f"/feed/rows?seen={last_event - 5}_0_1",
         "documents, deep page": lambda: "/documents?cursor={3}_{4}".format(*document()),
         "documents of a sender": lambda: f"/documents?sender={document()[2]}",
         "one document": lambda: f"/documents/{document()[0]}",
@@ -106,7 +106,7 @@ def _during_an_outage(name, site, seed, refused=50_000):
     if name == "PostgreSQL":
         # Autovacuum does this within a minute or so.
         site.sql("ANALYZE rejections")
-    for path in ("/alerts/banner", "incident", "/", "/alerts", "/rejections", "/api/v1/rejections", "/metrics"):
+    for path in ("/banners", "incident", "/", "/alerts", "/rejections", "/api/v1/rejections", "/metrics"):
         if path == "incident":
             site.tick("incidents")
             assert ("delivery_failing", "open") in [(one["kind"], one["state"]) for one in site.items("incidents")]

@@ -29,6 +29,7 @@ from app.redaction.store.edited_bodies import EditedBody
 from app.redaction.store.suppression_lists import suppressions_of
 
 _DELIVERIES_SHOWN = 100
+_DELIVERIES_COMPARED = 200
 
 
 class BodyState(StrEnum):
@@ -67,6 +68,18 @@ def environments_with_events() -> set[Environment]:
 def feed_position() -> int:
     """The event id up to which every event is committed and on its timeline."""
     return counters.read(reader(), Key.FOLDED_UP_TO)
+
+
+def delivery_position() -> int:
+    return events.last_delivery_id(reader())
+
+
+def may_have_gained(filters: EventFilter, *, up_to: int, after_delivery: int) -> bool:
+    """Whether a later delivery may have made an event with an id of at most `up_to` match `filters`."""
+    later = events.deliveries_after(reader(), after_delivery, limit=_DELIVERIES_COMPARED)
+    return len(later) == _DELIVERIES_COMPARED or any(
+        one.event_id <= up_to and filters.matches(one.webhook_id, one.environment, one.type) for one in later
+    )
 
 
 def list_events(filters: EventFilter, *, cursor: str | None, limit: int, above: int = 0) -> Page[Event]:

@@ -38,6 +38,16 @@ def backlog() -> int:
     return max(0, last_event_id(reader()) - counters.read(reader(), Key.FOLDED_UP_TO))
 
 
+def behind_since() -> datetime | None:
+    """When the oldest event that pages do not show yet arrived, if it has waited longer than a burst may make it."""
+    oldest = _oldest_unfolded_at()
+    return oldest if oldest and datetime.now(UTC) - oldest > _MAX_LAG else None
+
+
+def _oldest_unfolded_at() -> datetime | None:
+    return received_from(reader(), counters.read(reader(), Key.FOLDED_UP_TO) + 1)
+
+
 def tick() -> None:
     """The scheduled job. Skips work during a burst of deliveries, and any stage whose lease another worker holds."""
     if not (behind := backlog()) or _is_burst():
@@ -114,7 +124,7 @@ def _is_burst() -> bool:
     recent = received_from(reader(), start) if start > 0 else None
     if recent is None or abs(now - recent) > timedelta(milliseconds=_BURST_EVENTS):
         return False
-    oldest_unread = received_from(reader(), counters.read(reader(), Key.FOLDED_UP_TO) + 1)
+    oldest_unread = _oldest_unfolded_at()
     return oldest_unread is not None and now - oldest_unread < _MAX_LAG
 
 

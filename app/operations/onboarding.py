@@ -26,12 +26,6 @@ class Checklist(NamedTuple):
     def reached(self) -> bool:
         return bool(self.webhook.verify_clicked_at or self.last_verified_at)
 
-    @property
-    def version(self) -> str:
-        """Changes whenever the checklist would look different."""
-        refused = f"{self.refused.id}{self.refused.cause}" if self.refused else ""
-        return f"{self.reached:d}{self.has_secret:d}{bool(self.last_verified_at):d}{refused}"
-
 
 def checklist(webhook_id: int) -> Checklist:
     webhook = webhooks.get(webhook_id)

@@ -142,11 +142,6 @@ def record_opened(document_id: str) -> SyncState | None:
     return sync
 
 
-def is_history_awaited(document_id: str) -> bool:
-    sync = reader().get(SyncState, identifier(document_id))
-    return sync is not None and sync.is_awaited
-
-
 def latest_runs() -> Sequence[Run]:
     return runs.latest_runs(reader(), limit=10)
 

@@ -1,10 +1,8 @@
 """Incidents, each webhook's health, and the banner on every page."""
 
-import zlib
 from datetime import UTC, datetime
 
 from flask import Blueprint, render_template, request
-from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 from werkzeug import Response
 
@@ -19,7 +17,7 @@ from app.core.rules.roles import Role
 from app.receiving.rules.remedies import CAUSES
 from app.web import query_args
 from app.web.access import has_role, requires
-from app.web.responses import flash_back, no_content
+from app.web.responses import flash_back
 
 blueprint = Blueprint("alerts", __name__)
 blueprint.add_app_template_global(countdown_after)
@@ -90,15 +88,8 @@ def read_runbook() -> str:
     return render_template("alerts/runbook.html", sections=runbook.sections(), titles=titles)
 
 
-@blueprint.get("/alerts/banner")
-@requires(Role.VIEWER)
-def poll() -> ResponseReturnValue:
-    return health_banner(unless=query_args.text("seen"), on_alerts=bool(query_args.text("on_alerts"))) or no_content()
-
-
 @blueprint.app_template_global()
-def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
-    """Renders the banner, or None if its version equals `unless`. On alerts pages it offers a reload on a change."""
+def health_banner(*, on_alerts: bool) -> Markup:
     now = datetime.now(UTC)
     lines, early, states = queries.current(), queries.not_yet_alerted(), notifications.states()
     kinds = {line.incident.kind for line in lines}
@@ -110,9 +101,6 @@ def health_banner(*, on_alerts: bool, unless: str = "") -> Markup | None:
         # While the database refuses writes, it may have no incident to say so.
         "cannot_store": storage_alarm().is_raised and IncidentKind.STORAGE_FAILING not in kinds,
     }
-    visible = [(line.headline, line.why, line.incident.severity, line.incident.state) for line in lines]
-    version = f"{zlib.crc32(repr((visible, [webhook.name for webhook in early], facts)).encode()):x}"
-    if version == unless:
-        return None
-    context = {"lines": lines, "early": early, "version": version, "now": now, **facts}
-    return Markup(render_template("alerts/_banner.html", **context, on_alerts=on_alerts, is_update=bool(unless)))
+    return Markup(
+        render_template("alerts/_banner.html", lines=lines, early=early, now=now, on_alerts=on_alerts, **facts)
+    )

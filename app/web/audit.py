@@ -10,5 +10,7 @@ blueprint = AdminBlueprint("audit", __name__)
 
 @blueprint.get("/settings/audit-log")
 def page() -> str:
-    found = audit.entries(query_args.choice("action", Action), cursor=query_args.text("cursor"), limit=50)
-    return render_template("settings/audit.html", found=found, actions=[(one, one.capitalize()) for one in Action])
+    action = query_args.choice("action", Action)
+    found = audit.entries(action, cursor=query_args.text("cursor"), limit=50)
+    actions = [(one, one.capitalize()) for one in Action]
+    return render_template("settings/audit.html", found=found, action=action, actions=actions)

@@ -1,19 +1,32 @@
-"""Banners shown after a restore from backup, and when the encryption key is missing or wrong."""
+"""The banners above every page: a restore from backup, a missing or wrong key, a backlog, and open incidents."""
 
+from flask import render_template
+from markupsafe import Markup
 from werkzeug import Response
 
 from app.core import restore_pause
+from app.core.rules.roles import Role
+from app.documents import projector
 from app.operations import key_check
-from app.web.access import AdminBlueprint
+from app.web import query_args
+from app.web.access import AdminBlueprint, has_role, requires
 from app.web.responses import flash_back
 
-blueprint = AdminBlueprint("restored", __name__)
-blueprint.add_app_template_global(key_check.cached_problem, "key_problem")
+blueprint = AdminBlueprint("banners", __name__)
+blueprint.add_app_template_global(projector.behind_since)
 
 
 @blueprint.app_template_global()
-def restore_notice() -> str:
-    return restore_pause.NOTICE if restore_pause.is_paused() else ""
+def banners(*, on_alerts: bool) -> Markup:
+    notice = restore_pause.NOTICE if restore_pause.is_paused() else ""
+    key_problem = has_role(Role.ADMIN) and key_check.cached_problem()
+    return Markup(render_template("layout/_banners.html", notice=notice, key_problem=key_problem, on_alerts=on_alerts))
+
+
+@blueprint.get("/banners")
+@requires(Role.VIEWER)
+def poll() -> str:
+    return banners(on_alerts=bool(query_args.text("on_alerts")))
 
 
 @blueprint.post("/settings/resume")

@@ -61,7 +61,11 @@ def _error_response(status: int, message: str) -> Response:
     title = _TITLES.get(status, "Something went wrong")
     # The full layout needs the database, and a user.
     in_layout = status < 500 and _is_logged_in()
-    return make_response(render_template("errors/page.html", title=title, message=message, in_layout=in_layout), status)
+    refused_query = request.args if in_layout and status == 400 and request.method == "GET" else None
+    page = render_template(
+        "errors/page.html", title=title, message=message, in_layout=in_layout, refused_query=refused_query
+    )
+    return make_response(page, status)
 
 
 def _is_logged_in() -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import cache
 from urllib.parse import quote, urlencode
 
@@ -37,6 +37,8 @@ def init_app(app: Flask) -> None:
     )
     app.jinja_env.globals.update(
         asset=asset,
+        current_time=lambda: datetime.now(UTC),
+        date_input=date_input,
         demo_panel=lambda: settings().signwatch_demo_panel,
         documents_and_bodies=wording.documents_and_bodies,
         event_type=event_type,
@@ -69,6 +71,16 @@ def with_clocks(text: str) -> Markup:
     return Markup().join(part if isinstance(part, str) else clock(part) for part in wording.split_at_times(text))
 
 
+def date_input(bound: datetime | None, zone: tzinfo, *, is_end: bool) -> tuple[str, str]:
+    """The type and value of an <input> that `parse_date_bound` reads back as `bound`."""
+    if bound is None:
+        return "date", ""
+    local = bound.astimezone(zone).replace(tzinfo=None)
+    if local.time() == time():
+        return "date", (local.date() - timedelta(days=is_end)).isoformat()
+    return "datetime-local", local.isoformat(timespec="seconds" if local.second else "minutes")
+
+
 def duration(span: timedelta | float) -> str:
     return wording.duration(span if isinstance(span, timedelta) else timedelta(seconds=span))
 
@@ -96,7 +108,7 @@ def _checksum(filename: str) -> str:
     return f"{zlib.crc32((paths.STATIC / filename).read_bytes()):08x}"
 
 
-def url_with(endpoint: str | None = None, **changes: object) -> str:
+def url_with(endpoint: str | None = None, /, **changes: object) -> str:
     """The URL of `endpoint` (default: this page) with the current query plus `changes`. None removes an argument."""
     query = {name: value for name, value in {**request.args, **changes}.items() if value not in (None, "")}
     path = url_for(endpoint) if endpoint else request.script_root + quote(request.path)

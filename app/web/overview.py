@@ -3,7 +3,6 @@
 from typing import Any
 
 from flask import Blueprint, render_template, url_for
-from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from app.alerting import webhook_health
@@ -20,7 +19,7 @@ from app.web import query_args
 from app.web.access import requires
 from app.web.fragment_cache import cached_fragment
 from app.web.login import limit_to_viewer
-from app.web.responses import no_content, redirect_to
+from app.web.responses import redirect_to
 
 blueprint = Blueprint("overview", __name__)
 
@@ -29,10 +28,16 @@ _WALL_ROWS = 7
 
 @blueprint.get("/overview")
 @requires(Role.VIEWER)
-def fragment() -> ResponseReturnValue:
-    if not (feed.environments_with_events() or queries.environments_with_documents()):
-        return no_content()
+def fragment() -> str:
     return cached_fragment(lambda: render_template("overview/_overview.html", **overview_context()), seconds=5)
+
+
+@blueprint.get("/overview/health")
+@requires(Role.VIEWER)
+def health() -> str:
+    return cached_fragment(
+        lambda: render_template("overview/_health.html", webhooks=webhook_health.of_webhooks()), seconds=1
+    )
 
 
 @blueprint.get("/wall")
@@ -62,6 +67,7 @@ def lock() -> Response:
 def overview_context() -> dict[str, Any]:
     context, period = _figures(), query_args.choice("period", Period) or Period.WEEK
     return context | {
+        "has_data": bool(feed.environments_with_events() or queries.environments_with_documents()),
         "period": period,
         "periods": PERIOD_LABELS,
         "activity": dashboard.activity(context["counted"], period),
@@ -71,8 +77,10 @@ def overview_context() -> dict[str, Any]:
 
 def _figures() -> dict[str, Any]:
     # Test and Live are never added together, so selecting both environments counts only Live.
-    environment = query_args.environment(feed.environments_with_events) or Environment.LIVE
+    chosen = query_args.environment(feed.environments_with_events)
+    environment = chosen or Environment.LIVE
     return {
+        "omits_test": chosen is None,
         "now": time_zone.now(),
         "counted": environment,
         "figures": dashboard.today(environment),

@@ -1,7 +1,6 @@
-"""Reads a page's query string. Invalid values are ignored, so that stale bookmarks still work."""
+"""Reads a page's query string. A bad value is refused, since ignoring it would pass a whole list off as filtered."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from enum import StrEnum
 from typing import TypeVar
 
@@ -9,8 +8,8 @@ from flask import request
 from pydantic import BaseModel
 
 from app.boldsign.facts import Environment
-from app.core.rules.validation import validated
-from app.errors import InputError
+from app.core.rules import validation
+from app.core.rules.paging import NO_BOUND
 from app.events.rules.filters import BOTH
 
 E = TypeVar("E", bound=StrEnum)
@@ -22,20 +21,19 @@ def text(name: str) -> str:
 
 
 def number(name: str) -> int | None:
-    value = text(name)
-    return int(value) if value.isdecimal() and len(value) <= 18 else None
+    return (
+        validation.whole_number(text(name), f"{name} is a whole number.", least=0, most=NO_BOUND)
+        if text(name)
+        else None
+    )
 
 
 def choice(name: str, among: type[E]) -> E | None:
-    return next((member for member in among if member.casefold() == text(name).casefold()), None)
+    return validation.choice(among, text(name), name) if text(name) else None
 
 
 def filters(model: type[M], **fixed: object) -> M:
-    given = {}
-    for name in model.model_fields.keys() & request.args.keys():
-        with suppress(InputError):
-            given[name] = getattr(validated(model, {name: text(name)}), name)
-    return validated(model, given | fixed)
+    return validation.validated(model, request.args.to_dict() | fixed)
 
 
 def environment(with_data: Callable[[], set[Environment]]) -> Environment | None:

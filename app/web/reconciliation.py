@@ -1,17 +1,13 @@
 """Reconciliation's page, and fetching one document from BoldSign."""
 
-from typing import Any
-
 from flask import Blueprint, render_template, request
-from flask.typing import ResponseReturnValue
-from htmx_flask import make_response
 from werkzeug import Response
 
 from app.core.rules.roles import Role
 from app.reconciliation import missed_events, schedule
 from app.web import query_args
 from app.web.access import requires
-from app.web.responses import flash_to, no_content
+from app.web.responses import flash_to
 
 blueprint = Blueprint("reconciliation", __name__, url_prefix="/reconciliation")
 
@@ -19,13 +15,17 @@ blueprint = Blueprint("reconciliation", __name__, url_prefix="/reconciliation")
 @blueprint.get("")
 @requires(Role.VIEWER)
 def page() -> str:
-    return render_template("reconciliation/page.html", **_state())
-
-
-@blueprint.get("/state")
-@requires(Role.VIEWER)
-def state() -> str:
-    return render_template("reconciliation/_state.html", **_state())
+    status = schedule.status()
+    missed, missed_count = missed_events.listing(cursor=query_args.text("cursor"), limit=20)
+    return render_template(
+        "reconciliation/page.html",
+        status=status,
+        runs=schedule.latest_runs(),
+        histories_waiting=schedule.histories_waiting(status.api) if status.api else 0,
+        outside_scope=schedule.sender_outside_scope(status),
+        missed=missed,
+        missed_count=missed_count,
+    )
 
 
 @blueprint.post("/runs")
@@ -48,25 +48,3 @@ def fetch() -> Response:
     document_id = request.form.get("document_id", "").strip()
     schedule.refresh(document_id)
     return flash_to("Fetched from BoldSign just now.", "documents.show", document_id=document_id)
-
-
-@blueprint.get("/awaited")
-@requires(Role.VIEWER)
-def await_history() -> ResponseReturnValue:
-    if schedule.is_history_awaited(query_args.text("document_id")):
-        return no_content()
-    response: Response = make_response("", refresh=True)
-    return response
-
-
-def _state() -> dict[str, Any]:
-    status = schedule.status()
-    missed, missed_count = missed_events.listing(cursor=query_args.text("cursor"), limit=20)
-    return {
-        "status": status,
-        "runs": schedule.latest_runs(),
-        "histories_waiting": schedule.histories_waiting(status.api) if status.api else 0,
-        "outside_scope": schedule.sender_outside_scope(status),
-        "missed": missed,
-        "missed_count": missed_count,
-    }

@@ -27,6 +27,7 @@ def page() -> str:
     evidence, noise = filters.evidence, filters.model_copy(update={"evidence": Evidence.NOISE})
     return render_template(
         "rejections/page.html",
+        filters=filters,
         groups=[] if evidence is Evidence.NOISE else rejections.by_cause(filters),
         found=rejections.list_rejections(filters, cursor=query_args.text("cursor"), limit=PAGE_SIZE),
         noise=None if evidence else rejections.list_rejections(noise, cursor=None, limit=NOISE_SHOWN),

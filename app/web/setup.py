@@ -13,7 +13,7 @@ from app.users import logins, management
 from app.web import query_args
 from app.web.access import AdminBlueprint, public
 from app.web.login import begin_session
-from app.web.responses import no_content, redirect_to
+from app.web.responses import redirect_to
 
 blueprint = AdminBlueprint("setup", __name__)
 
@@ -36,16 +36,5 @@ def welcome(token: str) -> ResponseReturnValue:
 
 @blueprint.get("/setup")
 def page() -> str:
-    return render_template("setup/page.html", checklist=_checklist(), header_name=SECRET_HEADER)
-
-
-@blueprint.get("/setup/steps")
-def steps() -> ResponseReturnValue:
-    checklist = _checklist()
-    if checklist.version == query_args.text("seen"):
-        return no_content()
-    return render_template("setup/_steps.html", checklist=checklist, header_name=SECRET_HEADER)
-
-
-def _checklist() -> onboarding.Checklist:
-    return onboarding.checklist(query_args.number("webhook") or webhooks.default().id)
+    checklist = onboarding.checklist(query_args.number("webhook") or webhooks.default().id)
+    return render_template("setup/page.html", checklist=checklist, header_name=SECRET_HEADER)

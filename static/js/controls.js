@@ -11,13 +11,9 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (button.textContent = button.dataset.label), 1500);
 });
 
-document.addEventListener("change", ({ target }) => target.closest("[data-filters] select")?.form.requestSubmit());
-
-// Leaves empty filters out of the address, which people paste to each other.
-document.addEventListener("formdata", ({ target, formData }) => {
-  if (!target.matches("[data-filters]")) return;
-  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
-});
+// Marks a form that holds something typed, which a refresh must keep and an export must apply.
+document.addEventListener("input", ({ target }) => target.form?.toggleAttribute("data-edited", true));
+document.addEventListener("reset", ({ target }) => target.removeAttribute("data-edited"));
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select")) return;

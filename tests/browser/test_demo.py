@@ -56,7 +56,7 @@ def test_a_rolled_secret_is_shown_explained_and_recovered_from(demo, page):
     page.get_by_role("button", name="Save and recover").click()
     expect(page.locator("main")).to_contain_text(re.compile(r"Recovered \d+ held deliver"))
 
-    eventually(lambda: page.reload() and "No incident is open" in page.inner_text("main"))
+    expect(page.locator("main")).to_contain_text("No incident is open")
     page.get_by_role("link", name="Deliveries are failing").click()
     expect(incident).to_contain_text("BoldSign got its 200")
     expect(incident.locator(".lines").first).to_contain_text("Stored since")

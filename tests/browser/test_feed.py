@@ -6,24 +6,10 @@ from playwright.sync_api import expect
 from tests.support.bodies import event
 from tests.support.marks import on
 from tests.support.site import PASSWORD
-from tests.support.waiting import eventually
 
 
 def shown_ids(page):
     return page.locator(".feed-row").evaluate_all("rows => rows.map(row => row.dataset.eventId)")
-
-
-def skip_a_poll(page):
-    """Returns once the feed's next poll has come due and been held back, which also means that none is in flight."""
-    page.evaluate(
-        """() => {
-          const seen = (window.seen = {});
-          window.addEventListener("htmx:beforeRequest", (event) => {
-            if (event.detail.elt.dataset.poll === "pausable") seen.held = event.defaultPrevented;
-          });
-        }"""
-    )
-    eventually(lambda: page.evaluate("window.seen.held"))
 
 
 def test_events_from_many_connections_appear_without_a_reload_none_skipped_or_doubled(server, page, log_in):
@@ -53,29 +39,47 @@ def test_an_all_day_tab_keeps_200_rows_and_the_rest_are_on_older_pages(server, p
 
 
 @on("sqlite")
-def test_pause_holds_events_back_and_a_filter_goes_into_the_address(server, page, log_in):
+def test_a_pause_outlasts_other_filters_and_a_burst_meanwhile_leaves_the_newest_200(server, site, page, log_in):
+    site.deliver(event(event_id="first"))
+    page.clock.install()
     log_in(server)
     page.get_by_role("button", name="Pause").click()
-    skip_a_poll(page)
-    server.post(event())
-    server.post(event("Declined"))
-    eventually(lambda: server.items("documents"))
-    skip_a_poll(page)
-    assert shown_ids(page) == []
+    page.get_by_label("Event type").select_option("Sent")
+    page.wait_for_url(f"{server.url}/?type=Sent&paused=yes")
+    page.get_by_role("link", name="Both").click()
+    page.wait_for_url(f"{server.url}/?type=Sent&paused=yes&environment=all")
+    polls = []
+    page.on("request", lambda request: "/feed/" in request.url and polls.append(request.url))
+    site.deliver(*(event(event_id=str(number), documentId=str(number)) for number in range(201)))
+    with page.expect_response("**/banners"):
+        page.clock.fast_forward(5000)
+    expect(page.locator("#live-state")).to_contain_text("Paused at")
+    assert (polls, shown_ids(page)) == ([], ["first"])
+
     page.get_by_role("button", name="Resume").click()
-    expect(page.locator(".feed-row")).to_have_count(2)
-    page.get_by_label("Event type").select_option("Declined")
-    expect(page).to_have_url(f"{server.url}/?type=Declined")
-    expect(page.locator(".feed-row")).to_have_count(1)
+    expect(page.locator(".feed-row")).to_have_count(200)
+    expect(page.locator("#live-state")).to_have_text("Updating live")
+    assert shown_ids(page) == [str(number) for number in range(200, 0, -1)]
+    assert "paused" not in page.url
+    page.get_by_role("link", name="Older").click()
+    expect(page.get_by_role("link", name="Back to live")).to_be_visible()
+    assert shown_ids(page) == ["0", "first"]
+    expect(page.locator("#live-state")).to_have_count(0)
 
 
 @on("sqlite")
 def test_the_feed_says_when_the_server_is_away_and_carries_on_when_it_is_back(server, page, log_in):
+    page.set_viewport_size({"width": 375, "height": 667})
+    server.post(event())
     log_in(server)
     server.kill()
+    expect(page.locator("#stale-notice")).to_contain_text("signwatch is not answering")
+    for scroll in (0, 600):
+        page.evaluate("top => window.scrollTo({ top })", scroll)
+        assert page.locator("#stale-notice").bounding_box()["y"] == 0
     expect(page.locator("#live-state")).to_have_text(re.compile(r"Not updating since \d\d:\d\d"))
-    server.start().post(event())
-    expect(page.locator(".feed-row")).to_have_count(1)
+    server.start().post(event("Signed"))
+    expect(page.locator(".feed-row")).to_have_count(2)
     expect(page.locator("#live-state")).to_have_text("Updating live")
 
 

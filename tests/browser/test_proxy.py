@@ -70,8 +70,8 @@ def test_under_a_sub_path_everything_carries_the_prefix(serve, tmp_path, page, s
         expect(page.get_by_text("Days now follow")).to_be_visible()
         for path in ("/", "/documents/lease", "/alerts", "/settings/users"):
             page.goto(url + path)
-            links = page.locator("[href], [action], [hx-get]").evaluate_all(
-                "all => all.flatMap(one => ['href', 'action', 'hx-get'].map(name => one.getAttribute(name) ?? ''))"
+            links = page.locator("[href], [action], [hx-get], [data-poll]").evaluate_all(
+                "all => all.flatMap(one => [...one.attributes].map(attribute => attribute.value))"
             )
             assert [link for link in links if link.startswith("/") and not link.startswith("/sign/")] == []
     assert [answer for answer in answers if not answer[0].startswith(url) or answer[1] >= 400] == []

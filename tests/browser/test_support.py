@@ -55,10 +55,10 @@ def test_the_wall_hides_names_turns_stale_and_recovers(server, page, log_in):
     page.get_by_role("link", name="Show names").click()
     expect(page.locator(".wall-row")).to_contain_text("Lease")
     server.kill()
-    expect(page.locator("body.stale #live-state")).to_contain_text("Not updating since")
+    expect(page.locator("#stale-notice")).to_contain_text("Not updating since")
     server.start().post(event("Signed"))
     expect(page.locator(".wall-row")).to_have_count(2)
-    expect(page.locator("body.stale")).to_have_count(0)
+    expect(page.locator("#stale-notice")).to_be_hidden()
 
 
 def test_no_page_has_a_serious_accessibility_fault_or_scrolls_sideways_on_a_phone(server, site, page, log_in):

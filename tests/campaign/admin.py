@@ -81,7 +81,7 @@ class Admin:
         if self._site is not site:
             self._site, self._visitor = site, site.visitor(None if self._has_account else "admin")
             self._has_account = True
-        if self._visitor.get("/alerts/banner").status_code != 200:
+        if self._visitor.get("/banners").status_code != 200:
             self._visitor.log_in("admin@example.com", PASSWORD)
         return self._visitor
 

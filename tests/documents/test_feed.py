@@ -10,7 +10,12 @@ def ids_in(markup):
 
 
 def poll_url(markup):
-    return LexborHTMLParser(markup).css_first("[data-poll=pausable]").attributes["hx-get"]
+    return LexborHTMLParser(markup).css_first("#feed").attributes["data-poll"]
+
+
+def poll(site, url):
+    """As a browser asks, which is what the fragment cache answers."""
+    return site.admin.get(url, headers={"HX-Request": "true"})
 
 
 def test_polling_gives_each_new_event_once_and_204_otherwise(site):
@@ -27,8 +32,8 @@ def test_a_burst_replaces_the_list_and_older_pages_hold_the_rest(site):
     site.deliver(event(event_id="0"))
     url = poll_url(site.admin.get("/").text)
     site.deliver(*(event(event_id=str(number), documentId=str(number)) for number in range(1, 230)))
-    reply = site.admin.get(url)
-    assert reply.headers["HX-Retarget"] == "#feed"
+    reply = poll(site, url)
+    assert "data-prepend-to" not in reply.text
     older = site.admin.get(LexborHTMLParser(reply.text).css_first("#older").attributes["href"]).text
     assert ids_in(reply.text) + ids_in(older) == [str(number) for number in range(230)][::-1]
 
@@ -51,6 +56,26 @@ def test_filters_narrow_the_feed(site):
     assert {query: ids_in(site.admin.get(f"/?{query}").text) for query in expected} == expected
 
 
+def test_a_feed_filtered_to_a_webhook_gains_an_event_that_another_delivered_first(site):
+    other = site.call(webhooks.add, "other")
+    site.call(webhooks.add_secret, other.id, SECRET)
+    site.deliver(event(event_id="before"), path=other.path)
+    url, shared = poll_url(site.admin.get(f"/?webhook={other.id}").text), event(event_id="shared")
+    site.deliver(shared)
+    assert ids_in(nothing := poll(site, url).text) == []
+    site.deliver(shared, path=other.path)
+    assert ids_in(redrawn := poll(site, poll_url(nothing)).text) == ["shared", "before"]
+    assert poll(site, poll_url(redrawn)).status_code == 204
+
+
+def test_the_first_live_event_redraws_a_feed_that_showed_test_events(site):
+    site.deliver(event(event_id="test", environment="Test"))
+    url = poll_url(site.admin.get("/").text)
+    site.deliver(event(event_id="live", documentId="real"))
+    redrawn = poll(site, url).text
+    assert (ids_in(redrawn), "data-prepend-to" in redrawn) == (["live"], False)
+
+
 def test_where_only_test_data_exists_it_is_shown_and_labelled(site):
     site.deliver(event(environment="Test"))
     assert site.admin.texts("/", ".feed-row .tag") == site.admin.texts("/documents", "td .tag") == ["Test"]
@@ -66,12 +91,12 @@ def test_the_feed_names_a_signer_that_only_the_earlier_events_reveal(site):
 
 @on("sqlite")
 def test_tabs_share_a_rush_of_rows_but_never_across_roles(site):
-    def poll(visitor):
-        return visitor.get("/feed?after=0&showing=Live.Live", headers={"HX-Request": "true"}).text
+    def rows(visitor):
+        return visitor.get("/feed/rows?seen=0_0_1", headers={"HX-Request": "true"}).text
 
     admin, viewer = site.admin, site.visitor("viewer")
     site.deliver(event())
-    assert poll(admin).count("feed-row") == 1
+    assert rows(admin).count("feed-row") == 1
     site.deliver(*(event() for _ in range(30)))
-    assert [poll(one).count("feed-row") for one in (admin, viewer)] == [31, 31]
-    assert ["/events/" in poll(one) for one in (admin, viewer)] == [True, False]
+    assert [rows(one).count("feed-row") for one in (admin, viewer)] == [31, 31]
+    assert ["/events/" in rows(one) for one in (admin, viewer)] == [True, False]

@@ -14,6 +14,8 @@ class Period(StrEnum):
 
 
 PERIOD_LABELS = {Period.DAY: "24 hours", Period.WEEK: "7 days", Period.MONTH: "30 days"}
+# Clear of the ends of `datetime`, where adding a day or changing the time zone overflows.
+_FIRST_YEAR, _LAST_YEAR = 1000, 9998
 
 
 def start_of(day: date, zone: tzinfo | None) -> datetime:
@@ -33,13 +35,16 @@ def parse_date_bound(typed: str, zone: tzinfo, *, is_end: bool) -> datetime | No
     """A date without a time covers the whole day, so as an end bound it means the following midnight."""
     if not (text := typed.strip()):
         return None
+    parts = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text)
     try:
-        if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
-            return start_of(date(*map(int, parts.groups())) + timedelta(days=is_end), zone)
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
-    except (ValueError, OverflowError):
+        moment = datetime.combine(date(*map(int, parts.groups())), time()) if parts else datetime.fromisoformat(text)
+    except ValueError:
         raise InputError(f"Write the date “{text[:40]}” with the year first, as in 2026-03-31.") from None
+    if not _FIRST_YEAR <= moment.year <= _LAST_YEAR:
+        raise InputError(f"The date “{text[:40]}” is out of range. Use a year from {_FIRST_YEAR} to {_LAST_YEAR}.")
+    if parts:
+        return start_of(moment.date() + timedelta(days=is_end), zone)
+    return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
 
 
 def from_unix_time(seconds: int | None) -> datetime | None:

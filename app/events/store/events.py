@@ -145,6 +145,12 @@ def deliveries_of(session: Session, event_id: int, *, limit: int) -> Sequence[De
     return session.scalars(query.order_by(Delivery.id.desc()).limit(limit)).all()
 
 
+def deliveries_after(session: Session, delivery_id: int, *, limit: int) -> Sequence[Delivery]:
+    return session.scalars(
+        sa.select(Delivery).where(Delivery.id > delivery_id).order_by(Delivery.id).limit(limit)
+    ).all()
+
+
 def delivery_counts(session: Session, event_ids: Sequence[int]) -> dict[int, int]:
     query = sa.select(Delivery.event_id, sa.func.count()).where(Delivery.event_id.in_(event_ids))
     return as_dict(session.execute(query.group_by(Delivery.event_id)))
