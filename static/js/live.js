@@ -9,6 +9,7 @@ const version = document.querySelector("meta[name=version]").content;
 const notice = document.getElementById("stale-notice");
 const loadedAt = Date.now();
 const states = new Map();
+let leftAt = 0;
 
 // The wall clock, because the monotonic one stands still while a computer sleeps. It can also be set back.
 const elapsed = (since) => Math.abs(Date.now() - since);
@@ -60,11 +61,11 @@ async function ask(region) {
     return { problem: "signwatch is not answering." };
   }
   if (response.headers.has("HX-Redirect")) {
-    location.assign(response.headers.get("HX-Redirect"));
+    leave(() => location.assign(response.headers.get("HX-Redirect")));
     return { problem: "Your login has ended." };
   }
   if (response.headers.has("HX-Refresh")) {
-    location.reload();
+    leave(() => location.reload());
     return { problem: "signwatch has been upgraded." };
   }
   if (response.status === 204) return {};
@@ -76,6 +77,13 @@ async function ask(region) {
   }
   const reason = answer.querySelector("body > .notice[role=alert]")?.textContent;
   return { problem: reason ?? `The answer was not this page (HTTP ${response.status}).` };
+}
+
+// Polls go on while the next page loads, and each would otherwise start that load again.
+function leave(navigate) {
+  if (elapsed(leftAt) < TIMEOUT) return;
+  leftAt = Date.now();
+  navigate();
 }
 
 function update(region, fresh) {
