@@ -5,15 +5,23 @@ from app.core.rules.periods import from_unix_time
 from app.core.rules.roles import Role
 from app.documents import queries
 from app.documents.rules.sentences import sentence_for
+from app.documents.search import Near
 from app.reconciliation import schedule
 
 
 @route("/documents", Role.VIEWER, schemas.DocumentList)
 def list_documents(query: schemas.DocumentQuery) -> schemas.DocumentList:
     """List or search documents."""
-    page, corrected = queries.list_documents(query, cursor=query.cursor, limit=query.limit)
-    items = [schemas.Document.of(row, id=row.boldsign_id) for row in page.items]
-    return schemas.DocumentList(items=items, next_cursor=page.next_cursor, searched_for_instead=corrected)
+    near = Near.ALWAYS if query.near else Near.IF_NO_OTHER
+    results = queries.list_documents(query, cursor=query.cursor, limit=query.limit, near=near)
+    matches = {row_id: schemas.Match(values=one.values, near=one.is_near) for row_id, one in results.matches().items()}
+    return schemas.DocumentList(
+        items=[
+            schemas.ListedDocument.of(row, id=row.boldsign_id, match=matches.get(row.id)) for row in results.page.items
+        ],
+        next_cursor=results.page.next_cursor,
+        searched_for_instead=results.corrected,
+    )
 
 
 @route("/documents/<path:document_id>", Role.VIEWER, schemas.DocumentDetail)

@@ -46,7 +46,7 @@ class EventExport(_ExportQuery, EventFilter):
 
 
 class DocumentQuery(ListQuery, DocumentFilter):
-    pass
+    near: bool = Field(False, description="With yes, near matches of `q` are listed even when it has others")
 
 
 class DocumentExport(_ExportQuery, DocumentFilter):
@@ -73,6 +73,15 @@ class Document(Item):
     status: str
     environment: Environment
     created_at: datetime
+
+
+class Match(BaseModel):
+    values: list[str] = Field(description="The names, addresses or other values that matched, as they were written")
+    near: bool = Field(description="True if they only sound like `q`, or are a slip away from it")
+
+
+class ListedDocument(Document):
+    match: Match | None = Field(description="Null without `q`")
 
 
 class Signer(Item):
@@ -148,8 +157,10 @@ class EventList(Paged):
 
 
 class DocumentList(Paged):
-    items: list[Document]
-    searched_for_instead: str | None = Field(description="Set when `q` found nothing and a typo was corrected")
+    items: list[ListedDocument]
+    searched_for_instead: str | None = Field(
+        description="Set when `q` found nothing and a typo was corrected. Every item is then a near match."
+    )
 
 
 class RejectionList(Paged):

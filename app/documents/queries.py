@@ -13,10 +13,10 @@ from app.documents.rules.comparison import implies_missing_entries
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import is_open
 from app.documents.rules.record import DocumentRecord, build_record
-from app.documents.rules.search import search_words
+from app.documents.rules.search_terms import typed_words
 from app.documents.rules.summary import summarise
 from app.documents.store import documents
-from app.documents.store.lists import newest_documents
+from app.documents.store.lists import newest_documents, senders
 from app.errors import NotFoundError
 from app.events.store.facts import facts_of_documents
 from app.events.store.tombstones import tombstones_of
@@ -32,10 +32,15 @@ def environments_with_documents() -> set[Environment]:
     return {environment for environment in Environment if documents.has_documents(reader(), environment)}
 
 
-def list_documents(filters: DocumentFilter, *, cursor: str | None, limit: int) -> search.SearchResults:
+def list_documents(
+    filters: DocumentFilter, *, cursor: str | None, limit: int, near: search.Near = search.Near.NEVER
+) -> search.SearchResults:
+    """Ask for near matches only where they can be marked as such."""
     filters = filters.at(time_zone.now())
-    if search_words(filters.q):
-        return search.find(filters.q, filters, cursor=cursor, limit=limit)
+    if filters.names_a_sender:
+        filters = filters.among(senders(reader()))
+    if typed_words(filters.q):
+        return search.find(filters, near=near, cursor=cursor, limit=limit)
     return search.SearchResults(newest_documents(reader(), filters, cursor=cursor, limit=limit))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from sqlalchemy.orm import Session
 
 from app.core.concurrency import yield_to_loop
+from app.core.rules.paging import NO_BOUND
 from app.core.store.transactions import reader, write_transaction
 from app.documents.rules.columns import columns_of
 from app.documents.rules.search import search_text, vocabulary
@@ -16,6 +17,8 @@ from app.documents.store import documents, rollups, search
 from app.events.store.facts import facts_of_documents
 
 log = logging.getLogger(__name__)
+
+_CHECKED_AT_ONCE = 100
 
 
 def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = False, as_oldest: bool = False) -> None:
@@ -50,7 +53,7 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
     documents.insert_rows(session, new_rows)
     documents.update_rows(session, changes)
     search.unindex_documents(session, texts.keys() if reindex else texts.keys() - {r["id"] for r in new_rows})
-    search.index_documents(session, texts)
+    search.index_documents(session, texts, is_rebuild=reindex)
 
 
 def remove(session: Session, document_ids: Collection[str]) -> None:
@@ -70,7 +73,7 @@ def mark_words_stale(session: Session, document_ids: Collection[str]) -> None:
 
 
 def delete_unused_words(keep_going: Callable[[], None]) -> None:
-    """Deletes words that no document uses, so that typo correction cannot reveal an erased name."""
+    """Deletes words that no document uses, so that a near match cannot reveal an erased name."""
     while words := search.stale_words(reader(), limit=200):
         unused = [word for word in words if not _is_used(word)]
         with write_transaction() as session:
@@ -79,6 +82,14 @@ def delete_unused_words(keep_going: Callable[[], None]) -> None:
 
 
 def _is_used(word: str) -> bool:
+    """The index finds substrings, so any number of longer words may come before the word itself."""
+    below = NO_BOUND
+    while matches := search.matching_documents(reader(), [word], below=below, limit=_CHECKED_AT_ONCE):
+        yield_to_loop()
+        if any(word in vocabulary(text) for _, text in matches):
+            return True
+        if len(matches) < _CHECKED_AT_ONCE:
+            break
+        below = matches[-1][0]
     yield_to_loop()
-    matches = search.matching_documents(reader(), [word], limit=50)
-    return any(word in vocabulary(text) for _, text in matches)
+    return False

@@ -1,83 +1,182 @@
-"""Document search by title, person, label, metadata or id, with ranking and typo correction."""
+"""Document search. Matches come grade by grade, so that an exact one is first however old it is."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from enum import Enum, auto
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from app.core.rules.paging import NO_BOUND, Page, parse_cursor
+from app.core.concurrency import yield_to_loop
+from app.core.rules.paging import NO_BOUND, Page, page_of, parse_cursor
 from app.core.store.transactions import reader
+from app.documents.rules import near_matches
 from app.documents.rules.filters import DocumentFilter
-from app.documents.rules.search import (
-    MAX_QUERY,
-    extract_search_term,
-    near_spellings,
-    relevance,
-    search_words,
-    vocabulary,
-    without_punctuation,
-)
+from app.documents.rules.matched_values import matched_values
+from app.documents.rules.search import MAX_QUERY, document_id_in, extract_search_term, searched_values
+from app.documents.rules.search_terms import Grade, Pattern, Term, best_first, parse, score, without_redundant
 from app.documents.store.documents import Document, documents_by_id
-from app.documents.store.search import documents_of_events, known_words, matching_documents, starts_a_word
+from app.documents.store.search import documents_matching, documents_of_events, known_words
 from app.errors import InputError
+from app.events.store.facts import facts_of_documents
 
-# Matches are ranked this many at a time, the newest first. Ranking them all would take too long.
-RANKED_TOGETHER = 300
-_CORRECTIONS_TRIED = 6
-_MOST_TYPOS = 3
+# Within a grade, matches are ranked this many at a time, the newest first. Ranking them all would take too long.
+RANKED_TOGETHER = 400
+
+
+class Near(Enum):
+    """When near matches are listed."""
+
+    NEVER = auto()
+    IF_NO_OTHER = auto()
+    ALWAYS = auto()
+
+
+class Hit(NamedTuple):
+    row_id: int
+    # What the document was found by.
+    terms: list[Term]
+    is_near: bool = False
+    # Set if it was found by the id of one of its events.
+    event_id: str = ""
+
+
+class Match(NamedTuple):
+    values: list[str]
+    is_near: bool
 
 
 class SearchResults(NamedTuple):
     page: Page[Document]
-    # What was searched for instead, when the query itself found nothing.
+    # Set when only near matches were found: the query as the best of them spells it.
     corrected: str | None = None
+    hits: tuple[Hit, ...] = ()
+
+    def matches(self) -> dict[int, Match]:
+        """Why each document was found, by row id. Empty for a list that is not a search."""
+        if not self.hits:
+            return {}
+        ids = {row.id: row.boldsign_id for row in self.page.items}
+        facts, matches = facts_of_documents(reader(), ids.values()), {}
+        for hit in self.hits:
+            if document_id := ids.get(hit.row_id):
+                values = searched_values(document_id, facts.get(document_id, ()))
+                shown = [hit.event_id] if hit.event_id else matched_values(values, hit.terms)
+                matches[hit.row_id] = Match(shown, hit.is_near)
+        return matches
 
 
-def find(query: str, filters: DocumentFilter, *, cursor: str | None, limit: int) -> SearchResults:
-    if len(query) > MAX_QUERY:
+class _Position(NamedTuple):
+    """A place in the results: `skip` matches into those of `grade` that are ranked together below a row id."""
+
+    grade: int = Grade.VALUE
+    below: int = NO_BOUND
+    skip: int = 0
+
+
+class _NearMatches(NamedTuple):
+    terms: list[Term]
+    scores: dict[int, float]
+    spelling: str | None
+
+
+_NONE_NEAR = _NearMatches([], {}, None)
+
+
+def find(filters: DocumentFilter, *, near: Near, cursor: str | None, limit: int) -> SearchResults:
+    if len(filters.q) > MAX_QUERY:
         raise InputError(f"A search can be at most {MAX_QUERY} characters long.")
-    below, skip = parse_cursor(cursor, parts=2) if cursor else (NO_BOUND, 0)
-    # Keeps the query as typed if extraction leaves nothing, as with a bare `mailto:`.
-    query = extract_search_term(query) if search_words(extract_search_term(query)) else query
-    words, corrected = search_words(query), None
-    by_event = documents_of_events(reader(), query, filters) if len(words) == 1 and _may_be_an_id(query) else []
-
-    def matches(these: list[str]) -> list[tuple[int, str]]:
-        return matching_documents(reader(), these, filters, below=below, limit=max(RANKED_TOGETHER, limit))
-
-    found = matches(words)
-    # An empty later page does not trigger typo correction if the first page had matches.
-    if not (found or by_event or (cursor and matching_documents(reader(), words, filters, limit=1))):
-        for better in _corrections(words):
-            if found := matches(better):
-                words, corrected = better, " ".join(word.strip() for word in better)
-                break
-    best_first = sorted(found, key=lambda match: -relevance(words, match[1]))
-    ranked = [row_id for row_id, _ in best_first if row_id not in by_event]
-    ranked = by_event + ranked if below == NO_BOUND else ranked
-    next_cursor = None
-    if skip + limit < len(ranked):
-        next_cursor = f"{below}_{skip + limit}"
-    elif len(found) == max(RANKED_TOGETHER, limit):
-        next_cursor = f"{found[-1][0]}_0"
-    return SearchResults(Page(documents_by_id(reader(), ranked[skip : skip + limit]), next_cursor), corrected)
+    start = _Position(*parse_cursor(cursor, parts=3)) if cursor else _Position()
+    search = _Search(filters, near)
+    page = page_of(list(islice(search.hits_from(start), limit + 1)), limit, lambda found: found[0])
+    hits = tuple(hit for _, hit in page.items)
+    rows = documents_by_id(reader(), [hit.row_id for hit in hits])
+    return SearchResults(Page(rows, page.next_cursor), search.correction(), hits)
 
 
-def _may_be_an_id(query: str) -> bool:
-    return len(query) >= 4 and query.isprintable()
+class _Search:
+    def __init__(self, filters: DocumentFilter, near: Near) -> None:
+        self._filters = filters
+        self._near = near
+        self._typed = extract_search_term(filters.q)
+        self._query = parse(self._typed)
+        may_be_an_id = len(self._typed) >= 4 and self._typed.isprintable() and " " not in self._typed
+        self._by_event = documents_of_events(reader(), self._typed, filters) if may_be_an_id else {}
+        self._newest = self._read(self._query.patterns[Grade.PARTS], NO_BOUND)
+        self._has_matches = bool(self._newest or self._by_event)
+
+    def correction(self) -> str | None:
+        return None if self._has_matches else self._near_matches.spelling
+
+    def hits_from(self, start: _Position) -> Iterator[tuple[_Position, Hit]]:
+        """Each hit with the position after it. The index is read only as far as the caller goes."""
+        for grade in self._query.patterns:
+            if grade < start.grade:
+                continue
+            _, below, skip = start if grade == start.grade else _Position()
+            while True:
+                texts = self._texts(grade, below)
+                for index, hit in list(enumerate(self._ranked(grade, texts, is_first=below == NO_BOUND), 1))[skip:]:
+                    yield _Position(grade, below, index), hit
+                if len(texts) < RANKED_TOGETHER:
+                    break
+                below, skip = min(texts), 0
+
+    def _texts(self, grade: Grade, below: int) -> dict[int, str]:
+        # Every better match is also a match by parts, so usually one read has found them all.
+        if below == NO_BOUND and (grade is Grade.PARTS or len(self._newest) < RANKED_TOGETHER):
+            return self._newest
+        return self._read(self._query.patterns[grade], below)
+
+    def _read(self, pattern: Pattern, below: int) -> dict[int, str]:
+        yield_to_loop()
+        return documents_matching(reader(), pattern, self._filters, below=below, limit=RANKED_TOGETHER)
+
+    def _ranked(self, grade: Grade, texts: dict[int, str], *, is_first: bool) -> list[Hit]:
+        terms = self._query.terms
+        near = self._near_matches if grade is Grade.PARTS else _NONE_NEAR
+        scored = [
+            (score(text, terms), Hit(row_id, terms))
+            for row_id, text in texts.items()
+            if self._query.grade(text) is grade and row_id not in near.scores and row_id not in self._by_event
+        ]
+        if is_first:
+            scored += [(worth, Hit(row_id, near.terms, is_near=True)) for row_id, worth in near.scores.items()]
+        hits = [hit for _, hit in sorted(scored, key=lambda one: (-one[0], -one[1].row_id))]
+        if is_first and grade is Grade.VALUE:
+            return [Hit(row_id, terms, event_id=event_id) for row_id, event_id in self._by_event.items()] + hits
+        return hits
+
+    @cached_property
+    def _near_matches(self) -> _NearMatches:
+        """The documents that match better with a slip or a sound-alike than as typed."""
+        words = near_matches.plain_words(self._typed)
+        is_wanted = self._near is Near.ALWAYS or (self._near is Near.IF_NO_OTHER and not self._has_matches)
+        is_an_id = self._by_event or document_id_in(self._typed)
+        if not is_wanted or is_an_id or not 0 < len(words) <= near_matches.MOST_NEAR_WORDS:
+            return _NONE_NEAR
+        terms = near_matches.terms_of(words, _words_near(words))
+        # Order numbers lie close together, so the neighbours of one that exists would only be noise.
+        gaps = [near_matches.with_a_gap(word, numbers=not self._has_matches) for word in words]
+        pattern = [without_redundant([*term, *gap]) for term, gap in zip(terms, gaps, strict=True)]
+        texts = self._read(pattern, NO_BOUND)
+        for index, word in enumerate(words):
+            if gaps[index]:
+                terms[index] = best_first(near_matches.slips_of(word, texts.values()) | terms[index])
+        scores = {row_id: worth for row_id, text in texts.items() if (worth := self._gain(text, terms))}
+        if not scores:
+            return _NONE_NEAR
+        best = max(scores, key=scores.__getitem__)
+        return _NearMatches(terms, scores, near_matches.as_found(words, terms, texts[best]))
+
+    def _gain(self, text: str, near_terms: list[Term]) -> float:
+        """The score by `near_terms`, or 0 if the text matches as well as typed."""
+        if (grade := self._query.grade(text)) not in (None, Grade.PARTS):
+            return 0
+        worth = score(text, near_terms)
+        return worth if grade is None or worth > score(text, self._query.terms) else 0
 
 
-def _corrections(words: list[str]) -> Iterator[list[str]]:
-    if (plain := without_punctuation(words)) and plain != words:
-        yield (words := plain)
-    # A prefix of a known word is not a typo: the user may still be typing.
-    typos = [word for word in dict.fromkeys(vocabulary(" ".join(words))) if not starts_a_word(reader(), word)]
-    if not 0 < len(typos) <= _MOST_TYPOS:
-        return
-    # A word with no near spelling is kept, because it may be the middle of a longer word.
-    choices = [known_words(reader(), near_spellings(typo)) or [typo] for typo in typos]
-    for fixes in islice(product(*choices), _CORRECTIONS_TRIED):
-        better = words
-        for typo, fix in zip(typos, fixes, strict=True):
-            better = [word.replace(typo, fix) for word in better]
-        if better != words:
-            yield better
+def _words_near(words: list[str]) -> list[str]:
+    words = list(filter(near_matches.may_be_misspelled, words))
+    spellings = {one for word in words for one in near_matches.spellings_to_look_up(word)}
+    return known_words(reader(), spellings, set(map(near_matches.sound_of, words)))

@@ -14,6 +14,7 @@ from app.documents import by_person, queries
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.milestones import ATTENTION_LABELS, Milestone
 from app.documents.rules.search import document_id_in, extract_search_term
+from app.documents.search import Near
 from app.errors import NotFoundError
 from app.reconciliation import api_settings, downloads, schedule
 from app.web import query_args
@@ -30,18 +31,18 @@ _SUGGESTIONS = 6
 @requires(Role.VIEWER)
 def page() -> str:
     filters = requested_filter()
-    found, corrected = queries.list_documents(filters, cursor=query_args.text("cursor"), limit=PAGE_SIZE)
+    results = queries.list_documents(filters, cursor=query_args.text("cursor"), limit=PAGE_SIZE, near=Near.ALWAYS)
     query, elsewhere = filters.q, None
     if query and filters.environment:
         other = next(one for one in type(filters.environment) if one is not filters.environment)
-        other_filters = filters.model_copy(update={"q": corrected or query, "environment": other})
-        matches = queries.list_documents(other_filters, cursor=None, limit=1)
-        elsewhere = other if matches.page.items else None
+        other_filters = filters.model_copy(update={"environment": other})
+        elsewhere = other if queries.list_documents(other_filters, cursor=None, limit=1).page.items else None
     return render_template(
         "documents/page.html",
-        found=found,
+        found=results.page,
+        matches=results.matches(),
         query=query,
-        corrected=corrected,
+        corrected=results.corrected,
         elsewhere=elsewhere,
         filters=filters.at(time_zone.now()),
         statuses=[(status, label) for status, (label, _) in STATUS_STYLES.items()],
@@ -57,9 +58,15 @@ def page() -> str:
 def suggestions() -> str:
     if not (query := query_args.text("q")):
         return ""
-    found, corrected = queries.list_documents(DocumentFilter(q=query), cursor=None, limit=_SUGGESTIONS)
-    person = by_person.known_email(query) if found.items and not corrected else None
-    return render_template("documents/_suggestions.html", query=query, found=found, corrected=corrected, person=person)
+    results = queries.list_documents(DocumentFilter(q=query), cursor=None, limit=_SUGGESTIONS, near=Near.ALWAYS)
+    return render_template(
+        "documents/_suggestions.html",
+        query=query,
+        found=results.page,
+        matches=results.matches(),
+        corrected=results.corrected,
+        person=by_person.known_email(query) if results.page.items and not results.corrected else None,
+    )
 
 
 @blueprint.get("/documents/<path:document_id>")

@@ -24,9 +24,10 @@ def conditions(filters: DocumentFilter) -> list[sa.ColumnElement[bool]]:
     found = all_equal(
         (Document.environment, filters.environment),
         (Document.status, filters.status),
-        (Document.sender_email, filters.sender),
         (Document.was_viewed, filters.viewed),
     )
+    if filters.sender:
+        found.append(Document.sender_email.in_(filters.sender_emails))
     if time is not Document.created_at:
         found.append(time.is_not(None))
     if since:
@@ -51,6 +52,22 @@ def newest_documents(session: Session, filters: DocumentFilter, *, cursor: str |
     for environment in [filters.environment] if filters.environment else Environment:
         rows += session.scalars(query.where(*conditions(filters.model_copy(update={"environment": environment}))))
     return page_of(sorted(rows, key=position, reverse=True), limit, position)
+
+
+def senders(session: Session) -> list[tuple[str, str]]:
+    """Each sender's latest name, and address. It steps through the index from one address to the next."""
+    found = []
+    for environment in Environment:
+        here = Document.environment == environment
+        first = sa.select(sa.func.min(Document.sender_email).label("email")).where(here, Document.sender_email > "")
+        emails = first.cte(recursive=True)
+        following = sa.select(sa.func.min(Document.sender_email)).where(here, Document.sender_email > emails.c.email)
+        emails = emails.union_all(sa.select(following.scalar_subquery()).where(emails.c.email.is_not(None)))
+        name = sa.select(Document.sender_name).where(here, Document.sender_email == emails.c.email)
+        latest = name.where(Document.sender_name != "").order_by(Document.created_at.desc(), Document.id.desc())
+        rows = session.execute(sa.select(latest.limit(1).scalar_subquery(), emails.c.email).select_from(emails))
+        found += [(name or email, email) for name, email in rows if email]
+    return found
 
 
 def count_needing_attention(

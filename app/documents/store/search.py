@@ -1,6 +1,6 @@
 """The trigram index of documents: an FTS5 table on SQLite, a table with a pg_trgm index on PostgreSQL."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -10,7 +10,9 @@ from app.core.rules.paging import NO_BOUND
 from app.core.store.base import Base, Conditions, as_dict, dialect_of, table_of
 from app.core.store.bulk import BulkInsert, Rows, ignore_conflicts
 from app.documents.rules.filters import DocumentFilter
+from app.documents.rules.near_matches import sound_of
 from app.documents.rules.search import vocabulary
+from app.documents.rules.search_terms import Needle, Pattern
 from app.documents.store.documents import Document
 from app.documents.store.lists import ONLY_OPEN, conditions
 from app.events.store.events import Event
@@ -22,11 +24,13 @@ _DELETE = _index.delete().where(_index.c.rowid == sa.bindparam("row_id"))
 
 
 class SearchWord(Base):
-    """The vocabulary for typo correction: the words of the indexed documents."""
+    """The vocabulary for near matches: the words of the indexed documents."""
 
     __tablename__ = "search_words"
 
     word: Mapped[str] = mapped_column(primary_key=True)
+    # None for a word from before format 4, until a document that has it is indexed again.
+    sound: Mapped[str | None] = mapped_column(index=True)
 
 
 class StaleWord(Base):
@@ -38,14 +42,28 @@ class StaleWord(Base):
 
 
 _insert_texts = BulkInsert(_index, ("rowid", "terms"))
-_insert_words = BulkInsert(table_of(SearchWord), ("word",), ignore_conflicts)
+_insert_words = BulkInsert(table_of(SearchWord), ("word", "sound"), ignore_conflicts)
+_replace_words = BulkInsert(
+    table_of(SearchWord),
+    ("word", "sound"),
+    lambda insert: insert.on_conflict_do_update(
+        index_elements=["word"],
+        set_={"sound": insert.excluded.sound},
+        where=SearchWord.sound.is_distinct_from(insert.excluded.sound),
+    ),
+)
 _insert_stale = BulkInsert(table_of(StaleWord), ("word",), ignore_conflicts)
 
 
-def index_documents(session: Session, texts: Mapping[int, str]) -> None:
+def index_documents(session: Session, texts: Mapping[int, str], *, is_rebuild: bool) -> None:
     # FTS5 writes a new segment whenever a row id is lower than the one before it.
     _insert_texts(session, sorted(texts.items()))
-    _insert_words(session, [(word,) for word in sorted(set(vocabulary("".join(texts.values()))))])
+    words = [(word, sound_of(word)) for word in _words_in(texts.values())]
+    (_replace_words if is_rebuild else _insert_words)(session, words)
+
+
+def _words_in(texts: Iterable[str]) -> list[str]:
+    return sorted(set(vocabulary(" ".join(texts))))
 
 
 def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
@@ -55,7 +73,7 @@ def unindex_documents(session: Session, row_ids: Collection[int]) -> None:
 
 def mark_words_stale(session: Session, row_ids: Collection[int]) -> None:
     texts = session.scalars(sa.select(_index.c.terms).where(_index.c.rowid.in_(row_ids)))
-    _insert_stale(session, [(word,) for word in sorted(set(vocabulary("".join(texts))))])
+    _insert_stale(session, [(word,) for word in _words_in(texts)])
 
 
 def stale_words(session: Session, *, limit: int) -> list[str]:
@@ -79,48 +97,51 @@ def merge_segments(session: Session, *, is_first: bool) -> bool:
     return bool(session.scalar(changes) - before > 1)
 
 
-def starts_a_word(session: Session, start: str) -> bool:
-    following = session.scalar(sa.select(sa.func.min(SearchWord.word)).where(SearchWord.word >= start))
-    return following is not None and following.startswith(start)
-
-
-def known_words(session: Session, candidates: Sequence[str]) -> list[str]:
-    """The candidates that are in the vocabulary, in the order given."""
-    known = set(session.scalars(sa.select(SearchWord.word).where(SearchWord.word.in_(candidates))))
-    return [word for word in candidates if word in known]
+def known_words(session: Session, spellings: Collection[str], sounds: Collection[str]) -> list[str]:
+    """The words of the vocabulary that have one of these spellings or sounds."""
+    query = sa.select(SearchWord.word).where(SearchWord.word.in_(spellings) | SearchWord.sound.in_(sounds))
+    return list(session.connection().scalars(query)) if spellings else []
 
 
 def matching_documents(
-    session: Session,
-    words: Sequence[str],
-    filters: DocumentFilter | None = None,
-    *,
-    only_open: bool = False,
-    below: int = NO_BOUND,
-    limit: int,
+    session: Session, words: Sequence[str], *, only_open: bool = False, below: int = NO_BOUND, limit: int
 ) -> list[tuple[int, str]]:
     """The newest documents whose text holds every word, as row ids with that text."""
+    return list(_matching(session, [[tuple(words)]], [ONLY_OPEN] if only_open else [], below, limit).items())
+
+
+def documents_matching(
+    session: Session, pattern: Pattern, filters: DocumentFilter, *, below: int, limit: int
+) -> dict[int, str]:
+    """The texts of the newest documents that match, by row id."""
+    return _matching(session, pattern, conditions(filters), below, limit)
+
+
+def _matching(session: Session, pattern: Pattern, where: Conditions, below: int, limit: int) -> dict[int, str]:
     find = _matching_on_sqlite if dialect_of(session) == "sqlite" else _matching_on_postgresql
-    where = (conditions(filters) if filters else []) + ([ONLY_OPEN] if only_open else [])
-    return list(as_dict(find(session, words, where, below, limit)).items())
+    return as_dict(find(session, pattern, where, below, limit))
 
 
-def _matching_on_sqlite(session: Session, words: Sequence[str], where: Conditions, below: int, limit: int) -> Rows:
+def _holds(pattern: Pattern, contains: Callable[[str], sa.ColumnElement[bool]]) -> Conditions:
+    return [sa.or_(*(sa.and_(*map(contains, needle)) for needle in needles)) for needles in pattern]
+
+
+def _matching_on_sqlite(session: Session, pattern: Pattern, where: Conditions, below: int, limit: int) -> Rows:
     query = sa.select(_index)
-    if max(map(len, words)) > 1:
-        query = query.where(sa.literal_column("document_search").op("MATCH")(_trigram_query(words)))
+    if trigrams := _trigram_query(pattern):
+        query = query.where(sa.literal_column("document_search").op("MATCH")(trigrams))
     # The filters come before the text check, which costs a read for each candidate.
     query = query.where(*_sqlite_filter(session, where), _index.c.rowid < below)
-    query = query.where(*(sa.func.instr(_index.c.terms, word) > 0 for word in words))
+    query = query.where(*_holds(pattern, lambda part: sa.func.instr(_index.c.terms, part) > 0))
     return session.execute(query.order_by(_index.c.rowid.desc()).limit(limit)).all()
 
 
-def _matching_on_postgresql(session: Session, words: Sequence[str], where: Conditions, below: int, limit: int) -> Rows:
+def _matching_on_postgresql(session: Session, pattern: Pattern, where: Conditions, below: int, limit: int) -> Rows:
     """Scans the newest rows, then uses the trigram index. Unaided, the planner scans the table for a rare word."""
 
     def among(rows: sa.FromClause) -> sa.Select[int, str]:
         query = sa.select(rows.c.rowid, rows.c.terms).where(
-            *(rows.c.terms.contains(word, autoescape=True) for word in words)
+            *_holds(pattern, lambda part: rows.c.terms.contains(part, autoescape=True))
         )
         if where:
             query = query.where(sa.exists().where(Document.id == rows.c.rowid, *where))
@@ -135,20 +156,19 @@ def _matching_on_postgresql(session: Session, words: Sequence[str], where: Condi
     return session.execute(among(_index).where(position < below).order_by(position.desc())).all()
 
 
-def documents_of_events(session: Session, id_start: str, filters: DocumentFilter) -> list[int]:
-    """Row ids of the documents that have an event whose id starts with `id_start`."""
-    document_ids = set()
+def documents_of_events(session: Session, id_start: str, filters: DocumentFilter) -> dict[int, str]:
+    """The ids of events that start with `id_start`, by the row id of their document, the newest first."""
+    event_ids: dict[str | None, str] = {}
     for start in {id_start, id_start.lower()}:
         following = sa.select(Event.boldsign_id, Event.document_id).where(Event.boldsign_id >= start)
         rows = session.execute(following.order_by(Event.boldsign_id).limit(20))
-        document_ids |= {document_id for event_id, document_id in rows if event_id.startswith(start)}
-    if not document_ids:
-        return []
+        event_ids |= {document_id: event_id for event_id, document_id in rows if event_id.startswith(start)}
+    if not event_ids:
+        return {}
     # The filter is a result column, because in the WHERE clause a planner may scan the filter's index instead.
-    query = sa.select(Document.id, sa.and_(sa.true(), *conditions(filters))).where(
-        Document.boldsign_id.in_(document_ids)
-    )
-    return sorted((row_id for row_id, passes in session.execute(query) if passes), reverse=True)
+    query = sa.select(Document.id, Document.boldsign_id, sa.and_(sa.true(), *conditions(filters)))
+    found = session.execute(query.where(Document.boldsign_id.in_(event_ids)))
+    return {row_id: event_ids[document_id] for row_id, document_id, passes in sorted(found, reverse=True) if passes}
 
 
 def _sqlite_filter(session: Session, where: Conditions) -> Conditions:
@@ -163,13 +183,24 @@ def _sqlite_filter(session: Session, where: Conditions) -> Conditions:
     return [this_one.scalar_subquery().is_not(None)]
 
 
-def _trigram_query(words: Sequence[str]) -> str:
-    def quoted(trigrams: Collection[str]) -> list[str]:
-        return ['"' + trigram.replace('"', '""') + '"' for trigram in sorted(trigrams)]
+def _trigram_query(pattern: Pattern) -> str:
+    """Empty if the index cannot narrow the search."""
+    groups = [[_trigrams(needle) for needle in needles] for needles in pattern]
+    if usable := [group for group in groups if all(group)]:
+        return " AND ".join("(" + " OR ".join(f"({_quoted(one, 'AND')})" for one in group) + ")" for group in usable)
+    # Every group has a needle that is shorter than a trigram, so match any trigram that starts with it.
+    for needles in pattern:
+        if min(map(len, longest := [max(needle, key=len) for needle in needles])) > 1:
+            endings = [chr(code) for code in range(32, 127)]
+            return _quoted({(part + ending)[:3] for part in longest for ending in endings}, "OR")
+    return ""
 
-    # Non-overlapping trigrams are nearly as selective as all of them, and each match is rechecked anyway.
-    starts = {(word, min(index, len(word) - 3)) for word in words if len(word) >= 3 for index in range(0, len(word), 3)}
-    if starts:
-        return " ".join(quoted({word[index : index + 3] for word, index in starts}))
-    # Every word is shorter than a trigram, so match any trigram that starts with the longest word.
-    return " OR ".join(quoted({max(words, key=len) + chr(code) for code in range(32, 127)}))
+
+def _trigrams(needle: Needle) -> set[str]:
+    """Non-overlapping trigrams are nearly as selective as all of them, and each match is rechecked anyway."""
+    long_enough = [part for part in needle if len(part) >= 3]
+    return {part[min(index, len(part) - 3) :][:3] for part in long_enough for index in range(0, len(part), 3)}
+
+
+def _quoted(trigrams: Collection[str], operator: str) -> str:
+    return f" {operator} ".join('"' + trigram.replace('"', '""') + '"' for trigram in sorted(trigrams))
