@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks import backfill, browser, busy, commands, forwarding, pages, receiving
+from benchmarks import backfill, browser, busy, commands, forwarding, pages, receiving, search
 from benchmarks.history import history
 from tests.support import programs
 from tests.support.postgresql import Cluster
 
 ON_A_HISTORY = ("pages", "commands", "ingest", "browser", "busy")
-PARTS = ("receiving", "forwarding", "backfill", *ON_A_HISTORY)
+PARTS = ("receiving", "forwarding", "backfill", "search", *ON_A_HISTORY)
 
 
 @click.command()
@@ -34,6 +34,8 @@ def main(databases, seed, parts, events, keep):
                 continue
             with Cluster(durable=True) if database == "postgresql" else nullcontext() as cluster:
                 on_a_new_database(cluster, parts, seed)
+                if "search" in parts:
+                    search.measure(cluster, folder.resolve(), seed=seed)
                 if set(parts) & set(ON_A_HISTORY):
                     on_a_history(cluster, parts, seed, folder.resolve(), events)
 

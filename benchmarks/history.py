@@ -53,13 +53,17 @@ def _simulate(batches, events, seed, start):
     batches.put([])
 
 
-@contextmanager
 def history(cluster, folder, events, *, seed):
-    """An installation that holds a history. It is built once in `folder`, and copied by the product's own commands."""
-    source = {"SIGNWATCH_DATA_DIR": str(folder / str(events)), "SIGNWATCH_SECRET_KEY": "k" * 32}
-    if not (backup := folder / f"{events}.backup").exists():
+    return kept(cluster, folder, str(events), lambda site: fill(site, events, seed=seed))
+
+
+@contextmanager
+def kept(cluster, folder, name, build):
+    """An installation that `build` fills. It is built once in `folder`, and copied by the product's own commands."""
+    source = {"SIGNWATCH_DATA_DIR": str(folder / name), "SIGNWATCH_SECRET_KEY": "k" * 32}
+    if not (backup := folder / f"{name}.backup").exists():
         site = Site(source)
-        fill(site, events, seed=seed)
+        build(site)
         site.close()
         timed_command(source, "backup", backup)
     with fresh_settings(cluster) as settings:

@@ -71,9 +71,10 @@ def test_filters_narrow_a_search_and_a_match_in_test_is_pointed_out(site, found,
 def test_pages_of_matches_leave_none_out(site, monkeypatch):
     monkeypatch.setattr("app.documents.search.RANKED_TOGETHER", 5)
     site.deliver(*(event(documentId=f"d{n}", messageTitle="Lease" if n % 2 else "Release") for n in range(12)))
-    assert sorted(one["id"] for one in site.items("documents", q="lease", limit=2)) == sorted(
-        f"d{n}" for n in range(12)
-    )
+    site.deliver(event(documentId="near", messageTitle="Leese"))
+    ids = [one["id"] for one in site.items("documents", q="lease", limit=2, near="yes")]
+    assert ids[:6] == [f"d{n}" for n in range(11, 0, -2)]
+    assert sorted(ids[6:]) == [*sorted(f"d{n}" for n in range(0, 12, 2)), "near"]
 
 
 def test_no_query_is_an_error(site, found):

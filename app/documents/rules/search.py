@@ -83,7 +83,7 @@ def searched_values(document_id: str, facts: Iterable[Fact]) -> dict[str, Kind]:
         for signer in signers:
             values.setdefault(signer.phone, Kind.PHONE)
     values.pop("", None)
-    return values | {document_id: verbatim}
+    return {document_id: verbatim} | values
 
 
 def search_text(document_id: str, state: DocumentState) -> str:
@@ -99,7 +99,7 @@ def _forms(value: str, kind: Kind) -> list[str]:
     if kind is Kind.PHONE:
         return [key_of(phone_numbers.stored_form(normalise(value)))]
     plain = normalise(value)
-    if kind is Kind.VERBATIM or len(value) > MAX_QUERY:
+    if value.isascii() and (kind is Kind.VERBATIM or len(value) > MAX_QUERY):
         return [plain]
     words = words_of(value)
     latin = words if (spaced := " ".join(words)).isascii() else romanised(words)

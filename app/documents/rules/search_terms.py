@@ -132,7 +132,7 @@ def _term(word: str, *, is_last: bool) -> Term:
     start = _UNFINISHED if is_last else _START
     # One or two letters match only the start of a word.
     loosest = f" {plain}" if len(plain) < 3 and plain.isalnum() else plain
-    if not "".join(words).isascii():
+    if not ("".join(words).isascii() or is_address(plain)):
         return {_spaced(words): WHOLE, (EARLIER_FORMAT, loosest): _INSIDE}
     term: Term = {(loosest,): _INSIDE}
     if plain.isalnum():
@@ -168,8 +168,10 @@ def _however_joined(words: list[str], edge: str = "") -> list[Needle]:
 def _values(typed: list[str]) -> list[Needle]:
     """Needles for a value that is the whole query."""
     plain, words = normalise(query := " ".join(typed)), words_of(query)
+    if is_address(plain) and len(typed) == 1:
+        return [(f"| {plain} |",)]
     literal = [(f"| {plain} |",)] if "".join(words).isascii() else []
-    others = _however_joined(words, "|") if words and not is_address(plain) else []
+    others = _however_joined(words, "|") if words else []
     number = phone_numbers.readings(plain)
     phones = [(f"| {key_of(digits)} |",) for digits in number.whole] if number else []
     return list(dict.fromkeys(literal + others + phones))
