@@ -30,4 +30,4 @@ def test_documents_are_found_by_title_signer_email_or_id(site):
         event(documentId="4f9c-77", messageTitle="Office lease"), event(messageTitle="Other", signerDetails=[])
     )
     for query in ("OFFICE", "signer 1", "signer1@example.com", " 4f9c-77\n"):
-        assert site.admin.texts(f"/documents?q={query}", "td.lead") == ["Office lease"]
+        assert site.admin.texts(f"/documents?q={query}", "td.lead a") == ["Office lease"]

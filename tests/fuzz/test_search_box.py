@@ -8,7 +8,7 @@ from tests.support.scale import scaled
 PIECES = """" ' % _ \\ * ( NEAR( OR <a@b> mailto: https://app.boldsign.com/?documentId= agreement agreemnt ﷽ 契 İ"""
 QUERY = st.lists(st.sampled_from([*PIECES.split(), " ", "\x00", "\u200b"]) | st.text(), max_size=12).map("".join)
 TIMES = ["0001-01-01", "9999-12-31", "9999-12-31T23:59:59-23:59", "0001-01-01T00:00+23:59", "2026-02-30"]
-CURSORS = ["0_0", "-1_-1", f"{'9' * 18}_{'9' * 18}", f"-{'9' * 18}_1", "1"]
+CURSORS = ["0_0", "0_0_0", "-1_-1_-1", f"3_{'9' * 18}_{'9' * 18}", f"9_-{'9' * 18}_1", "1"]
 FILTERS = st.fixed_dictionaries(
     {},
     optional={

@@ -41,7 +41,7 @@ def plain_words(query: str) -> list[str]:
     words = []
     for word in typed_words(query):
         plain = normalise(word).strip(punctuation).removesuffix("'s")
-        words += [plain] if is_address(plain) else romanised(words_of(word if not word.isascii() else plain))
+        words += typed_words(plain) if is_address(plain) else romanised(words_of(word if not word.isascii() else plain))
     return words[:MOST_WORDS]
 
 
