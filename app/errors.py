@@ -9,6 +9,14 @@ class InputError(SignwatchError):
     """A setting, an argument or a form field is wrong."""
 
 
+class ConflictError(InputError):
+    """The form was drawn before someone else's change, which saving it would undo."""
+
+
+class UnchangedError(SignwatchError):
+    """What was asked for already holds. It is no failure: a page says so in grey, and a command exits with 0."""
+
+
 class NotFoundError(SignwatchError):
     pass
 

@@ -5,7 +5,7 @@ import sys
 import click
 
 from app.cli import backups, demo, destinations, doctor, erase, export, rebuild, reconcile, serve, users, webhooks
-from app.errors import SignwatchError
+from app.errors import SignwatchError, UnchangedError
 
 
 @click.group(
@@ -44,6 +44,8 @@ def main() -> None:
         # Prints one line, where Click's default error output takes several.
         click.echo(f"Error: {' '.join(error.format_message().split())}", err=True)
         sys.exit(error.exit_code)
+    except UnchangedError as error:
+        click.echo(error, err=True)
     except SignwatchError as error:
         sys.exit(f"Error: {error}")
     except click.Abort:

@@ -54,6 +54,15 @@ def actor() -> str:
     return str(g.get("actor", "signwatch"))
 
 
+def set_seen_versions(versions: list[str]) -> None:
+    """Names what the actor's form showed, for `core/changes.py`, until the request ends."""
+    g.seen_versions = versions
+
+
+def seen_versions() -> list[str]:
+    return list(g.get("seen_versions", []))
+
+
 def per_app(create: Callable[[], T]) -> Callable[[], T]:
     """Returns a getter for in-memory state that each app, and so each worker, creates on first use."""
 

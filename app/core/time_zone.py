@@ -31,12 +31,15 @@ def problem() -> str:
     try:
         _zone(saved_settings.value(OPTION))
     except InputError as error:
-        return f"{error} Days follow UTC until SIGNWATCH_TIME_ZONE is mended."
+        return f"{error} Days follow UTC until SIGNWATCH_TIME_ZONE is fixed."
     return ""
 
 
 def save(typed: str) -> None:
-    saved_settings.save({OPTION: _zone(typed).key})
+    zone = _zone(typed).key
+    # UTC is what applies while nothing is saved.
+    text = "" if zone == "UTC" and not saved_settings.value(OPTION) else zone
+    saved_settings.save({OPTION: text}, unchanged=f"Nothing changed: days already follow {zone}.")
 
 
 def _zone(typed: str) -> ZoneInfo:

@@ -9,11 +9,18 @@ from flask_wtf.csrf import CSRFError
 from htmx_flask import request
 from werkzeug.exceptions import HTTPException
 
-from app.errors import InputError, NotFoundError, SignwatchError, StorageError
+from app.errors import ConflictError, InputError, NotFoundError, SignwatchError, StorageError
 
 log = logging.getLogger(__name__)
 
-_TITLES = {400: "That did not work", 403: "Not for your role", 404: "Not found", 503: "The database is away"}
+_STATUSES = ((NotFoundError, 404), (ConflictError, 409), (InputError, 400))
+_TITLES = {
+    400: "That did not work",
+    409: "This page was out of date",
+    403: "Not for your role",
+    404: "Not found",
+    503: "The database is away",
+}
 _MESSAGES = {
     404: "There is nothing at this address. Check the link, or search for the document.",
     413: "That is more than any form here takes (256 KB).",
@@ -43,7 +50,7 @@ def _http_error(error: HTTPException) -> Response:
 def _signwatch_error(error: SignwatchError) -> Response:
     if isinstance(error, StorageError):
         return _database_unavailable(error)
-    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 502
+    status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 502)
     return _error_response(status, str(error))
 
 

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 from urllib.parse import urlsplit
 
 import flask
 from anyascii import anyascii
-from flask import flash, redirect, url_for
+from flask import flash, get_flashed_messages, redirect, render_template, url_for
 from htmx_flask import make_response, request
 from werkzeug import Response
 from werkzeug.utils import secure_filename
 
 from app.core.context import settings
+
+Tone = Literal["good", "neutral", "warning", "bad"]
 
 # Browsers read `//host` and `/\host` as other sites, and skip control characters while doing so.
 _OWN_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
@@ -23,15 +26,27 @@ def redirect_to(url: str) -> Response:
     return response
 
 
-def flash_to(message: str, endpoint: str, **values: str | int | None) -> Response:
-    flash(message)
-    return redirect_to(url_for(endpoint, **values))  # type: ignore[arg-type]
+def flash_to(message: str, endpoint: str, *, tone: Tone = "good", **values: str | int | None) -> Response:
+    return _flash_at(url_for(endpoint, **values), message, tone)  # type: ignore[arg-type]
 
 
-def flash_back(message: str, *, tone: str = "good") -> Response:
-    """Flashes the message and redirects to the referring page."""
+def flash_back(message: str, *, tone: Tone = "good") -> Response:
+    """Loads the referring page again, with the message."""
+    return _flash_at(local_path(request.referrer), message, tone)
+
+
+def show_result(message: str, *, tone: Tone = "good") -> Response:
+    """Shows the message in the form and keeps what is typed there. For a test, which changes nothing on the page."""
+    if request.htmx:
+        return flask.make_response(render_template("layout/_result.html", message=message, tone=tone))
+    return flash_back(message, tone=tone)
+
+
+def _flash_at(url: str, message: str, tone: Tone) -> Response:
+    # Drops any message that no page has shown yet, so that it cannot appear beside this one.
+    get_flashed_messages()
     flash(message, tone)
-    return redirect_to(local_path(request.referrer))
+    return redirect_to(url)
 
 
 def local_path(url: str | None) -> str:

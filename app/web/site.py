@@ -5,7 +5,7 @@ from htmx_flask import Htmx
 from werkzeug.routing import IntegerConverter
 from werkzeug.utils import find_modules, import_string
 
-from app.web import access, errors, formatting, security
+from app.web import access, errors, formatting, forms, security
 
 
 class _RowId(IntegerConverter):
@@ -21,6 +21,7 @@ def register_pages(app: Flask) -> None:
     access.init_app(app)
     security.init_app(app)
     errors.init_app(app)
+    forms.init_app(app)
     formatting.init_app(app)
     for name in find_modules("app.web"):
         if blueprint := getattr(import_string(name), "blueprint", None):

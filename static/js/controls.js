@@ -21,21 +21,6 @@ document.addEventListener("keydown", (event) => {
   document.getElementById("search")?.select();
 });
 
-// A preview's button confirms what was counted, which must not differ from what the form shows.
-document.addEventListener("input", ({ target }) => target.form?.querySelector(".outcome:has(button)")?.replaceChildren());
-
-// htmx drops error answers by default, but a form's belongs beside its button.
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.isError && detail.target.matches(".outcome") && detail.serverResponse.startsWith("<p ")) {
-    detail.shouldSwap = true;
-  }
-});
-
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.successful || !detail.target?.matches(".outcome") || detail.xhr.responseText.startsWith("<p ")) return;
-  detail.target.innerHTML = '<p class="notice bad" role="alert">signwatch did not answer. Try again.</p>';
-});
-
 for (const here of document.querySelectorAll(".side [aria-current], .tabs [aria-current]")) {
   here.scrollIntoView({ block: "nearest", inline: "center" });
 }
