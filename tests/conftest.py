@@ -35,11 +35,8 @@ def patient_product(monkeypatch):
         "app.receiving.intake.WRITE_TIMEOUT",
         "app.receiving.liveness._PROBE_TIMEOUT",
         "app.alerting.storage_alarm._SYNC_TIMEOUT",
-        "app.reconciliation.clients.documents_api.TIMEOUT",
-        "app.alerting.clients.apprise_client.TIMEOUT",
-        "app.alerting.clients.http_client.TIMEOUT",
-        "apprise.URLBase.socket_connect_timeout",
-        "apprise.URLBase.socket_read_timeout",
+        "app.core.clients.outbound.TIMEOUT",
+        "app.core.clients.outbound.LONG_TIMEOUT",
     ):
         monkeypatch.setattr(limit, PATIENCE)
     monkeypatch.setitem(write_transaction.__wrapped__.__kwdefaults__, "timeout", PATIENCE)

@@ -7,6 +7,7 @@ from app.alerting import notifications, self_checks, uptime
 from app.alerting.clients import http_client
 from app.config import unquoted
 from app.core import restore_pause, saved_settings
+from app.core.clients.failures import bad_status
 from app.errors import InputError, SendError
 from app.receiving.liveness import storage_health
 from app.urls import parse_url
@@ -67,4 +68,4 @@ def _fetch(url: str) -> None:
     if reply.was_diverted:
         raise SendError("It redirects to another page, such as a login. Use the check's own URL.")
     if reply.status >= 300:
-        raise SendError(f"It answered with status {reply.status}.")
+        raise SendError(bad_status(reply.status))

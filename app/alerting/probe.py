@@ -10,6 +10,7 @@ from datetime import datetime
 from app.alerting import self_checks
 from app.alerting.clients import http_client
 from app.alerting.rules.checks import ProbeRecord
+from app.core.clients.failures import bad_status
 from app.core.context import settings, vault
 from app.errors import SendError
 from app.events.store.webhooks import RECEIVER_PATH
@@ -30,7 +31,7 @@ def try_now() -> datetime | None:
     if 300 <= reply.status < 400:
         raise SendError(f"It answered with a redirect ({reply.status}), where BoldSign needs a 200.")
     if reply.status != 200:
-        raise SendError(f"It answered with status {reply.status}.")
+        raise SendError(bad_status(reply.status))
     if reply.body != answer_to(query):
         raise SendError("Something answered, but not this installation of signwatch.")
     return reply.certificate_ends_at

@@ -8,10 +8,10 @@ from functools import partial
 from sqlalchemy.orm import Session
 
 from app.alerting import channels
-from app.alerting.clients import apprise_client
 from app.alerting.notifications import CARRIER
 from app.alerting.rules.messages import Notification
 from app.core import clock, outbox, restore_pause
+from app.core.clients import outbound
 from app.core.leases import Claim
 from app.core.store.outbox import OutboxMessage, by_topic, move_to_back, queue_heads
 from app.core.store.transactions import reader, write_transaction
@@ -29,7 +29,7 @@ def send_due() -> list[threading.Thread]:
     started = []
     for head in [] if restore_pause.is_paused() else queue_heads(reader(), CARRIER, due_at=datetime.now(UTC)):
         started += outbox.drain_in_thread(
-            CARRIER, head.queue, partial(_drain, head.queue), job="notifications", seconds=2 * apprise_client.TIMEOUT
+            CARRIER, head.queue, partial(_drain, head.queue), job="notifications", seconds=2 * outbound.LONG_TIMEOUT
         )
     return started
 

@@ -45,7 +45,7 @@ def test_an_api_a_channel_and_a_destination_that_hang_hold_up_nothing_else(drill
         drill.until(service.called.is_set)
     drill.until(lambda: server.items("destinations")[0]["state"] == "failing")
     if LONG:
-        drill.said("API did not answer within")
+        drill.said("no answer within 20 seconds")
         drill.said("Could not send notification")
     drill.settle()
     assert set(drill.traffic.statuses) == {200}

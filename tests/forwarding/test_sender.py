@@ -160,7 +160,7 @@ def test_a_destination_that_never_answers_times_out(site, listen):
     add(site, silent, timeout_seconds=1)
     site.deliver(event())
     forward(site)
-    assert "No answer within 1 s" in site.admin.text("/forwarding/1")
+    assert "no answer within 1 second." in site.admin.text("/forwarding/1")
 
 
 @on("sqlite")

@@ -40,19 +40,17 @@ class Listener:
                 self.end_headers()
                 self.wfile.write(reply)
 
-            do_GET = do_POST = respond  # noqa: N815
+            do_GET = do_POST = do_CONNECT = respond  # noqa: N815
 
             def log_message(self, *_):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate)
-            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+            self._server.socket = server_context(certificate).wrap_socket(self._server.socket, server_side=True)
         address = f"127.0.0.1:{self._server.server_port}"
         self.url = f"{'https' if certificate else 'http'}://{address}"
-        self.channel = f"json://{address}/private-token?cto={PATIENCE}&rto={PATIENCE}"
+        self.channel = f"{'jsons' if certificate else 'json'}://{address}/private-token?cto={PATIENCE}&rto={PATIENCE}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
@@ -77,8 +75,8 @@ class Listener:
 
 
 @contextmanager
-def mail_server():
-    """Yields a channel's URL and the list that its mail arrives in."""
+def mail_server(**options):
+    """Yields a channel's URL and the list that its mail arrives in. `options` are aiosmtpd's."""
     inbox = []
 
     class Handler:
@@ -87,13 +85,24 @@ def mail_server():
             return "250 OK"
 
     controller = Controller(
-        Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost", ready_timeout=PATIENCE
+        Handler(),
+        hostname="127.0.0.1",
+        port=free_port(),
+        server_hostname="localhost",
+        ready_timeout=PATIENCE,
+        **options,
     )
     controller.start()
     try:
         yield f"mailto://127.0.0.1:{controller.port}?from=signwatch@example.com&to=oncall@example.com", inbox
     finally:
         controller.stop()
+
+
+def server_context(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    return context
 
 
 def write_certificate(path, *, days):

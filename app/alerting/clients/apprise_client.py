@@ -3,6 +3,7 @@
 import inspect
 import logging
 import re
+import sys
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -10,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 from app.alerting.clients import http_client
 from app.alerting.rules.incidents import Severity
 from app.alerting.rules.messages import Notification
+from app.core.clients import failures, outbound
 from app.core.rules.wording import markdown_text
 from app.errors import InputError, SendError
 from app.urls import parse_url
 
 if TYPE_CHECKING:
     from apprise import AppriseAsset, NotifyBase
-
-TIMEOUT = 20
 
 # Services that can resolve an alert, each with the plugin attribute that holds its deduplication key.
 _INCIDENT_KEYS = {
@@ -74,6 +74,10 @@ def _send(url: str, notification: Notification) -> None:
     # Stops messages from loading Apprise's logo from another host.
     asset.image_url_mask = asset.image_url_logo = ""
     plugin = _plugin(url, asset)
+    outbound.set_up_requests()
+    for option, limit in (("cto", "socket_connect_timeout"), ("rto", "socket_read_timeout")):
+        if not _has_option(url, option):
+            setattr(plugin, limit, outbound.LONG_TIMEOUT)
     family, (title, body, severity, key, *_) = _family(plugin), notification
     if family in _GENIE and severity is None:
         _close_by_alias(plugin, notification)
@@ -97,13 +101,26 @@ def _send(url: str, notification: Notification) -> None:
     # Only success resolves a page. Elsewhere it is shown in green, which an incident that was only closed is not.
     ending = types.SUCCESS if notification.is_recovery or family in _INCIDENT_KEYS else types.INFO
     kind = {Severity.WARNING: types.WARNING, Severity.CRITICAL: types.FAILURE, None: ending}[severity]
-    with apprise.Apprise(plugin, asset=asset).notify(
-        body, title, kind, body_format=body_format, timeout=TIMEOUT
-    ) as result:
+    _notify(plugin, body=body, title=title, notify_type=kind, body_format=body_format)
+
+
+def _notify(plugin: "NotifyBase", **message: Any) -> None:
+    import apprise
+
+    seconds, errors = outbound.LONG_TIMEOUT, list[BaseException]()
+
+    def keep_error(*_: object) -> None:
+        # A plugin swallows its exception, but logs while it is handling it.
+        if isinstance(error := sys.exception(), OSError):
+            errors.append(error)
+
+    notifier = apprise.Apprise(plugin, asset=plugin.asset, log_callback=keep_error, log_level=logging.DEBUG)
+    with notifier.notify(**message, timeout=seconds) as result:
         if result.timeout_count:
-            raise SendError(f"The service did not answer within {TIMEOUT} seconds.")
+            raise SendError(failures.no_answer(seconds))
         if not result:
-            raise SendError(_reason(entry.message for entry in result.logs()))
+            warnings = (entry.message for entry in result.logs() if entry.level != "DEBUG")
+            raise failures.explain(errors[-1], seconds) if errors else SendError(_refusal(warnings))
 
 
 def _has_option(url: str, name: str) -> bool:
@@ -125,7 +142,7 @@ def _close_by_alias(plugin: Any, notification: Notification) -> None:
             json={"source": "signwatch", "note": notification.body},
         )
         if reply.status >= 300:
-            raise SendError(f"The service answered with status {reply.status}.")
+            raise SendError(failures.bad_status(reply.status))
 
 
 def _for_teams(body: str) -> str:
@@ -153,10 +170,7 @@ def _family(plugin: "NotifyBase") -> str:
     return type(plugin).__module__.rpartition(".")[2]
 
 
-def _reason(warnings: Iterable[str]) -> str:
-    text = " ".join(warnings)
-    if status := re.search(r"error[=: ]+([1-5][0-9]{2})\b", text, re.IGNORECASE):
-        return f"The service answered with status {status[1]}."
-    if "connection" in text.lower():
-        return "The connection failed or was turned down. Check the host, the port, TLS and the login."
-    return "The service did not accept the message. Check the URL's credentials and recipients."
+def _refusal(warnings: Iterable[str]) -> str:
+    if status := re.search(r"error[=: ]+([1-5][0-9]{2})\b", " ".join(warnings), re.IGNORECASE):
+        return failures.bad_status(int(status[1]))
+    return "The service did not accept the message. Check the channel's credentials and recipients."

@@ -1,20 +1,12 @@
 """Plain requests, such as the heartbeat and the probe. Errors never repeat the URL, which may be a credential."""
 
-import logging
 import ssl
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import httpx
 
-from app.core.concurrency import time_limit
-from app.errors import SendError
-
-# In seconds, the same as BoldSign's webhook timeout.
-TIMEOUT = 10
-
-# At INFO, httpx logs every URL that it fetches.
-logging.getLogger("httpx").setLevel(logging.WARNING)
+from app.core.clients import outbound
 
 
 class Reply(NamedTuple):
@@ -35,34 +27,12 @@ def post(url: str, *, headers: dict[str, str], json: object) -> Reply:
 
 
 def _request(method: str, url: str, **options: Any) -> Reply:
-    try:
-        with (
-            time_limit(TIMEOUT),
-            httpx.Client(timeout=TIMEOUT, headers={"User-Agent": "signwatch"}) as client,
-            client.stream(method, url, **options) as response,
-        ):
-            ends_at = _certificate_end(response)
-            places = {(one.host, one.path.rstrip("/")) for one in (httpx.URL(url), response.url)}
-            return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at, len(places) > 1)
-    except (httpx.TimeoutException, TimeoutError):
-        raise SendError(f"There was no answer within {TIMEOUT} seconds.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        raise SendError(_reason(error)) from None
+    with outbound.calling(), outbound.client() as client, client.stream(method, url, **options) as response:
+        ends_at = _certificate_end(response)
+        places = {(one.host, one.path.rstrip("/")) for one in (httpx.URL(url), response.url)}
+        return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at, len(places) > 1)
 
 
 def _certificate_end(response: httpx.Response) -> datetime | None:
     tls = response.extensions["network_stream"].get_extra_info("ssl_object")
     return datetime.fromtimestamp(ssl.cert_time_to_seconds(tls.getpeercert()["notAfter"]), UTC) if tls else None
-
-
-def _reason(error: BaseException) -> str:
-    cause: BaseException | None = error
-    while cause:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            return f"Its certificate is not accepted: {cause.verify_message.rstrip('.')}."
-        if isinstance(cause, ssl.SSLError):
-            return "The TLS handshake failed."
-        if isinstance(cause, OSError) and cause.strerror:
-            return f"The connection failed: {cause.strerror}."
-        cause = cause.__cause__ or cause.__context__
-    return "The connection ended without a proper answer."

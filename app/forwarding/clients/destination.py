@@ -1,11 +1,9 @@
 """Posts events to a destination, as BoldSign would."""
 
 import socket
-import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -13,8 +11,9 @@ import httpx
 
 from app.boldsign.json_values import text
 from app.boldsign.signature import Secret, digest_of
+from app.core.clients import outbound
+from app.core.clients.failures import CallError
 from app.core.clients.retry_after import seconds_to_wait
-from app.core.concurrency import time_limit
 from app.errors import InputError
 from app.forwarding.rules.destinations import REPLY_KEPT, check_addresses, is_accepted
 
@@ -50,33 +49,23 @@ class Forwarder(NamedTuple):
         }
         try:
             with (
-                time_limit(self.timeout),
+                outbound.calling(self.timeout),
                 self.http.stream("POST", self.url, content=body, headers=headers) as response,
             ):
                 wait = seconds_to_wait(response.headers.get("Retry-After", ""), default=0) if response.is_error else 0
                 result = SendResult(response.status_code, _start_of(response), retry_after=wait)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            result = SendResult(None, f"Could not connect: {error}", unreachable=True)
-        except (httpx.TimeoutException, TimeoutError):
-            result = SendResult(None, f"No answer within {self.timeout} s.")
-        except httpx.HTTPError as error:
-            result = SendResult(None, f"The connection broke ({type(error).__name__}).")
+        except CallError as error:
+            result = SendResult(None, str(error), unreachable=not error.was_connected)
         return result._replace(duration_ms=round(1000 * (time.monotonic() - began)))
 
 
 @contextmanager
 def forwarder(url: str, headers: Mapping[str, str], timeout: int) -> Iterator[Forwarder]:
     """Redirects are not followed, and no proxy from the environment is used."""
-    ours = {"Content-Type": "application/json", "User-Agent": "signwatch", "Accept-Encoding": "identity"}
-    with httpx.Client(headers=ours, timeout=timeout, verify=_tls(), trust_env=False) as http:
+    ours = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+    with outbound.client(headers=ours, timeout=timeout, use_proxy=False) as http:
         http.headers.update(headers)
         yield Forwarder(http, httpx.URL(url), timeout, _block_reason(url))
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Trusts the system's certificate authorities, since an internal service often uses a private one."""
-    return ssl.create_default_context()
 
 
 def _block_reason(url: str) -> str:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import Self
+from functools import cached_property
 
 import httpx
 
 from app.boldsign.json_values import Json
 from app.boldsign.payload import parse_json
+from app.core.clients import outbound
+from app.core.clients.failures import CallError
 from app.core.clients.retry_after import seconds_to_wait
 from app.core.concurrency import time_limit
 from app.errors import SignwatchError
@@ -21,7 +23,6 @@ REGIONS = {
     "ca": "https://api-ca.boldsign.com",
     "au": "https://api-au.boldsign.com",
 }
-TIMEOUT = 20
 _MAX_REPLY = 32 * 1024 * 1024
 _DEFAULT_WAIT = 900
 
@@ -52,12 +53,14 @@ class ApiClient(AbstractContextManager["ApiClient"]):
     # Called after each reply with the calls remaining and the seconds that BoldSign asks us to wait.
     on_limits: Callable[[int | None, float], None] = lambda remaining, wait: None
 
-    def __enter__(self) -> Self:
-        self._http = httpx.Client(base_url=self.base_url, headers={"X-API-KEY": self.key}, timeout=TIMEOUT)
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self._http.close()
+        if "_http" in vars(self):
+            self._http.close()
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        """Made within the first call, so that an unusable proxy is reported like any other failure."""
+        return outbound.client(headers={"X-API-KEY": self.key}, timeout=outbound.LONG_TIMEOUT)
 
     def page_of(self, list_name: str, position: ListCursor) -> ListPage:
         """`list_name` is `list`, `teamlist`, or `behalfList:<page type>`."""
@@ -94,7 +97,7 @@ class ApiClient(AbstractContextManager["ApiClient"]):
 
     def _get(self, path: str, query: dict[str, str]) -> Json:
         body = bytearray()
-        with time_limit(TIMEOUT), self._open(path, query, {}) as response:
+        with time_limit(outbound.LONG_TIMEOUT), self._open(path, query, {}) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > _MAX_REPLY:
@@ -106,18 +109,24 @@ class ApiClient(AbstractContextManager["ApiClient"]):
     @contextmanager
     def _open(self, path: str, query: dict[str, str], messages: dict[int, str]) -> Iterator[httpx.Response]:
         try:
-            with self._http.stream("GET", f"/v1/document/{path}", params=query) as response:
-                status, remaining = response.status_code, response.headers.get("X-RateLimit-Remaining", "")
+            with (
+                outbound.explaining(outbound.LONG_TIMEOUT),
+                self._http.stream("GET", f"{self.base_url}/v1/document/{path}", params=query) as response,
+            ):
+                status, remaining = response.status_code, _remaining(response.headers)
                 retry_after = response.headers.get("Retry-After", "")
                 wait = seconds_to_wait(retry_after, default=_DEFAULT_WAIT) if status == 429 else 0
-                self.on_limits(int(remaining) if remaining.isdecimal() and len(remaining) < 10 else None, wait)
+                self.on_limits(remaining, wait)
                 if status != 200:
                     fallback = f"BoldSign's API answered with status {status}."
                     raise ApiError((_MESSAGES | messages).get(status, fallback), status)
                 yield response
-        except (httpx.TimeoutException, TimeoutError):
-            raise ApiError(f"BoldSign's API did not answer within {TIMEOUT} seconds.") from None
-        except httpx.HTTPError as error:
-            raise ApiError(
-                f"BoldSign's API could not be reached at {self._http.base_url.netloc.decode()} ({error})."
-            ) from None
+        except CallError as error:
+            host = httpx.URL(self.base_url).netloc.decode()
+            raise ApiError(f"BoldSign's API could not be reached at {host}. {error}") from None
+
+
+def _remaining(headers: httpx.Headers) -> int | None:
+    """Recorded replies have the first spelling, and BoldSign's documentation the second."""
+    calls = headers.get("X-Rate-Limit-Remaining") or headers.get("X-RateLimit-Remaining", "")
+    return int(calls) if calls.isdecimal() and len(calls) < 10 else None
