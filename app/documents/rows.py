@@ -11,7 +11,7 @@ from app.core.concurrency import yield_to_loop
 from app.core.rules.paging import NO_BOUND
 from app.core.store.transactions import reader, write_transaction
 from app.documents.rules.columns import columns_of
-from app.documents.rules.search import search_text, vocabulary
+from app.documents.rules.search import search_text, searched_values, vocabulary
 from app.documents.rules.state import fold
 from app.documents.store import documents, rollups, search
 from app.events.store.facts import facts_of_documents
@@ -33,8 +33,8 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
             continue
         try:
             state = fold(facts[document_id])
-            text = search_text(document_id, state)
-            row = columns_of(state) | {"search_checksum": zlib.crc32(text.encode())}
+            values = searched_values(document_id, state.facts)
+            row = columns_of(state) | {"search_checksum": zlib.crc32("\0".join(values).encode())}
         except Exception:
             log.exception("Document %s could not be folded; its events are kept", document_id)
             continue
@@ -44,10 +44,10 @@ def refold(session: Session, document_ids: Sequence[str], *, reindex: bool = Fal
             if changed := {name: value for name, value in row.items() if old[name] != value}:
                 changes.append({"row_id": old["id"], **changed})
             if reindex or "search_checksum" in changed:
-                texts[old["id"]] = text
+                texts[old["id"]] = search_text(values)
         else:
             new_rows.append({"id": next_id, "boldsign_id": document_id, **row})
-            texts[next_id] = text
+            texts[next_id] = search_text(values)
             next_id += stride
     rollups.apply_changes(session, counts)
     documents.insert_rows(session, new_rows)
@@ -83,8 +83,8 @@ def delete_unused_words(keep_going: Callable[[], None]) -> None:
 
 def _is_used(word: str) -> bool:
     """The index finds substrings, so any number of longer words may come before the word itself."""
-    below = NO_BOUND
-    while matches := search.matching_documents(reader(), [word], below=below, limit=_CHECKED_AT_ONCE):
+    below, substring = NO_BOUND, f" {word} " if "@" in word else word
+    while matches := search.matching_documents(reader(), [substring], below=below, limit=_CHECKED_AT_ONCE):
         yield_to_loop()
         if any(word in vocabulary(text) for _, text in matches):
             return True

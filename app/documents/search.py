@@ -13,7 +13,7 @@ from app.documents.rules import near_matches
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.matched_values import matched_values
 from app.documents.rules.search import MAX_QUERY, document_id_in, extract_search_term, searched_values
-from app.documents.rules.search_terms import Grade, Pattern, Term, best_first, parse, score, without_redundant
+from app.documents.rules.search_terms import Grade, Pattern, Term, parse, score, without_redundant
 from app.documents.store.documents import Document, documents_by_id
 from app.documents.store.search import documents_matching, documents_of_events, known_words
 from app.errors import InputError
@@ -101,7 +101,7 @@ class _Search:
         self._query = parse(self._typed)
         may_be_an_id = len(self._typed) >= 4 and self._typed.isprintable() and " " not in self._typed
         self._by_event = documents_of_events(reader(), self._typed, filters) if may_be_an_id else {}
-        self._newest = self._read(self._query.patterns[Grade.PARTS], NO_BOUND)
+        self._newest = self._read(self._query.patterns[Grade.PARTS], NO_BOUND, by_word=False)
         self._has_matches = bool(self._newest or self._by_event)
 
     def correction(self) -> str | None:
@@ -125,11 +125,11 @@ class _Search:
         # Every better match is also a match by parts, so usually one read has found them all.
         if below == NO_BOUND and (grade is Grade.PARTS or len(self._newest) < RANKED_TOGETHER):
             return self._newest
-        return self._read(self._query.patterns[grade], below)
+        return self._read(self._query.patterns[grade], below, by_word=grade is not Grade.PARTS)
 
-    def _read(self, pattern: Pattern, below: int) -> dict[int, str]:
+    def _read(self, pattern: Pattern, below: int, *, by_word: bool) -> dict[int, str]:
         yield_to_loop()
-        return documents_matching(reader(), pattern, self._filters, below=below, limit=RANKED_TOGETHER)
+        return documents_matching(reader(), pattern, self._filters, by_word=by_word, below=below, limit=RANKED_TOGETHER)
 
     def _ranked(self, grade: Grade, texts: dict[int, str], *, is_first: bool) -> list[Hit]:
         terms = self._query.terms
@@ -154,14 +154,9 @@ class _Search:
         is_an_id = self._by_event or document_id_in(self._typed)
         if not is_wanted or is_an_id or not 0 < len(words) <= near_matches.MOST_NEAR_WORDS:
             return _NONE_NEAR
-        terms = near_matches.terms_of(words, _words_near(words))
         # Order numbers lie close together, so the neighbours of one that exists would only be noise.
-        gaps = [near_matches.with_a_gap(word, numbers=not self._has_matches) for word in words]
-        pattern = [without_redundant([*term, *gap]) for term, gap in zip(terms, gaps, strict=True)]
-        texts = self._read(pattern, NO_BOUND)
-        for index, word in enumerate(words):
-            if gaps[index]:
-                terms[index] = best_first(near_matches.slips_of(word, texts.values()) | terms[index])
+        terms = near_matches.terms_of(words, _known_near(words), with_numbers=not self._has_matches)
+        texts = self._read([without_redundant(term) for term in terms], NO_BOUND, by_word=True)
         scores = {row_id: worth for row_id, text in texts.items() if (worth := self._gain(text, terms))}
         if not scores:
             return _NONE_NEAR
@@ -176,7 +171,7 @@ class _Search:
         return worth if grade is None or worth > score(text, self._query.terms) else 0
 
 
-def _words_near(words: list[str]) -> list[str]:
-    words = list(filter(near_matches.may_be_misspelled, words))
+def _known_near(words: list[str]) -> list[str]:
     spellings = {one for word in words for one in near_matches.spellings_to_look_up(word)}
-    return known_words(reader(), spellings, set(map(near_matches.sound_of, words)))
+    sounds = set(filter(None, map(near_matches.sound_of, words)))
+    return known_words(reader(), spellings, sounds)

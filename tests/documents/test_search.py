@@ -58,7 +58,7 @@ def test_a_typo_still_finds_it_and_the_page_says_what_it_searched_for(site, foun
 
 @pytest.mark.parametrize("few", [0, 100], ids=["common filter", "rare filter"])
 def test_filters_narrow_a_search_and_a_match_in_test_is_pointed_out(site, found, monkeypatch, few):
-    monkeypatch.setattr("app.documents.store.search._FEW", few)
+    monkeypatch.setattr("app.documents.store.search_queries._FEW", few)
     assert found("lease", sender=" SENDER@example.com", since="2026-09-21", until="2026/9/21") == [LEASE, "plain"]
     assert (
         found("lease", since="2026-09-22") == found("lease", status="Completed") == found("c0ffee", sender="x@y") == []

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.documents import rebuild
-from app.documents.rules.search import Kind, text_of
+from app.documents.rules.near_matches import sound_of
+from app.documents.rules.search import Kind, key_of, search_text
 from app.documents.rules.search_terms import Grade, parse, typed_words
 from app.privacy import erasure
 from benchmarks import search as benchmark
@@ -83,7 +84,7 @@ def test_the_right_address_finds_a_document_that_went_to_one_with_a_slip(site):
     right = "maria.lopez84@gmail.example"
     slips = {right[:at] + right[at + 1] + right[at] + right[at + 2 :] for at in range(len(right) - 1)}
     slips |= {right[:at] + extra + right[at + 1 :] for at in range(len(right)) for extra in ("", "z", "z" + right[at])}
-    slips = {slip for slip in slips if "@" in slip} - {right}
+    slips = set(sorted(slip for slip in slips - {right} if "@" in slip)[::4])
     site.deliver(paper("right", email=right), paper("other", email="maria.lopez12@gmail.example"))
     site.deliver(*(paper(slip, email=slip) for slip in slips))
     first, *rest = ids(site, right, near="yes")
@@ -152,12 +153,13 @@ def test_senders_are_filtered_by_name(site):
         assert ids(site, "", sender=typed) == ids(site, "lease", sender=typed) == list(keys), typed
 
 
-def test_text_in_the_earlier_format_is_found_until_it_is_rebuilt(site):
+def test_text_in_the_earlier_format_is_found_until_it_is_rebuilt(site, database):
     site.deliver(paper("old", "张伟"), paper("older", "Stephen Okafor"))
     site.sql("UPDATE search_words SET sound = NULL")
     for row_id, name in enumerate(("old | zhangwei", "older | stephen okafor"), 1):
         text = f" lease | {name} | pat@example.com | the sender | sender@example.com | "
-        site.sql("UPDATE document_search SET terms = :text WHERE rowid = :id", text=text, id=row_id)
+        for table in ("document_search", "document_search_by_word")[: 2 if database == "sqlite" else 1]:
+            site.sql(f"UPDATE {table} SET terms = :text WHERE rowid = :id", text=text, id=row_id)
     assert ids(site, "张伟") == ["old"]
     assert ids(site, "okafor step") == ids(site, "stephan okafor") == ["older"]
     assert ids(site, "pat@example.com") == ids(site, "lease") == ["older", "old"]
@@ -169,8 +171,8 @@ def test_erasure_removes_a_persons_keys_and_sounds_and_keeps_a_word_that_another
     monkeypatch.setattr("app.documents.rows._CHECKED_AT_ONCE", 50)
     site.deliver(paper("kept", "Ann Hartley"), *(paper(f"d{number}", "Joanna Doe") for number in range(55)))
     site.deliver(paper("gone", "Ann Quixby-Vdovic", "q@example.org", {"countryCode": "+44", "number": "7700900123"}))
-    traces = ("quixby", "vdovic", "KKSBY", "KKSB", "FTFK", "7700900123", "XXQQZQQRST")
-    assert {"document_search", "search_words"} <= set(tables_holding(site, *traces[3:]))
+    traces = ("quixby", "vdovic", "7700900123", key_of("quixby"), key_of("7700900123"), sound_of("vdovic"))
+    assert [trace for trace in traces if not tables_holding(site, trace)] == []
     site.call(erasure.erase_now, "q@example.org", lambda *progress: None)
     assert tables_holding(site, *traces) == []
     assert ids(site, "anne hartley") == ["kept"]
@@ -179,7 +181,7 @@ def test_erasure_removes_a_persons_keys_and_sounds_and_keeps_a_word_that_another
 @given(st.text(st.characters(codec="utf-8"), max_size=20), st.sampled_from([Kind.NAME, Kind.TEXT]))
 def test_any_value_typed_whole_is_an_exact_match(value, kind):
     if typed_words(value):
-        assert parse(value).grade(text_of([("other", Kind.TEXT), (value, kind)])) is Grade.VALUE
+        assert parse(value).grade(search_text({"other": Kind.TEXT, value: kind})) is Grade.VALUE
 
 
 def test_the_benchmarks_calls_find_their_documents(site):

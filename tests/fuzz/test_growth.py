@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from app.boldsign.facts import Source
 from app.documents.rules.record import build_record
-from app.documents.rules.search import search_text
+from app.documents.rules.search import search_text, searched_values
 from app.documents.rules.sentences import sentence_for
 from tests.support.bodies import T0, event, signed, signer
 from tests.support.facts import fact_of
@@ -27,7 +27,7 @@ def cost_of(facts):
     sys.settrace(count)
     try:
         story = build_record(facts)
-        search_text("lease", story.state)
+        search_text(searched_values("lease", story.state.facts))
         assert all(map(sentence_for, story.timeline))
         return lines, tracemalloc.get_traced_memory()[1]
     finally:

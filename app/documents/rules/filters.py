@@ -11,7 +11,7 @@ from app.boldsign.statuses import STATUS_STYLES
 from app.core.rules.periods import parse_date_bound
 from app.core.rules.validation import clean_email, from_text, optional_choice
 from app.documents.rules.milestones import Attention, Milestone
-from app.documents.rules.search import Kind, text_of
+from app.documents.rules.search import Kind, search_text
 from app.documents.rules.search_terms import holds, parse
 from app.events.rules.filters import EnvironmentFilter
 
@@ -61,7 +61,9 @@ class DocumentFilter(EnvironmentFilter):
         """A copy whose `sender_emails` are those of the `senders`, each a name and an address, that `sender` names."""
         copy = self.model_copy()
         pattern = parse(self.sender).starts
-        copy._sender_emails = tuple({email for name, email in senders if holds(text_of([(name, Kind.NAME)]), pattern)})
+        copy._sender_emails = tuple(
+            {email for name, email in senders if holds(search_text({name: Kind.NAME}), pattern)}
+        )
         return copy
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from app.documents.rules.search import Kind, text_of
+from app.documents.rules.search import Kind, search_text
 from app.documents.rules.search_terms import Term, found_in
 
 _MOST_LOOKED_AT = 500
@@ -12,7 +12,7 @@ def matched_values(values: Mapping[str, Kind], terms: Sequence[Term]) -> list[st
     """The fewest values that hold each term at its best, as they were written."""
     worths = {}
     for value, kind in list(values.items())[:_MOST_LOOKED_AT]:
-        text = text_of([(value, kind)])
+        text = search_text({value: kind})
         if any(row := [found[0][1] if (found := found_in(text, term)) else 0 for term in terms]):
             worths[value] = row
     chosen, missing = [], set(range(len(terms)))

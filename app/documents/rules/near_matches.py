@@ -1,17 +1,16 @@
 """What else a typed word may have meant: a word that sounds like it, or that is a slip away."""
 
-from collections.abc import Collection, Iterable, Mapping
-from string import ascii_lowercase, punctuation
+import re
+from collections.abc import Collection, Mapping
+from string import ascii_lowercase, digits, punctuation
 
 from jellyfish import metaphone
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, JaroWinkler
 
-from app.documents.rules.phone_numbers import FEWEST_DIGITS
-from app.documents.rules.search import key_of, normalise, romanised, words_of
+from app.documents.rules.search import LONGEST_ADDRESS, key_of, normalise, romanised, words_of
 from app.documents.rules.search_terms import (
-    MOST_WORDS,
-    Needle,
+    UNFINISHED,
+    WHOLE,
     Term,
     best_first,
     found_in,
@@ -21,19 +20,23 @@ from app.documents.rules.search_terms import (
 )
 
 MOST_NEAR_WORDS = 6
-_MOST_SPELLINGS = 12
+_MOST_SPELLINGS = 24
 _LONGEST_WORD = 30
-_SOUNDS_THE_SAME = 0.9
-_ONE_SLIP = 0.75
-_LEAST_ALIKE = 0.25
-_SHORTEST_NUMBER = 5
-_SHORTEST_ENDING = 4
+_SHORTEST_START = 3
+_ORDER_NUMBER_LENGTHS = range(5, 9)
+_LAST_DIGITS = 4
+_BOTH = 0.92
+_EITHER = 0.82
+_BY_LIKENESS = 0.3
+_DOUBLED = re.compile(r"(.)(?=\1)")
 # Metaphone tells apart names that a listener does not: Sean and Shawn, Thomas and Tomas, Erin and Aaron.
 _LOOSER = str.maketrans("X0", "ST", "AEIOUH")
 
 
-def sound_of(word: str) -> str:
-    return metaphone(word.replace("chr", "kr")).translate(_LOOSER)
+def sound_of(word: str) -> str | None:
+    if not word.isalpha():
+        return None
+    return _DOUBLED.sub("", metaphone(word.replace("chr", "kr")).translate(_LOOSER))
 
 
 def plain_words(query: str) -> list[str]:
@@ -42,78 +45,66 @@ def plain_words(query: str) -> list[str]:
     for word in typed_words(query):
         plain = normalise(word).strip(punctuation).removesuffix("'s")
         words += typed_words(plain) if is_address(plain) else romanised(words_of(word if not word.isascii() else plain))
-    return words[:MOST_WORDS]
-
-
-def may_be_misspelled(word: str) -> bool:
-    return word.isalpha() and 1 < len(word) <= _LONGEST_WORD
+    return words
 
 
 def spellings_to_look_up(word: str) -> set[str]:
-    """Every spelling with a letter swapped, missing, extra or wrong."""
+    """Every spelling of a word or address with a character swapped, missing, extra or wrong."""
+    if is_address(word) and len(word) <= LONGEST_ADDRESS:
+        return _one_slip_from(word, ascii_lowercase + digits + "._-")
+    return _one_slip_from(word, ascii_lowercase) if word.isalpha() and 1 < len(word) <= _LONGEST_WORD else set()
+
+
+def _one_slip_from(word: str, alphabet: str) -> set[str]:
     splits = [(word[:index], word[index:]) for index in range(len(word) + 1)]
     swapped = {head + tail[1] + tail[0] + tail[2:] for head, tail in splits if len(tail) > 1}
-    letters = ["", *ascii_lowercase]
-    return swapped | {head + one + rest for head, tail in splits for rest in (tail, tail[1:]) for one in letters}
+    changed = {head + one + rest for head, tail in splits for rest in (tail, tail[1:]) for one in ("", *alphabet)}
+    return (swapped | changed) - {word}
 
 
-def terms_of(words: list[str], known: Collection[str]) -> list[Term]:
+def terms_of(words: list[str], known: Collection[str], *, with_numbers: bool) -> list[Term]:
     """A term for each word, which also accepts the likeliest of the `known` words in its place."""
     sounds = {word: sound_of(word) for word in known}
     terms = []
-    for index, (word, term) in enumerate(zip(words, parse(" ".join(words)).terms, strict=True)):
-        # A part of a word is too weak to carry a near miss, unless it is the start of the last word.
-        term = {
-            needle: worth for needle, worth in term.items() if worth > _SOUNDS_THE_SAME and needle[0][0] not in ".@"
-        }
-        if may_be_misspelled(word):
+    for word, as_typed in zip(words, parse(" ".join(words)).terms, strict=True):
+        # Only a whole word can carry a near miss in another, or a fair start of the last.
+        is_start = len(word) >= _SHORTEST_START and as_typed.get((f" {word}",)) == UNFINISHED
+        term = {one: worth for one, worth in as_typed.items() if worth == WHOLE or (is_start and one == (f" {word}",))}
+        if not word.isdigit():
             term = _likeliest(word, sounds) | term
-        elif word.isdigit() and len(word) >= _SHORTEST_ENDING and index == len(words) - 1:
-            # The end of a phone number.
-            term = {(f"{key_of(word[-FEWEST_DIGITS:])} |",): _ONE_SLIP} | term
+        elif with_numbers:
+            term = _near_numbers(word) | term
         terms.append(best_first(term))
     return terms
 
 
-def _likeliest(word: str, sounds: Mapping[str, str]) -> Term:
-    sound, worths = sound_of(word), {}
-    for other, other_sound in sounds.items():
-        likeness = OSA.normalized_similarity(word, other)
-        if OSA.distance(word, other) == 1:
-            worths[other] = _SOUNDS_THE_SAME if other_sound == sound else _ONE_SLIP
-        elif other_sound == sound and likeness >= _LEAST_ALIKE and other != word:
-            worths[other] = _SOUNDS_THE_SAME * (1 + likeness) / 2
-    best = sorted(worths, key=lambda other: (-worths[other], other))[:_MOST_SPELLINGS]
+def _likeliest(word: str, sounds: Mapping[str, str | None]) -> Term:
+    sound = sound_of(word) if len(word) > 1 else None
+    worths = {other: _worth(word, other, sounds_alike=bool(sound) and sound == sounds[other]) for other in sounds}
+    best = sorted(filter(worths.get, worths), key=lambda other: (-worths[other], other))[:_MOST_SPELLINGS]
     return {(f" {other} ",): worths[other] for other in best}
 
 
-def with_a_gap(word: str, *, numbers: bool) -> list[Needle]:
-    """Needles of which a text holds one if it has this address or number with one slip. The vocabulary has neither."""
-    if is_address(word):
-        varied = word.partition("@")[0]
-        needles: list[Needle] = [(f" {varied}@",)]
-    elif numbers and word.isdigit() and len(word) >= _SHORTEST_NUMBER:
-        varied, needles = word, []
-    else:
-        return []
-    padded, step = f" {word} ", max(1, -(-len(varied) // 4))
-    # The gaps overlap by a character, so that one of them covers any two that are swapped.
-    for start in range(1, len(varied) + 1, step):
-        needles.append(tuple(part for part in (padded[:start], padded[start + step + 1 :]) if part.strip()))
-    return [needle for needle in needles if needle]
+def _worth(word: str, other: str, *, sounds_alike: bool) -> float:
+    """More for a word that is both spelled and said alike. Jaro-Winkler favours those that start the same."""
+    is_a_slip = OSA.distance(word, other, score_cutoff=1) == 1
+    if word == other or not (is_a_slip or sounds_alike):
+        return 0
+    most = _BOTH if is_a_slip and sounds_alike else _EITHER
+    return most - _BY_LIKENESS * JaroWinkler.distance(word, other)
 
 
-def slips_of(word: str, texts: Iterable[str]) -> Term:
-    """The addresses or numbers in `texts` that are one slip from `word`."""
-    others = set(" ".join(texts).split())
-    found = process.extract(word, list(others), scorer=OSA.distance, score_cutoff=1, limit=None)
-    return {(f" {other} ",): _ONE_SLIP for other, distance, _ in found if distance}
+def _near_numbers(number: str) -> Term:
+    """The end of a phone number, or an order number with a digit wrong or two swapped."""
+    spellings = _one_slip_from(number, digits) if len(number) in _ORDER_NUMBER_LENGTHS else set()
+    term: Term = {(f" {other} ",): _EITHER for other in sorted(spellings) if len(other) == len(number)}
+    return term | ({(f"{key_of(number)} |",): _BOTH} if len(number) == _LAST_DIGITS else {})
 
 
 def as_found(words: list[str], terms: list[Term], text: str) -> str:
     """The query, spelled as `text` has it."""
     found = [found_in(text, term)[0] for term in terms]
     return " ".join(
-        substring.strip() if worth <= _SOUNDS_THE_SAME and not substring.isupper() else word
+        substring.strip() if worth <= _BOTH and not substring.isupper() else word
         for word, (substring, worth) in zip(words, found, strict=True)
     )

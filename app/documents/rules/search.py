@@ -2,28 +2,27 @@
 
 The text holds each value in a few forms, so that a substring finds it however it is spaced, joined or composed:
 
-    mary-jo smith || mary jo smith || MARYJOSMITH || + MARYJO JOSMITH ||| mj@example.com ||| ...
+    mary-jo smith || mary jo smith || key(maryjosmith) || + key(maryjo) key(josmith) ||| mj@example.com ||| ...
 
 Text in the earlier format has only the first form, with ` | ` between values. It is searched until it is rebuilt.
 """
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from itertools import chain
 from string import ascii_lowercase, ascii_uppercase, digits
 
 from anyascii import anyascii
 
 from app.boldsign.facts import Fact
 from app.documents.rules import phone_numbers
-from app.documents.rules.state import DocumentState
 
 MAX_QUERY = 300
 BETWEEN_VALUES = " ||| "
 EARLIER_FORMAT = " | "
 MOST_JOINED = 3
+LONGEST_ADDRESS = 64
 _MAX_SEARCH_TEXT = 100_000
 _ID = re.compile(r"([0-9a-zA-Z]{8}(?:-[0-9a-zA-Z]{4}){3}-[0-9a-zA-Z]{12})")
 _LINKED_ID = re.compile(r"documentId=" + _ID.pattern, re.IGNORECASE)
@@ -35,7 +34,7 @@ _CJK = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U000200
 _NEITHER = re.compile(f"[^\\x00-\\x7f{_CJK}]+")
 _WORD = re.compile(f"[a-z]+|[0-9]+|[{_CJK}]")
 _COMPOUND = re.compile(r"\b(?:[a-z]+(?:['.-][a-z]+)+|[0-9]+(?:[ ./()-]{1,2}[0-9]+)+)")
-_TO_KEY = str.maketrans(ascii_lowercase + digits, ascii_uppercase + ascii_uppercase[-10:], " './()-")
+_TO_KEY = str.maketrans(ascii_lowercase + digits, ascii_uppercase[13:] + ascii_uppercase[:13] + "OPQSTUWXDK", " './()-")
 
 
 class Kind(Enum):
@@ -49,7 +48,9 @@ class Kind(Enum):
 def normalise(text: str) -> str:
     """Lower-case ASCII, so that case, accents and stray spaces never matter, on either database."""
     plain = text if text.isascii() else _NOT_ASCII.sub(lambda found: anyascii(found[0]), text)
-    return " ".join(_UNPRINTABLE.sub(" ", plain).lower().split())
+    if "|" in plain or not plain.isprintable():
+        plain = _UNPRINTABLE.sub(" ", plain)
+    return " ".join(plain.lower().split())
 
 
 def words_of(text: str) -> list[str]:
@@ -64,56 +65,66 @@ def romanised(words: list[str]) -> list[str]:
 
 
 def key_of(text: str) -> str:
-    """Joins ASCII words. A key is all capitals, digits too, so that nothing typed matches a part of it by chance."""
+    """Joins ASCII words into one of other, capital letters.
+
+    Nothing typed then matches a part of a key by chance, and an index that ignores case takes none for a common word.
+    """
     return text.translate(_TO_KEY)
 
 
 def searched_values(document_id: str, facts: Iterable[Fact]) -> dict[str, Kind]:
     """Everything that the document has ever been known by."""
-    values: dict[str, Kind] = {}
-    name, text, verbatim = Kind.NAME, Kind.TEXT, Kind.VERBATIM
+    name, text, phone, verbatim = Kind.NAME, Kind.TEXT, Kind.PHONE, Kind.VERBATIM
+    texts, people, phones = {}, {}, {}
     for fact in facts:
         snapshot = fact.snapshot
-        signers = [one for signer in snapshot.signers for one in (signer, *signer.members)]
-        for value in (snapshot.title, *snapshot.labels, *(value for _, value in snapshot.metadata)):
-            values.setdefault(value, text)
-        for person in chain((one.person for one in signers), snapshot.cc, fact.changed, (snapshot.sender,)):
-            values[person.name], values[person.email] = name, verbatim
-        values[snapshot.on_behalf_of] = verbatim
-        for signer in signers:
-            values.setdefault(signer.phone, Kind.PHONE)
+        texts[snapshot.title] = text
+        for label in snapshot.labels:
+            texts[label] = text
+        for _, value in snapshot.metadata:
+            texts[value] = text
+        for signer in snapshot.signers:
+            for one in (signer, *signer.members):
+                people[one.person.name], people[one.person.email], phones[one.phone] = name, verbatim, phone
+        for person in (*snapshot.cc, *fact.changed, snapshot.sender):
+            people[person.name], people[person.email] = name, verbatim
+        people[snapshot.on_behalf_of] = verbatim
+    values = {document_id: verbatim, **phones, **texts, **people}
     values.pop("", None)
-    return {document_id: verbatim} | values
+    return values
 
 
-def search_text(document_id: str, state: DocumentState) -> str:
-    return text_of(searched_values(document_id, state.facts).items())
-
-
-def text_of(values: Iterable[tuple[str, Kind]]) -> str:
-    text = BETWEEN_VALUES.join([" || ".join(_forms(value, kind)) for value, kind in values])
-    return f"| {text[:_MAX_SEARCH_TEXT]} |"
+def search_text(values: Mapping[str, Kind]) -> str:
+    text = BETWEEN_VALUES.join([" || ".join(_forms(value, kind)) for value, kind in values.items()])
+    return f"|| {text[:_MAX_SEARCH_TEXT]} ||"
 
 
 def _forms(value: str, kind: Kind) -> list[str]:
-    if kind is Kind.PHONE:
-        return [key_of(phone_numbers.stored_form(normalise(value)))]
     plain = normalise(value)
-    if value.isascii() and (kind is Kind.VERBATIM or len(value) > MAX_QUERY):
+    if kind is Kind.PHONE:
+        return [key_of(phone_numbers.stored_form(plain))]
+    if value.isascii() and (kind is Kind.VERBATIM or len(value) > MAX_QUERY or plain.startswith("https://")):
         return [plain]
-    words = words_of(value)
-    latin = words if (spaced := " ".join(words)).isascii() else romanised(words)
-    # An address in a title or in metadata is not that person's place on the document unless it stands alone.
+    # An address that starts a title or a note is not that person's place on the document.
     forms = [f": {plain}" if "@" in plain and " " in plain else plain]
-    if spaced != plain:
-        forms += [spaced] if latin is words else [spaced, " ".join(latin)]
-    if kind is Kind.NAME and len(latin) > 1:
+    is_simple = value.isascii() and plain.replace(" ", "").isalpha()
+    latin = words = plain.split() if is_simple else words_of(value)
+    if not is_simple and (spaced := " ".join(words)) != plain:
+        forms.append(spaced)
+        if not spaced.isascii():
+            forms.append(" ".join(latin := romanised(words)))
+    if kind is Kind.NAME or len(words) == 1:
         forms.append(key_of("".join(latin)))
-        lengths = range(2, min(MOST_JOINED + 1, len(latin)))
-        joins = ["".join(latin[start : start + n]) for n in lengths for start in range(len(latin) - n + 1)]
+    if kind is Kind.NAME:
+        joins = _runs_within(latin) if len(latin) > 2 else []
     else:
-        joins = _COMPOUND.findall(plain) if len(words) > 1 else []
+        joins = [] if is_simple else _COMPOUND.findall(plain)
     return [*forms, " ".join(["+", *map(key_of, joins)])] if joins else forms
+
+
+def _runs_within(words: list[str]) -> list[str]:
+    lengths = range(2, min(MOST_JOINED + 1, len(words)))
+    return ["".join(words[start : start + n]) for n in lengths for start in range(len(words) - n + 1)]
 
 
 def whole_address(email: str) -> list[str]:
@@ -122,8 +133,10 @@ def whole_address(email: str) -> list[str]:
 
 
 def vocabulary(text: str) -> list[str]:
-    """The words that a near miss may be matched to."""
-    return _VOCABULARY_WORD.findall(text)
+    """The words and addresses that a near miss may be matched to."""
+    pieces = list(set(text.split()))
+    addresses = [piece for piece in pieces if "@" in piece and len(piece) <= LONGEST_ADDRESS]
+    return _VOCABULARY_WORD.findall(" ".join(pieces)) + addresses
 
 
 def document_id_in(query: str) -> str | None:

@@ -11,11 +11,10 @@ from app.documents.rules.search import (
     MOST_JOINED,
     key_of,
     normalise,
-    romanised,
     words_of,
 )
 
-MOST_WORDS = 12
+_MOST_WORDS = 12
 # Substrings that a text must all hold. The first is the one that says where the match is.
 Needle = tuple[str, ...]
 # A text matches if it holds some needle of each group.
@@ -25,7 +24,7 @@ Term = dict[Needle, float]
 
 WHOLE = 1.0
 # The start of the last word is worth more than any near miss, because it may still be being typed.
-_UNFINISHED = 0.95
+UNFINISHED = 0.95
 _START = 0.7
 _INSIDE = 0.4
 _LONGEST_JOINED_QUERY = 6
@@ -57,7 +56,7 @@ class Query(NamedTuple):
 
 
 def typed_words(query: str) -> list[str]:
-    return [word.strip("<>,;") or word for word in query.split() if normalise(word)][:MOST_WORDS]
+    return [word.strip("<>,;") or word for word in query.split() if normalise(word)][:_MOST_WORDS]
 
 
 def parse(query: str) -> Query:
@@ -129,7 +128,7 @@ def without_redundant(needles: Collection[Needle]) -> list[Needle]:
 
 def _term(word: str, *, is_last: bool) -> Term:
     plain, words = normalise(word), words_of(word)
-    start = _UNFINISHED if is_last else _START
+    start = UNFINISHED if is_last else _START
     # One or two letters match only the start of a word.
     loosest = f" {plain}" if len(plain) < 3 and plain.isalnum() else plain
     if not ("".join(words).isascii() or is_address(plain)):
@@ -152,10 +151,7 @@ def is_address(plain: str) -> bool:
 
 
 def _spaced(words: list[str], edge: str = "") -> Needle:
-    spaced = " ".join(words)
-    needle = f"{edge} {spaced} {edge}"
-    # PostgreSQL may index only ASCII, so CJK is looked up by its transliteration.
-    return (needle,) if spaced.isascii() else (needle, f" {' '.join(romanised(words))} ")
+    return (f"{edge} {' '.join(words)} {edge}",)
 
 
 def _however_joined(words: list[str], edge: str = "") -> list[Needle]:
@@ -170,6 +166,9 @@ def _values(typed: list[str]) -> list[Needle]:
     plain, words = normalise(query := " ".join(typed)), words_of(query)
     if is_address(plain) and len(typed) == 1:
         return [(f"| {plain} |",)]
+    if plain.isalpha() and words == [plain]:
+        # By its key alone, because the word itself may be on most documents.
+        return [(f"| {key_of(plain)} |",)]
     literal = [(f"| {plain} |",)] if "".join(words).isascii() else []
     others = _however_joined(words, "|") if words else []
     number = phone_numbers.readings(plain)
@@ -198,5 +197,5 @@ def _runs(typed: list[str]) -> Iterator[tuple[int, int, Term]]:
 
 def _phone_term(number: phone_numbers.Readings) -> Term:
     """A number in a title or in metadata is a key only if it was written with spaces."""
-    endings: Term = {(f"{form} ",): _UNFINISHED for digits in number.endings for form in (digits, key_of(digits))}
+    endings: Term = {(f"{form} ",): UNFINISHED for digits in number.endings for form in (digits, key_of(digits))}
     return endings | {(f" {form} ",): WHOLE for digits in number.whole for form in (digits, key_of(digits))}
