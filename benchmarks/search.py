@@ -1,5 +1,6 @@
 """How often search finds the document that a caller means, and how long it takes."""
 
+import gc
 import secrets
 import time
 from datetime import UTC, datetime
@@ -60,8 +61,6 @@ def measure(cluster, folder, *, seed):
     documents = papers(DOCUMENTS, seed=seed)
     asked = list(calls(documents, _EACH_KIND, seed=seed))
     with kept(cluster, folder, f"search-{seed}", lambda site: fill(site, documents)) as settings:
-        # Otherwise the garbage collector would walk through them in the middle of a request.
-        documents.clear()
         site = Site(settings)
         report_on(name_of(cluster), site.admin, asked)
         site.close()
@@ -70,6 +69,9 @@ def measure(cluster, folder, *, seed):
 def report_on(name, visitor, asked):
     for path in ("/documents", "/search"):
         ask(visitor, path, asked[0])
+    # As a worker does when it has started.
+    gc.freeze()
+    gc.set_threshold(20_000)
     answers = [ask(visitor, "/documents", call) for call in asked]
     for kind in KINDS:
         some = [one for one in answers if one.call.kind == kind]

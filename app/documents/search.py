@@ -151,12 +151,15 @@ class _Search:
         """The documents that match better with a slip or a sound-alike than as typed."""
         words = near_matches.plain_words(self._typed)
         is_wanted = self._near is Near.ALWAYS or (self._near is Near.IF_NO_OTHER and not self._has_matches)
-        is_an_id = self._by_event or document_id_in(self._typed)
+        is_an_id = self._by_event or document_id_in(self._typed) or (self._has_matches and "".join(words).isdigit())
         if not is_wanted or is_an_id or not 0 < len(words) <= near_matches.MOST_NEAR_WORDS:
             return _NONE_NEAR
         # Order numbers lie close together, so the neighbours of one that exists would only be noise.
         terms = near_matches.terms_of(words, _known_near(words), with_numbers=not self._has_matches)
         texts = self._read([without_redundant(term) for term in terms], NO_BOUND, by_word=True)
+        # Most spellings are in none of the texts, and leaving them out makes scoring quicker.
+        everything = "".join(texts.values())
+        terms = [{needle: worth for needle, worth in term.items() if needle[0] in everything} for term in terms]
         scores = {row_id: worth for row_id, text in texts.items() if (worth := self._gain(text, terms))}
         if not scores:
             return _NONE_NEAR

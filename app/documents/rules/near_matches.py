@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from string import ascii_lowercase, digits, punctuation
 
-from jellyfish import metaphone
+from jellyfish import metaphone, nysiis
 from rapidfuzz.distance import OSA, JaroWinkler
 
 from app.documents.rules.search import LONGEST_ADDRESS, key_of, normalise, romanised, words_of
@@ -20,14 +20,14 @@ from app.documents.rules.search_terms import (
 )
 
 MOST_NEAR_WORDS = 6
-_MOST_SPELLINGS = 24
+_MOST_SPELLINGS = 42
 _LONGEST_WORD = 30
 _SHORTEST_START = 3
 _ORDER_NUMBER_LENGTHS = range(5, 9)
 _LAST_DIGITS = 4
 _BOTH = 0.92
 _EITHER = 0.82
-_BY_LIKENESS = 0.3
+_BY_LIKENESS = 0.25
 _DOUBLED = re.compile(r"(.)(?=\1)")
 # Metaphone tells apart names that a listener does not: Sean and Shawn, Thomas and Tomas, Erin and Aaron.
 _LOOSER = str.maketrans("X0", "ST", "AEIOUH")
@@ -91,7 +91,9 @@ def _worth(word: str, other: str, *, sounds_alike: bool) -> float:
     if word == other or not (is_a_slip or sounds_alike):
         return 0
     most = _BOTH if is_a_slip and sounds_alike else _EITHER
-    return most - _BY_LIKENESS * JaroWinkler.distance(word, other)
+    # NYSIIS keeps the places of vowels, which Metaphone drops.
+    said = JaroWinkler.distance(nysiis(word), nysiis(other)) if sounds_alike else 0
+    return most - _BY_LIKENESS * (JaroWinkler.distance(word, other) + said)
 
 
 def _near_numbers(number: str) -> Term:

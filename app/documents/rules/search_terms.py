@@ -166,28 +166,29 @@ def _values(typed: list[str]) -> list[Needle]:
     plain, words = normalise(query := " ".join(typed)), words_of(query)
     if is_address(plain) and len(typed) == 1:
         return [(f"| {plain} |",)]
-    if plain.isalpha() and words == [plain]:
-        # By its key alone, because the word itself may be on most documents.
-        return [(f"| {key_of(plain)} |",)]
-    literal = [(f"| {plain} |",)] if "".join(words).isascii() else []
-    others = _however_joined(words, "|") if words else []
     number = phone_numbers.readings(plain)
     phones = [(f"| {key_of(digits)} |",) for digits in number.whole] if number else []
+    if words == [plain]:
+        # By its key alone, because the word itself may be on most documents.
+        return phones or [(f"| {key_of(plain)} |",)]
+    literal = [(f"| {plain} |",)] if "".join(words).isascii() else []
+    others = _however_joined(words, "|") if words else []
     return list(dict.fromkeys(literal + others + phones))
 
 
 def _runs(typed: list[str]) -> Iterator[tuple[int, int, Term]]:
     """Needles that stand for several typed words at once: as one joined word, or as a phone number."""
     plain = [normalise(word) for word in typed]
-    start = 0
+    start, has_number = 0, False
     while start < len(typed):
         ends = range(len(typed), start, -1)
         numbers = ((end, phone_numbers.readings(" ".join(plain[start:end]))) for end in ends)
         end, number = next(((end, number) for end, number in numbers if number), (start + 1, None))
         if number:
+            has_number = True
             yield start, end, _phone_term(number)
         start = end
-    if len(typed) <= _LONGEST_JOINED_QUERY:
+    if len(typed) <= _LONGEST_JOINED_QUERY and not has_number:
         for start in range(len(typed)):
             for end in range(start + 2, min(start + MOST_JOINED, len(typed)) + 1):
                 run = "".join(typed[start:end])

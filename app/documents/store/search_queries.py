@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import TSQUERY
+from sqlalchemy.dialects.postgresql import ARRAY, TSQUERY
 from sqlalchemy.orm import Session
 
 from app.boldsign.facts import Environment
@@ -17,9 +17,11 @@ TEXTS = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column
 TEXTS_BY_WORD = sa.table("document_search_by_word", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
 
 _FEW = 20_000
-_SAMPLE = 600
+_CHECKS_IN_A_SAMPLE = 3000
+_SMALLEST_SAMPLE = 100
 _SCANNED_FOR_EACH = 40
 _LONGEST_WORD = 254
+_ONE_WORD = re.compile(r" \w[\w@.-]{0,63} ?")
 _FTS_WORD = re.compile(r"[\w@.-]+")
 # PostgreSQL uses the index only if the query spells its expression the same way.
 _WORDS: sa.ColumnClause[str] = sa.literal_column(
@@ -31,13 +33,22 @@ _WORDS: sa.ColumnClause[str] = sa.literal_column(
 def newest_holding(
     session: Session, pattern: Pattern, where: Conditions, *, by_word: bool, below: int, limit: int
 ) -> dict[int, str]:
-    """The texts by row id. The index of words is far quicker, if some group's needles all start at a word."""
+    """The texts by row id.
+
+    `by_word` is far quicker if some group's needles all start at a word. A needle that is one word then also finds that
+    word beside punctuation, on SQLite.
+    """
     find = _on_sqlite if dialect_of(session) == "sqlite" else _on_postgresql
     return as_dict(find(session, pattern, where, by_word, below, limit))
 
 
 def _holds(pattern: Pattern, contains: Callable[[str], sa.ColumnElement[bool]]) -> Conditions:
     return [sa.or_(*(sa.and_(*map(contains, needle)) for needle in needles)) for needles in pattern]
+
+
+def _beyond_words(pattern: Pattern) -> Pattern:
+    """The groups that the index of words cannot answer alone."""
+    return [needles for needles in pattern if not all(_ONE_WORD.fullmatch("|".join(one)) for one in needles)]
 
 
 def _words(needle: Needle) -> list[tuple[str, bool]]:
@@ -68,7 +79,8 @@ def _on_sqlite(
     query = sa.select(table).where(sa.literal_column(table.name).op("MATCH")(match) if match else sa.true())
     # The filters come before the text check, which costs a read for each candidate.
     query = query.where(*_sqlite_filter(session, table, where), table.c.rowid < below)
-    query = query.where(*_holds(pattern, lambda part: sa.func.instr(table.c.terms, part) > 0))
+    checked = pattern if table is TEXTS else _beyond_words(pattern)
+    query = query.where(*_holds(checked, lambda part: sa.func.instr(table.c.terms, part) > 0))
     return session.connection().execute(query.order_by(table.c.rowid.desc()).limit(limit))
 
 
@@ -113,30 +125,41 @@ def _on_postgresql(
 ) -> Iterable[sa.Row[int, str]]:
     """Scans the newest rows if they often match, and otherwise uses an index. The planner cannot tell which is best."""
 
-    def among(rows: sa.FromClause, text: sa.ColumnElement[str]) -> sa.Select[int, str]:
-        query = sa.select(rows.c.rowid, rows.c.terms).where(*_holds(pattern, lambda part: _like(text, part)))
+    def among(rows: sa.FromClause, checked: Pattern) -> sa.Select[int, str]:
+        query = sa.select(rows.c.rowid, rows.c.terms).where(*(_holds_any(rows.c.terms, group) for group in checked))
         if where:
             query = query.where(sa.exists().where(Document.id == rows.c.rowid, *where))
         return query.limit(limit)
 
     def among_newest(count: int) -> list[sa.Row[int, str]]:
         newest = sa.select(TEXTS).where(TEXTS.c.rowid < below).order_by(TEXTS.c.rowid.desc()).limit(count).subquery()
-        return list(session.connection().execute(among(newest, newest.c.terms).order_by(newest.c.rowid.desc())))
+        return list(session.connection().execute(among(newest, pattern).order_by(newest.c.rowid.desc())))
 
-    found = among_newest(_SAMPLE)
-    if len(found) * _SCANNED_FOR_EACH >= _SAMPLE and len(found) < limit:
-        found = among_newest(2 * limit * _SCANNED_FOR_EACH)
+    sample = max(_SMALLEST_SAMPLE, _CHECKS_IN_A_SAMPLE // sum(map(len, pattern)))
+    found = among_newest(sample)
+    if sample < len(found) * _SCANNED_FOR_EACH and len(found) < limit:
+        found = among_newest(3 * limit * _SCANNED_FOR_EACH)
     if len(found) == limit:
         return found
-    # `+ 0` and `|| ''` stop the planner from using an index other than the one that is chosen here.
-    position, text = TEXTS.c.rowid + 0, TEXTS.c.terms + ""
-    narrowed = _by_words(pattern) if by_word else None
-    query = among(TEXTS, text).where(_by_trigrams(pattern) if narrowed is None else narrowed, position < below)
-    return session.connection().execute(query.order_by(position.desc()))
+    if by_word and (narrowed := _by_words(pattern)) is not None:
+        query = among(TEXTS, _beyond_words(pattern)).where(narrowed)
+    else:
+        query = among(TEXTS, pattern).where(_by_trigrams(pattern))
+    # `+ 0` stops the planner from using the primary key instead.
+    position = TEXTS.c.rowid + 0
+    return session.connection().execute(query.where(position < below).order_by(position.desc()))
 
 
-def _like(text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
-    return text.like("%" + re.sub(r"([\\%_])", r"\\\1", part) + "%")
+def _holds_any(text: sa.ColumnElement[str], needles: Collection[Needle]) -> sa.ColumnElement[bool]:
+    """A check that the planner cannot take to an index."""
+    text = text + ""
+    single = sa.literal([_anywhere(needle[0]) for needle in needles if len(needle) == 1], ARRAY(sa.Text))
+    others = (sa.and_(*(text.like(_anywhere(part)) for part in needle)) for needle in needles if len(needle) > 1)
+    return sa.or_(text.like(sa.any_(single)), *others)
+
+
+def _anywhere(part: str) -> str:
+    return "%" + re.sub(r"([\\%_])", r"\\\1", part) + "%"
 
 
 def _by_words(pattern: Pattern) -> sa.ColumnElement[bool] | None:
@@ -148,7 +171,7 @@ def _by_trigrams(pattern: Pattern) -> sa.ColumnElement[bool]:
     """Each LIKE costs a scan of the trigram index, so needles of whole words are still left to the other index."""
     whole = [one for needles in pattern for one in needles if any(not goes_on for _, goes_on in _words(one))]
     rest = [[one for one in needles if one not in whole] for needles in pattern]
-    by_parts = sa.and_(*_holds(rest, lambda part: _like(TEXTS.c.terms, part))) if all(rest) else sa.false()
+    by_parts = sa.and_(*_holds(rest, lambda part: TEXTS.c.terms.like(_anywhere(part)))) if all(rest) else sa.false()
     by_words = _by_words([whole] if all(rest) else pattern)
     return by_parts if by_words is None else by_parts | by_words
 
