@@ -141,7 +141,9 @@ def test_a_phone_number_is_found_however_it_is_dialled(site):
         assert ids(site, query) == ["american"], query
     assert site.admin.texts("/search?q=reyes 07700 900123", ".match") == ["Matched +44 07700 900123 and Ada Reyes"]
     assert site.admin.texts("/search?q=reyes 0123", ".match")[0].startswith("Near match")
-    assert ids(site, "5550") == [], "a short order number must not match inside people's phone numbers"
+    site.deliver(paper("order", metaData={"order": "5550132"}))
+    assert ids(site, "5550132") == ids(site, "5550") == ["order"], "and not a phone number that has those digits"
+    assert ids(site, "+49 415 555 0132") == []
 
 
 def test_senders_are_filtered_by_name(site):

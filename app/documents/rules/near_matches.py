@@ -24,7 +24,7 @@ _MOST_SPELLINGS = 42
 _LONGEST_WORD = 30
 _SHORTEST_START = 3
 _ORDER_NUMBER_LENGTHS = range(5, 9)
-_LAST_DIGITS = 4
+_FEWEST_LAST_DIGITS = 4
 _BOTH = 0.92
 _EITHER = 0.82
 _BY_LIKENESS = 0.25
@@ -45,7 +45,8 @@ def plain_words(query: str) -> list[str]:
     for word in typed_words(query):
         plain = normalise(word).strip(punctuation).removesuffix("'s")
         words += typed_words(plain) if is_address(plain) else romanised(words_of(word if not word.isascii() else plain))
-    return words
+    # A number is read out in groups.
+    return ["".join(words)] if "".join(words).isdigit() else words
 
 
 def spellings_to_look_up(word: str) -> set[str]:
@@ -100,7 +101,7 @@ def _near_numbers(number: str) -> Term:
     """The end of a phone number, or an order number with a digit wrong or two swapped."""
     spellings = _one_slip_from(number, digits) if len(number) in _ORDER_NUMBER_LENGTHS else set()
     term: Term = {(f" {other} ",): _EITHER for other in sorted(spellings) if len(other) == len(number)}
-    return term | ({(f"{key_of(number)} |",): _BOTH} if len(number) == _LAST_DIGITS else {})
+    return term | ({(f"{key_of(number)} |",): _BOTH} if len(number) >= _FEWEST_LAST_DIGITS else {})
 
 
 def as_found(words: list[str], terms: list[Term], text: str) -> str:

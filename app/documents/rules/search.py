@@ -102,7 +102,7 @@ def search_text(values: Mapping[str, Kind]) -> str:
 def _forms(value: str, kind: Kind) -> list[str]:
     plain = normalise(value)
     if kind is Kind.PHONE:
-        return [key_of(phone_numbers.stored_form(plain))]
+        return list(map(key_of, phone_numbers.stored_forms(plain)))
     if value.isascii() and (kind is Kind.VERBATIM or len(value) > MAX_QUERY or plain.startswith("https://")):
         return [plain]
     # An address that starts a title or a note is not that person's place on the document.

@@ -167,7 +167,7 @@ def _values(typed: list[str]) -> list[Needle]:
     if is_address(plain) and len(typed) == 1:
         return [(f"| {plain} |",)]
     number = phone_numbers.readings(plain)
-    phones = [(f"| {key_of(digits)} |",) for digits in number.whole] if number else []
+    phones: list[Needle] = [(f"| {key_of(digits)} |",) for digits in number.whole] if number else []
     if words == [plain]:
         # By its key alone, because the word itself may be on most documents.
         return phones or [(f"| {key_of(plain)} |",)]
