@@ -19,9 +19,10 @@ test: .venv/.dev
 migration: .venv/.dev
 	@$(BIN)/python -m migrations.draft "$$NAME"
 
-# The fault and fuzz tests, and the campaign of generated outages, at full length. `make test` runs their quick forms.
+# The fault and fuzz tests, and the generated signers and outages, at full length. `make test` runs their quick forms.
 faults: .venv/.dev
 	@FAULTS=long $(BIN)/pytest -q tests/faults tests/fuzz $(ARGS)
+	@FAULTS=long $(BIN)/pytest -q --numprocesses=auto tests/documents/test_signers.py $(ARGS)
 	@FAULTS=long $(BIN)/pytest -q --numprocesses=auto --show-capture=no tests/campaign $(ARGS)
 
 bench: .venv/.dev

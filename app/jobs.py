@@ -17,7 +17,7 @@ from app.alerting import confirmation, heartbeat, incidents, probe
 from app.alerting.sender import send_due
 from app.alerting.storage_alarm import storage_alarm
 from app.core import backup_files, job_health
-from app.documents import projector
+from app.documents import projector, rederive
 from app.forwarding import sender
 from app.operations import key_check
 from app.privacy import erasure, retention_job, withheld_bodies
@@ -36,6 +36,7 @@ def _keep_current() -> None:
 # Name: (seconds between ticks, work).
 JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "timelines": (0.2, projector.tick),
+    "upgrade of documents": (1, rederive.tick),
     "webhooks": (1, _keep_current),
     "deferred writes": (0.5, lambda: deferred_writes().flush()),
     "recovery": (1, recovery.recheck),

@@ -40,6 +40,8 @@ def show_document(document_id: str) -> schemas.DocumentDetail:
             schemas.Signer.of(
                 one.signer.person,
                 status=one.signer.status,
+                type=one.signer.type,
+                sent_at=from_unix_time(one.sent_at),
                 viewed_at=from_unix_time(one.viewed_at),
                 finished_at=from_unix_time(one.finished_at),
             )

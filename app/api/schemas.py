@@ -9,7 +9,7 @@ from app.alerting.rules.incidents import Outcome, Severity
 from app.alerting.rules.kinds import IncidentKind
 from app.alerting.rules.lifecycle import IncidentState
 from app.alerting.rules.webhook_health import HealthState
-from app.boldsign.facts import Environment, Source
+from app.boldsign.facts import Environment, SignerType, Source
 from app.documents.exports import ExportFormat
 from app.documents.rules.filters import DocumentFilter
 from app.events.rules.filters import EnvironmentFilter, EventFilter
@@ -89,6 +89,8 @@ class Signer(Item):
     email: str
     status: str
     order: int
+    type: SignerType
+    sent_at: datetime | None = Field(description="When the request reached this person at this address, if known")
     viewed_at: datetime | None
     finished_at: datetime | None
 

@@ -14,6 +14,12 @@ class Environment(StrEnum):
     TEST = "Test"
 
 
+class SignerType(StrEnum):
+    SIGNER = "Signer"
+    REVIEWER = "Reviewer"
+    IN_PERSON = "InPersonSigner"
+
+
 class Source(StrEnum):
     WEBHOOK = "webhook"
     API = "api"
@@ -33,13 +39,15 @@ class Person(_Stored, frozen=True):
     def label(self) -> str:
         return self.name or self.email
 
-    def is_same(self, other: "Person") -> bool:
-        """Compares email addresses, not ids: an edit that replaces a signer keeps the id, and API history has none."""
-        if self.order and other.order and self.order != other.order:
-            return False
-        if self.email or other.email:
-            return self.email.casefold() == other.email.casefold()
-        return self.name == other.name
+    @property
+    def address(self) -> str:
+        """What tells people apart. Groups, and some who sign in person or by text message, have only a name."""
+        return self.email.casefold() or self.name
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Also tells apart people who share an address."""
+        return self.address, self.name
 
 
 class Signer(_Stored, frozen=True):
@@ -57,6 +65,11 @@ class Signer(_Stored, frozen=True):
     # Any one member of a group may sign for it.
     members: tuple["Signer", ...] = ()
     phone: str = ""
+    type: SignerType = SignerType.SIGNER
+    # How the bounced invitation was sent. Only the API gives this for each signer.
+    bounced_channel: str = ""
+    # Whether they have passed an identity or knowledge check.
+    check_passed: bool = False
 
 
 class Snapshot(_Stored, frozen=True):

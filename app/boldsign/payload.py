@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 import msgspec
 
 from app.boldsign.event_types import UNREADABLE
-from app.boldsign.facts import Environment, Fact, Person, Signer, Snapshot
+from app.boldsign.facts import Environment, Fact, Person, Signer, SignerType, Snapshot
 from app.boldsign.json_values import (
     MAX_ITEMS,
     MAX_NAME,
@@ -23,6 +23,7 @@ from app.boldsign.json_values import (
 
 # Phone numbers are matched by their last digits, since the prefix depends on where they are dialled from.
 PHONE_DIGITS = 7
+_SIGNER_TYPES = {one.value: one for one in SignerType}
 
 
 class Envelope(NamedTuple):
@@ -185,11 +186,12 @@ def _read_signers(rows: list[Json]) -> tuple[Signer, ...]:
 
 def _read_signer(data: Json, members: list[Json]) -> Signer:
     get = data.get
+    is_bounced = get("isDeliveryFailed") is True
     return Signer(
         _read_person(data),
         text(get("status"), MAX_NAME),
         get("isViewed") is True,
-        get("isDeliveryFailed") is True,
+        is_bounced,
         get("isAuthenticationFailed") is True,
         get("isReassigned") is True,
         seconds(get("lastActivityDate")),
@@ -199,4 +201,7 @@ def _read_signer(data: Json, members: list[Json]) -> Signer:
         text(get("reassignMessage")),
         tuple([_read_signer(member, []) for member in members]),
         phone_of(data),
+        _SIGNER_TYPES.get(text(get("signerType")), SignerType.SIGNER),
+        text(get("deliveryMode"), MAX_NAME) if is_bounced else "",
+        mapping(get("idVerification") or get("kba")).get("status") == "Completed",
     )

@@ -8,6 +8,7 @@ from app.core.store.transactions import reader
 from app.documents.rules.record import DocumentRecord, build_record
 from app.documents.rules.search import whole_address
 from app.documents.rules.signer_progress import SignerProgress
+from app.documents.rules.signer_rows import is_finished
 from app.documents.store.documents import Document, documents_by_id
 from app.documents.store.search import matching_documents
 from app.errors import InputError
@@ -19,7 +20,7 @@ _MAX_OPEN = 50
 
 class Involvement(NamedTuple):
     document: Document
-    # None if the person is not one of the document's signers.
+    # None if the person holds none of the document's slots.
     progress: SignerProgress | None
     role: str
 
@@ -41,7 +42,8 @@ def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     rows = documents_by_id(reader(), sorted({*latest, *(row_id for row_id, _ in still_open)}, reverse=True))
     facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
     involved = {row.id: _involvement(email, row, build_record(facts[row.boldsign_id])) for row in rows}
-    people = [one.progress.signer.person for one in involved.values() if one.progress]
+    signers = [one.progress.signer for one in involved.values() if one.progress]
+    people = [one.person for signer in signers for one in (signer, *signer.members)]
     return PersonDetail(
         email,
         next((person.name for person in people if person.email.lower() == email), ""),
@@ -54,7 +56,17 @@ def _involvement(email: str, row: Document, record: DocumentRecord) -> Involveme
     snapshot = record.state.snapshot
     own = [p for p in record.signers if any(one.person.email.lower() == email for one in (p.signer, *p.signer.members))]
     if own:
-        return Involvement(row, max(own, key=lambda progress: progress.is_due), "Signer")
+        progress = max(own, key=lambda progress: progress.is_due)
+        member = progress.finished_by
+        if progress.signer.members and is_finished(progress.signer) and not (member and member.email.lower() == email):
+            return Involvement(
+                row, None, f"{progress.stage.label} by {member.label if member else 'one of their group'}"
+            )
+        return Involvement(row, progress, "Signer")
+    if any(
+        entry.type == "Reassigned" and entry.actor and entry.actor.email.lower() == email for entry in record.timeline
+    ):
+        return Involvement(row, None, "Reassigned it")
     if email in (snapshot.sender.email.lower(), snapshot.on_behalf_of.lower()):
         return Involvement(row, None, "Sender")
     is_copied = any(person.email.lower() == email for person in snapshot.cc)

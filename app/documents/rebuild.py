@@ -11,7 +11,7 @@ from app.events.store.events import last_event_id
 from app.events.store.facts import document_ids_after, events_after, facts_of_documents, with_bodies
 
 _EVENTS_AT_ONCE = 200
-_DOCUMENTS_AT_ONCE = 25
+DOCUMENTS_AT_ONCE = 25
 
 
 def rebuild_all(report: ProgressCallback) -> int:
@@ -20,29 +20,36 @@ def rebuild_all(report: ProgressCallback) -> int:
     folded = _fold_documents(report)
     _remove_orphans()
     keys = subject_keys(reader())
-    for start in range(0, len(keys), _DOCUMENTS_AT_ONCE):
+    for start in range(0, len(keys), DOCUMENTS_AT_ONCE):
         with throttled_transaction() as session:
-            subjects.refold(session, keys[start : start + _DOCUMENTS_AT_ONCE])
+            subjects.refold(session, keys[start : start + DOCUMENTS_AT_ONCE])
     _recount()
     with write_transaction() as session:
         projector.mark_done(session, last_read)
     return folded
 
 
+def reread_events(after: int) -> int | None:
+    """Parses the next few bodies again. Returns the id of the last one, or None if there are no more."""
+    if not (events := events_after(reader(), after, limit=_EVENTS_AT_ONCE)):
+        return None
+    facts = projector.read_facts([event for event in events if event.packed_body])
+    with throttled_transaction() as session:
+        # An event whose body has been dropped keeps its fact, and one that has just been purged gets none.
+        projector.save(session, with_bodies(session, events), facts)
+    return events[-1].id
+
+
 def _read_events(report: ProgressCallback) -> int:
     position = 0
-    while events := events_after(reader(), position, limit=_EVENTS_AT_ONCE):
-        facts, position = projector.read_facts([event for event in events if event.packed_body]), events[-1].id
-        with throttled_transaction() as session:
-            # An event whose body has been dropped keeps its fact, and one that has just been purged gets none.
-            projector.save(session, with_bodies(session, events), facts)
-        report("Reading events", position, last_event_id(reader()))
+    while (last_read := reread_events(position)) is not None:
+        report("Reading events", position := last_read, last_event_id(reader()))
     return position
 
 
 def _fold_documents(report: ProgressCallback) -> int:
     last_id, folded = "", 0
-    while document_ids := document_ids_after(reader(), last_id, limit=_DOCUMENTS_AT_ONCE):
+    while document_ids := document_ids_after(reader(), last_id, limit=DOCUMENTS_AT_ONCE):
         with throttled_transaction() as session:
             rows.refold(session, document_ids, reindex=True)
         last_id, folded = document_ids[-1], folded + len(document_ids)

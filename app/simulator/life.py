@@ -1,12 +1,12 @@
 """A document's life, from its script to its end."""
 
 from app.simulator import words
-from app.simulator.actions import Actions, Check
+from app.simulator.actions import Actions, Check, new_signer
 from app.simulator.clock import DAY, HOUR, MINUTE, Story
-from app.simulator.dice import Dice
-from app.simulator.model import Document, Group, Person, Signer, User
+from app.simulator.model import Document, Person, Recipient, Signer, User
 from app.simulator.script import Fate, Script, Twist, invent_colleague
 from app.simulator.stage import Stage
+from app.simulator.tangles import Tangles
 
 _CHECKS: dict[Twist, tuple[Check, bool]] = {
     Twist.IDENTITY_CHECK: ("IdVerification", False),
@@ -16,11 +16,8 @@ _CHECKS: dict[Twist, tuple[Check, bool]] = {
 }
 
 
-def _new_signer(dice: Dice, who: Person | Group, order: int) -> Signer:
-    if isinstance(who, Group):
-        members = [_new_signer(dice, member, order) for member in who.members]
-        return Signer(dice.id(), who.name, "", order, members)
-    return Signer(dice.id(), *who, order)
+def _recipients(script: Script) -> list[Recipient]:
+    return [who if isinstance(who, Recipient) else Recipient(who, order) for order, who in enumerate(script.signers, 1)]
 
 
 def new_document(stage: Stage, script: Script, sender: User, now: int) -> Document:
@@ -29,7 +26,7 @@ def new_document(stage: Stage, script: Script, sender: User, now: int) -> Docume
         title=script.title,
         description=script.description,
         sender=sender,
-        signers=[_new_signer(stage.dice, who, order) for order, who in enumerate(script.signers, start=1)],
+        signers=[new_signer(stage.dice, recipient) for recipient in _recipients(script)],
         cc=tuple(script.cc),
         labels=tuple(script.labels),
         metadata=dict(script.metadata),
@@ -85,6 +82,8 @@ class Life:
             self._act.revoke(self._dice.pick(words.REVOKE_REASONS))
         elif self._fate is Fate.EXPIRED:
             yield from self._stall()
+        elif self._fate is Fate.TANGLED:
+            yield from Tangles(self._stage, self._act).story()
         elif self._fate is not Fate.MANUAL:
             yield from self._signing(first_twists=bool(self._twists))
 

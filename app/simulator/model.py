@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Environment = Literal["Live", "Test"]
+SignerType = Literal["Signer", "Reviewer", "InPersonSigner"]
 
 
 class Person(NamedTuple):
@@ -17,6 +18,15 @@ class Group(NamedTuple):
 
     name: str
     members: tuple[Person, ...]
+
+
+class Recipient(NamedTuple):
+    """A signer or group, with what the sender chose for them."""
+
+    who: Person | Group
+    order: int
+    type: SignerType = "Signer"
+    phone: str = ""  # If given, they are invited by text message.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +50,13 @@ class Signer:
     name: str
     email: str  # Empty for a group.
     order: int
+    type: SignerType = "Signer"
+    phone: str = ""
     members: list["Signer"] = field(default_factory=list)
     status: str = "NotCompleted"
     authentication: str = "None"
     check_status: str | None = None  # Of the identity or knowledge check.
-    viewed: bool = False
+    viewed: bool = False  # The flag that BoldSign shows, which may be left over from an earlier signer.
     bounced: bool = False
     locked_out: bool = False
     replaced: bool = False  # Reassigned to someone who has a row of their own.
@@ -52,15 +64,34 @@ class Signer:
     decline_message: str | None = None
     active_at: int | None = None
     reminded_at: int | None = None
+    # The truth about the present signer, which no body or reply states.
+    is_invited: bool = False
+    invited_at: list[int] = field(default_factory=list)  # An edit can end their turn, and it then comes again.
+    opened_at: list[int] = field(default_factory=list)
+    failed_at: int | None = None
+    finished_at: int | None = None
 
     @property
     def acting(self) -> "Signer":
-        """The signer who performs actions: for a group, its last member."""
-        return self.members[-1] if self.members else self
+        """The signer who performs actions: for a group, its last member that the invitation reached."""
+        return next((member for member in reversed(self.members) if not member.bounced), self)
 
     @property
     def person(self) -> Person:
         return Person(self.acting.name, self.acting.email)
+
+    @property
+    def channel(self) -> str:
+        return "SMS" if self.phone else "Email"
+
+    @property
+    def is_unreachable(self) -> bool:
+        return all(each.bounced for each in self.members or [self])
+
+    def start_afresh(self) -> None:
+        """For a request that goes out again, or to someone else."""
+        self.status, self.check_status, self.bounced, self.locked_out = "NotCompleted", None, False, False
+        self.is_invited, self.invited_at, self.opened_at, self.failed_at, self.finished_at = False, [], [], None, None
 
 
 @dataclass(slots=True, eq=False)
@@ -74,6 +105,7 @@ class Event:
     sender: User
     document_id: str | None = None
     actor: Person | None = None
+    logged_as: Person | None = None  # Whom the API's history names in place of the actor.
     recipient: Person | None = None
     action: str | None = None  # Its name in the API's history.
     fired: bool = True
@@ -108,6 +140,7 @@ class Document:
     last_action: str = "None"
     status: str = "Draft"  # BoldSign's own values, or SendFailed for one that never came to exist.
     revoke_message: str | None = None
+    bounced_channel: str | None = None  # Of the latest bounce.
     deleted: bool = False
     log: list[Event] = field(default_factory=list, repr=False)
 
@@ -132,11 +165,13 @@ class Document:
     @property
     def awaited(self) -> list[Signer]:
         """The signers whose turn it is."""
-        return self.unsigned[:1] if self.ordered else self.unsigned
+        unsigned = self.unsigned
+        turn = min((signer.order for signer in unsigned), default=0)
+        return [signer for signer in unsigned if signer.order == turn] if self.ordered else unsigned
 
     @property
     def needs_attention(self) -> bool:
-        return self.is_open and any(signer.bounced or signer.locked_out for signer in self.signers)
+        return self.is_open and any(signer.is_unreachable or signer.locked_out for signer in self.signers)
 
     def is_addressed_to(self, email: str) -> bool:
         return email in self.cc or any(

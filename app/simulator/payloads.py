@@ -61,7 +61,8 @@ def shared_signer_detail(signer: Signer) -> Json:
     return member_detail(signer) | {
         "signerRole": "",
         "order": signer.order,
-        "signerType": "Signer",
+        "signerType": signer.type,
+        **({"phoneNumber": {"countryCode": "+44", "number": signer.phone}} if signer.phone else {}),
         "signType": "Group" if signer.members else "Single",
         "groupId": derived_id("group", signer.name) if signer.members else "",
         "groupSigners": [member_detail(member) for member in signer.members],
@@ -81,19 +82,16 @@ def signer_detail(signer: Signer) -> Json:
         declineMessage=signer.decline_message,
         lastActivityDate=signer.active_at,
         lastReminderSentOn=signer.reminded_at,
-        phoneNumber=None,
+        phoneNumber=detail.get("phoneNumber"),
         authenticationSettings=None,
-        idVerification=None,
-        kba=None,
     )
-    if check_key := {"IdVerification": "idVerification", "KBA": "kba"}.get(signer.authentication):
-        detail[check_key] = {
-            "type": "EveryAccess",
-            "maximumRetryCount": 3,
-            "nameMatcher": "Moderate",
-            "status": signer.check_status,
-        }
-    return detail
+    return detail | {"idVerification": None, "kba": None} | check_detail(signer)
+
+
+def check_detail(signer: Signer) -> Json:
+    key = {"IdVerification": "idVerification", "KBA": "kba"}.get(signer.authentication)
+    check = {"type": "EveryAccess", "maximumRetryCount": 3, "nameMatcher": "Moderate", "status": signer.check_status}
+    return {key: check} if key else {}
 
 
 def without_id(detail: Json) -> Json:
@@ -114,6 +112,7 @@ def _summary(kind: str, document: Document) -> Json:
 
 def document_data(document: Document) -> Json:
     behalf = document.on_behalf_of
+    has_bounce = any(each.bounced for signer in document.signers for each in signer.members or [signer])
     return _summary("document", document) | {
         "signerDetails": [signer_detail(signer) for signer in document.signers],
         "ccDetails": [{"emailAddress": email, "id": derived_id("cc", email)} for email in document.cc],
@@ -125,7 +124,7 @@ def document_data(document: Document) -> Json:
         "disableEmails": False,
         "revokeMessage": document.revoke_message,
         "errorMessage": None,
-        "failedDeliveryMode": "Email" if any(signer.bounced for signer in document.signers) else None,
+        "failedDeliveryMode": document.bounced_channel if has_bounce else None,
         "labels": document.labels,
         "metaData": document.metadata,
         # Both spellings have been published.
@@ -140,9 +139,12 @@ def document_data(document: Document) -> Json:
     }
 
 
+def without_signer_ids(data: Json) -> Json:
+    return data | {"signerDetails": data["signerDetails"] and [without_id(one) for one in data["signerDetails"]]}
+
+
 def draft_data(document: Document) -> Json:
-    data = document_data(document)
-    return data | {"signerDetails": [without_id(detail) for detail in data["signerDetails"]]}
+    return without_signer_ids(document_data(document))
 
 
 def failed_edit_data(document: Document, error: str) -> Json:

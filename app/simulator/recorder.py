@@ -24,7 +24,7 @@ _HISTORY_ACTIONS = {
 
 # History actions that move a document's activity date, and what `activityAction` then says.
 _ACTIVITY = {"Recalled": "Revoked", "EditingCompleted": "EditingCompleted"} | {
-    name: name for name in ("Viewed", "Signed", "Declined", "Reassigned", "Downloaded")
+    name: name for name in ("Viewed", "Signed", "Reviewed", "Declined", "Reassigned", "Downloaded")
 }
 
 
@@ -63,30 +63,42 @@ class Recorder:
         previous: Json | None = None,
         *,
         actor: Person | None = None,
+        member: Signer | None = None,
         to: Person | None = None,
         action: str | None = None,
         data: Callable[[Document], Json] = payloads.document_data,
     ) -> Event:
-        """Logs and publishes an event. Pass `actor` when a reassignment means `by` no longer names who acted."""
+        """Logs and publishes an event. `actor` or `member` is who acted, where `by` has since come to mean another."""
+        switches, has_context = self._stage.switches, self._document.has_context
 
         def content() -> Json:
-            known = self._document.has_context and event_type not in ("SendFailed", "EditFailed")
-            context = payloads.context(event_type, self._actor_of(by), previous) if known else None
-            key = self._stage.switches.payload_key
-            keys = ("data", "document") if key == "both" else (key,)
-            return {"context": context} | dict.fromkeys(keys, data(self._document))
+            known = has_context and event_type not in ("SendFailed", "EditFailed")
+            context = payloads.context(event_type, self._actor_of(by, member), previous) if known else None
+            keys = ("data", "document") if switches.payload_key == "both" else (switches.payload_key,)
+            shown = data(self._document)
+            return {"context": context} | dict.fromkeys(
+                keys, shown if has_context or switches.ids_without_context else payloads.without_signer_ids(shown)
+            )
 
-        event = self.log(event_type, actor or (by.person if by else None), to=to, action=action, fired=True)
+        who = member or by
+        event = self.log(event_type, actor or (who.person if who else None), to=to, action=action, fired=True)
+        if isinstance(by, Signer) and by.type == "InPersonSigner":
+            event.logged_as = self.in_history(by)
         self._stage.publish(event, content)
         return event
+
+    def in_history(self, signer: Signer) -> Person:
+        """The person under whom the API's history lists what this signer does."""
+        is_hosted = signer.type == "InPersonSigner" and self._stage.switches.history_names_host
+        return self._document.sender.person if is_hosted else signer.person
 
     def fire_check(self, event_type: str, signer: Signer) -> Event:
         event = self.log(event_type, signer.person, fired=True)
         self._stage.publish(event, lambda: {"data": payloads.check_data(self._document, signer)})
         return event
 
-    def _actor_of(self, by: Signer | User | None) -> tuple[str, str] | None:
+    def _actor_of(self, by: Signer | User | None, member: Signer | None) -> tuple[str, str] | None:
         if isinstance(by, Signer):
-            return "Signer", (by.acting if self._stage.switches.group_actor == "member" else by).id
+            return "Signer", (member or by.acting if self._stage.switches.group_actor == "member" else by).id
         # In the published bodies a sender's id here is not the one in `senderDetail`.
         return ("Sender", payloads.derived_id("actor", by.id)) if by else None

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from app.simulator import words
 from app.simulator.dice import Dice
-from app.simulator.model import Group, Person, User
+from app.simulator.model import Group, Person, Recipient, User
 
 
 class Fate(Enum):
@@ -19,6 +19,7 @@ class Fate(Enum):
     DRAFT = auto()
     SEND_FAILED = auto()
     MANUAL = auto()  # Sent, then left to the caller until it expires.
+    TANGLED = auto()  # Anything may happen to any signer, any number of times.
 
 
 class Twist(Enum):
@@ -47,7 +48,7 @@ class Twist(Enum):
 class Script:
     title: str = "Service agreement"
     description: str = ""
-    signers: Sequence[Person | Group] = (Person("Maya Hartley", "maya.hartley@example.com"),)
+    signers: Sequence[Person | Group | Recipient] = (Person("Maya Hartley", "maya.hartley@example.com"),)
     fate: Fate = Fate.COMPLETED
     twists: Collection[Twist] = ()
     sender: User | None = None  # The account's owner, unless given.

@@ -18,7 +18,13 @@ class Switches:
     payload_key: Literal["data", "both", "document"] = "data"
     repeat_views_fire: bool = False
     group_actor: Literal["group", "member"] = "member"
+    group_rows_mirror_members: bool = True  # Otherwise only the members say who viewed or bounced.
+    all_members_complete: bool = False  # When one of them signs.
     reassignment_adds_row: bool = False
+    added_row_comes_last: bool = False  # Otherwise it follows the row that it replaces.
+    reassigned_event_shows_successor: bool = True
+    new_signer_inherits_viewed: bool = False
+    ids_without_context: bool = True  # Whether signers have ids in the bodies of older documents.
     automatic_reminders_fire: bool = True
     expired_can_be_revived: bool = False
 
@@ -35,6 +41,8 @@ class Switches:
     api_signer_ids: Literal["agree", "differ", "absent"] = "agree"
     history_newest_first: bool = False
     sent_per_recipient: bool = False
+    history_names_edited_signer: bool = True
+    history_names_host: bool = False  # In place of an in-person signer.
     history_skew: int = 0  # Seconds added to every time in a history.
 
     # Errors
@@ -53,7 +61,13 @@ CONTRARY = Switches(
     payload_key="document",
     repeat_views_fire=True,
     group_actor="group",
+    group_rows_mirror_members=False,
+    all_members_complete=True,
     reassignment_adds_row=True,
+    added_row_comes_last=True,
+    reassigned_event_shows_successor=False,
+    new_signer_inherits_viewed=True,
+    ids_without_context=False,
     automatic_reminders_fire=False,
     expired_can_be_revived=True,
     newest_activity_first=False,
@@ -66,6 +80,8 @@ CONTRARY = Switches(
     api_signer_ids="differ",
     history_newest_first=True,
     sent_per_recipient=True,
+    history_names_edited_signer=False,
+    history_names_host=True,
     history_skew=7,
     other_users_document_status=401,
     unknown_document_status=403,

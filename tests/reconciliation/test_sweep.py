@@ -57,7 +57,7 @@ def test_after_drops_repeats_and_shuffling_everything_equals_the_truth(simulate,
         ours = site.api(f"documents/{document.id}")
         assert ours["status"].replace("Needs Attention", "InProgress") == document.status
         assert sorted((one["email"], one["status"]) for one in ours["signers"]) == sorted(
-            (one.email, one.status) for one in document.signers
+            (one.email, one.status) for one in document.signers if not one.replaced
         )
         # History may repeat the one sending for each recipient.
         knowable = Counter(one.type for one in document.log if one.in_history and one.type in EVENT_TYPES)

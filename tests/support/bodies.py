@@ -24,6 +24,12 @@ def signed(number=1, **fields):
     return signer(number, status="Completed", isViewed=True, **fields)
 
 
+def group(*members):
+    """Each argument holds the fields of one member, who are Signer 8, Signer 9 and so on."""
+    rows = [signer(number, **fields) for number, fields in enumerate(members, 8)]
+    return signer(signerName="Legal", signerEmail="", groupSigners=rows)
+
+
 def payload(kind="Sent", *, at=T0, event_id=None, environment="Live", actor=None, previous=None, **data):
     context = {"actor": {"userType": "Signer", "id": actor} if actor else None, "previousState": previous}
     return {

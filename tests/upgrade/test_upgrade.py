@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from app.core import restore_pause
+from app.documents import rederive
 from app.operations import key_check
 from tests.support.bodies import event, signer
 from tests.support.contents import highest_ids, rows_of, schema_of
@@ -45,6 +46,9 @@ def test_everything_is_there_and_works(recording, probe, fresh_schema, open_site
     new_ids = highest_ids(url)
     assert [name for name, highest in old_ids.items() if new_ids.get(name, 0) < highest] == []
     assert site.call(restore_pause.is_paused) == recording.is_restored
+    check_answers(site, recording)
+    while not site.call(rederive.is_done):
+        site.tick("upgrade of documents")
     check_answers(site, recording)
     admin = check_credentials(site, known)
     check_owed_events_are_forwarded(site, admin, recording)

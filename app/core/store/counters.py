@@ -15,6 +15,8 @@ class Key(StrEnum):
     # The id of the last event parsed into a fact, and of the last event folded into its document.
     FACTS_UP_TO = "timelines.facts_up_to"
     FOLDED_UP_TO = "timelines.folded_up_to"
+    DERIVED_VERSION = "timelines.derived_version"
+    REDERIVING = "timelines.rederiving."
     HELD_BYTES = "rejections.held_bytes"
     NOISE_SEEN = "rejections.noise_seen"
     RECHECKED_UP_TO = "rejections.checked_with."

@@ -1,10 +1,12 @@
 """Finds who caused an event. Older documents have no `context`, so the signer is inferred from what changed."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from app.boldsign import statuses
 from app.boldsign.event_types import By, EventGroup, event_type
 from app.boldsign.facts import Fact, Person, Signer
+from app.documents.rules.signer_rows import has_new_holder, is_finished, pair_rows
 
 # For each event type, a test for the effect that it has on the signer who caused it.
 _EFFECTS: dict[str, Callable[[Signer], bool]] = {
@@ -16,7 +18,7 @@ _EFFECTS: dict[str, Callable[[Signer], bool]] = {
     "AuthenticationFailed": lambda signer: signer.authentication_failed,
 }
 # `lastActivityDate` and the event's own time are stamped separately.
-_CLOCK_SLACK = 2
+CLOCK_SLACK = 2
 
 
 def actor_of(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
@@ -55,25 +57,40 @@ def _member_of(signer: Signer, fact: Fact, before: Sequence[Signer] | None) -> P
 
 
 def _infer(fact: Fact, signers: Sequence[Signer], before: Sequence[Signer] | None) -> Signer | None:
-    if len(signers) == 1:
-        return signers[0]
-    has_effect = _EFFECTS.get(fact.type)
-    affected = [signer for signer in signers if has_effect and has_effect(signer)]
+    if len(signers) <= 1:
+        return next(iter(signers), None)
+    affected = [signer for signer in signers if _effects(fact, signer)]
     if len(affected) == 1:
         return affected[0]
-    if has_effect and before is not None:
-        already = {(old.person.email, old.person.name, old.person.order) for old in before if has_effect(old)}
-        new = [s for s in affected if (s.person.email, s.person.name, s.person.order) not in already]
+    if affected and before is not None:
+        pairs = {now: before[was] for now, was in pair_rows(before, signers).items()}
+        already = {now: _effects(fact, old) for now, old in pairs.items() if not has_new_holder(old, signers[now])}
+        new = [signer for now, signer in enumerate(signers) if _effects(fact, signer) > already.get(now, 0)]
         # A repeat view looks the same as another signer's missed first view, so the activity time must agree.
-        if len(new) == 1 and (fact.type != "Viewed" or _acted_then(new[0], fact) is not False):
+        if len(new) == 1 and (fact.type == "DeliveryFailed" or _acted_then(new[0], fact) is not False):
             return new[0]
     if fact.type == "DeliveryFailed":
         return None
     active = [signer for signer in affected or signers if _acted_then(signer, fact)]
+    if not (active or affected or fact.type in ("Signed", "Declined")):
+        active = _who_could_act(fact, signers)
     return active[0] if len(active) == 1 else None
+
+
+def _effects(fact: Fact, signer: Signer) -> int:
+    """How many of a row and its members show what this type of event does to the one who caused it."""
+    has_effect = _EFFECTS.get(fact.type)
+    return sum(map(has_effect, (signer, *signer.members))) if has_effect else 0
+
+
+def _who_could_act(fact: Fact, signers: Sequence[Signer]) -> list[Signer]:
+    unfinished = [signer for signer in signers if not is_finished(signer)]
+    # A reassigned row may be left behind in a turn that is over.
+    turn = min((signer.person.order for signer in unfinished if not signer.reassigned), default=math.inf)
+    return [signer for signer in unfinished if not fact.snapshot.ordered or signer.person.order <= turn]
 
 
 def _acted_then(signer: Signer, fact: Fact) -> bool | None:
     if signer.last_activity_at is None:
         return None
-    return abs(signer.last_activity_at - fact.at) <= _CLOCK_SLACK
+    return abs(signer.last_activity_at - fact.at) <= CLOCK_SLACK

@@ -1,18 +1,20 @@
 """Merges the API's history into a timeline. An activity that a webhook also reported stays one entry."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from app.boldsign import statuses
 from app.boldsign.event_types import By, event_type
-from app.boldsign.facts import HistoryItem, Person, Source
+from app.boldsign.facts import HistoryItem, Person, Signer, SignerType, Snapshot, Source
+from app.documents.rules.changes import HANDOVERS, edit_in
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry, in_order
 
 # Seconds by which a history line's time may differ from its webhook event's.
-_NEARBY = 120
+NEARBY = 120
 # History may give one action a line for each recipient, or two lines under two names.
 _SAME_ACTION_WITHIN = 5
-# This event type's actor is inferred from the previous snapshot, which is stale if an edit's webhook was missed.
+# This event type's people are inferred from the previous snapshot, which is stale if an edit's webhook was missed.
 _INFERRED = "Reassigned"
 _ONCE_A_DOCUMENT = {"DraftCreated", "Sent", "Completed", "Declined", "Revoked"}
 
@@ -21,8 +23,8 @@ def with_history(state: DocumentState, entries: list[TimelineEntry]) -> list[Tim
     replies = [fact for fact in state.facts if fact.source is Source.API]
     if not replies:
         return entries
-    history = max((fact.history for fact in replies), key=len)
-    known = _entries_of(history, state)
+    reply = max(replies, key=lambda fact: len(fact.history))
+    known = _entries_of(reply.history, state)
     by_type = defaultdict(list)
     for index, entry in enumerate(entries):
         by_type[entry.type].append((index, entry))
@@ -30,7 +32,7 @@ def with_history(state: DocumentState, entries: list[TimelineEntry]) -> list[Tim
         (abs(line.at - entry.at), position, index)
         for position, line in enumerate(known)
         for index, entry in by_type[line.type]
-        if _may_be_same(line, entry)
+        if _may_be_same(line, entry, fetched_at=reply.at)
     )
     matched: dict[int, int] = {}
     taken = set()
@@ -38,26 +40,41 @@ def with_history(state: DocumentState, entries: list[TimelineEntry]) -> list[Tim
         if position not in matched and index not in taken:
             matched[position] = index
             taken.add(index)
-            _complete(entries[index], known[position])
-    merged = entries + [line for position, line in enumerate(known) if position not in matched]
+    merged = in_order(entries + [line for position, line in enumerate(known) if position not in matched])
+    _forget_stale_comparisons(merged, state)
+    for position, index in matched.items():
+        _complete(entries[index], known[position])
     # History has no line for expiry.
     if state.status == statuses.EXPIRED and state.snapshot.expires_at and not by_type["Expired"]:
         merged.append(TimelineEntry("Expired", state.snapshot.expires_at, Source.API, None, state.snapshot))
     return in_order(merged)
 
 
+def _forget_stale_comparisons(timeline: list[TimelineEntry], state: DocumentState) -> None:
+    """An edit is read by comparing snapshots, so after a missed change it would be credited with that one too."""
+    facts, is_stale = {fact.id: fact for fact in state.complete}, False
+    for entry in timeline:
+        if not entry.event_ids:
+            is_stale |= entry.type in HANDOVERS
+        elif fact := facts.get(entry.event_ids[0]):
+            if is_stale and entry.type == "Edited":
+                entry.changes, entry.others = edit_in(fact, None)
+            is_stale = False
+
+
 def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[TimelineEntry]:
     entries: list[TimelineEntry] = []
     latest: dict[str, TimelineEntry] = {}
     for item in history:
-        others = (item.recipient,) if item.recipient.label and item.type != "Edited" else ()
+        others = (item.recipient,) if item.recipient.label else ()
         last = latest.get(item.type)
         by = event_type(item.type).by
         is_continued = last and by is By.SENDER and item.at - last.at <= _SAME_ACTION_WITHIN
         if last and is_continued:
             last.others += tuple(other for other in others if other not in last.others)
         elif not (last and item.type in _ONCE_A_DOCUMENT):
-            actor = item.person if item.person.label and by is not By.NOBODY else None
+            is_named = by is By.SENDER or (by is By.SIGNER and not _is_host(item.person, state.snapshot))
+            actor = item.person if item.person.label and is_named else None
             latest[item.type] = TimelineEntry(
                 item.type, item.at, Source.API, actor, state.snapshot, others, unsure=item.unsure
             )
@@ -65,13 +82,27 @@ def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[
     return entries
 
 
-def _may_be_same(line: TimelineEntry, entry: TimelineEntry) -> bool:
+def _may_be_same(line: TimelineEntry, entry: TimelineEntry, *, fetched_at: int) -> bool:
     if line.type in _ONCE_A_DOCUMENT:
         return True
+    is_near = abs(line.at - entry.at) <= NEARBY
     line_email, entry_email = _email(line.actor), _email(entry.actor)
-    if line_email and entry_email and event_type(line.type).by is By.SIGNER and line.type != _INFERRED:
-        return line_email == entry_email and (line.type == "Signed" or abs(line.at - entry.at) <= _NEARBY)
-    return abs(line.at - entry.at) <= _NEARBY
+    if not (line_email and entry_email and event_type(line.type).by is By.SIGNER) or line.type == _INFERRED:
+        return is_near
+    if line_email != entry_email:
+        return is_near and any(row.person == entry.actor for row in _in_person(entry.snapshot))
+    # One address can sign more than once, so a signature after the history was fetched is another one.
+    return is_near or (line.type == "Signed" and entry.at <= fetched_at)
+
+
+def _in_person(snapshot: Snapshot) -> list[Signer]:
+    """History may list what these signers do under their host."""
+    return [row for row in snapshot.signers if row.type is SignerType.IN_PERSON]
+
+
+def _is_host(person: Person, snapshot: Snapshot) -> bool:
+    is_signer = (person.address == one.person.address for row in snapshot.signers for one in (row, *row.members))
+    return person.address == snapshot.sender.address and bool(_in_person(snapshot)) and not any(is_signer)
 
 
 def _email(person: Person | None) -> str:
@@ -80,7 +111,24 @@ def _email(person: Person | None) -> str:
 
 def _complete(entry: TimelineEntry, line: TimelineEntry) -> None:
     """Fills in, from a history line, the people whom the webhook event did not identify."""
-    if _email(line.actor) and (not _email(entry.actor) or entry.type == _INFERRED):
+    # The event's own people carry ids, so they are replaced only by different ones.
+    is_inferred = entry.type == _INFERRED
+    if is_inferred and line.actor and not _differ(entry.others, [line.actor]):
+        # The row that seemed to name the new signer names the old one.
+        entry.actor, entry.others, entry.lags = entry.others[0], (), True
+    if (
+        line.actor
+        and line.actor.email
+        and (not _email(entry.actor) or (is_inferred and _differ([entry.actor], [line.actor])))
+    ):
         entry.actor = line.actor
-    if entry.type != "Sent":
-        entry.others = entry.others or line.others
+    if (
+        line.others
+        and entry.type != "Sent"
+        and (not entry.others or (is_inferred and _differ(entry.others, line.others)))
+    ):
+        entry.others = line.others
+
+
+def _differ(ours: Iterable[Person | None], theirs: Iterable[Person]) -> bool:
+    return {person and person.identity for person in ours} != {person.identity for person in theirs}

@@ -7,12 +7,13 @@ from app.boldsign import statuses
 from app.core.rules.periods import from_unix_time
 from app.core.rules.wording import listed
 from app.documents.rules import milestones
+from app.documents.rules.record import current_signers
 from app.documents.rules.state import DocumentState
 
 
 def columns_of(state: DocumentState) -> dict[str, Any]:
     snapshot = state.snapshot
-    signers = sorted(snapshot.signers, key=lambda signer: signer.person.order)
+    signers = current_signers(state)
     return {
         "environment": state.environment,
         "status": snapshot.status,

@@ -5,6 +5,7 @@ from collections import Counter
 from app.boldsign import statuses
 from app.boldsign.facts import Snapshot
 from app.documents.rules.record import DocumentRecord
+from app.documents.rules.signer_rows import is_bounced
 
 
 def differs(row: Snapshot, ours: Snapshot) -> bool:
@@ -28,6 +29,6 @@ def _compared_fields(snapshot: Snapshot) -> tuple[object, ...]:
     # Only webhooks say "Needs Attention"; the API calls the same document in progress.
     status = statuses.IN_PROGRESS if snapshot.status == statuses.NEEDS_ATTENTION else snapshot.status
     signers = sorted(
-        (s.person.order, s.person.email.casefold(), s.status, s.viewed, s.bounced) for s in snapshot.signers
+        (s.person.order, s.person.email.casefold(), s.status, s.viewed, is_bounced(s), s.type) for s in snapshot.signers
     )
     return status, snapshot.title, snapshot.expires_at, snapshot.deleted, signers

@@ -1,12 +1,17 @@
 """When a document reached each milestone, and whether it needs attention."""
 
+import math
 from datetime import timedelta
 from enum import StrEnum
 
 from app.boldsign import statuses
-from app.documents.rules.record import build_record
+from app.boldsign.facts import Fact, Source
+from app.documents.rules.api_history import NEARBY
+from app.documents.rules.record import record_from
 from app.documents.rules.signer_progress import STUCK, SignerStage
+from app.documents.rules.signer_rows import is_bounced, is_finished, is_viewed
 from app.documents.rules.state import DocumentState
+from app.documents.rules.timeline import TimelineEntry
 
 EXPIRING_WITHIN = timedelta(days=3)
 IDLE_AFTER = timedelta(days=7)
@@ -49,21 +54,30 @@ def is_open(state: DocumentState) -> bool:
 
 
 def was_viewed(state: DocumentState) -> bool:
-    return state.status == statuses.COMPLETED or any(signer.viewed for signer in state.snapshot.signers)
+    """Whether anyone has ever opened it. Reassigning or editing can clear a signer's flag."""
+    return state.status == statuses.COMPLETED or any(
+        fact.type == "Viewed" or _viewers(fact) or any(item.type == "Viewed" for item in fact.history)
+        for fact in reversed(state.facts)
+    )
 
 
 def milestone_times(state: DocumentState) -> dict[Milestone, int | None]:
     first: dict[str, int] = {}
     for fact in state.facts:
         first.setdefault(fact.type, fact.at)
+    if "Viewed" in first and _is_first_view_missed(state):
+        del first["Viewed"]
     for fact in state.facts:
         for item in fact.history:
-            first.setdefault(item.type, item.at)
+            if item.at < first.get(item.type, math.inf) - NEARBY:
+                first[item.type] = item.at
     was_sent = state.status not in statuses.UNSENT | {statuses.SEND_FAILED, statuses.UNKNOWN}
+    # A document is sent when it is created, unless it was a draft first.
+    was_draft = state.facts[0].snapshot.status in statuses.UNSENT
     # If the final event was missed, the last activity is the best estimate of its time.
     ended_at = first.get(state.status, state.activity_at)
     return {
-        Milestone.SENT: first.get("Sent", state.created_at) if was_sent else None,
+        Milestone.SENT: first.get("Sent", None if was_draft else state.snapshot.created_at) if was_sent else None,
         Milestone.VIEWED: first.get("Viewed"),
         Milestone.COMPLETED: ended_at if state.status == statuses.COMPLETED else None,
         Milestone.DECLINED: ended_at if state.status == statuses.DECLINED else None,
@@ -73,9 +87,31 @@ def milestone_times(state: DocumentState) -> dict[Milestone, int | None]:
 def problem_of(state: DocumentState) -> Attention | None:
     if state.status == statuses.SEND_FAILED:
         return Attention.SEND_FAILED
-    flagged = any(signer.bounced or signer.authentication_failed for signer in state.snapshot.signers)
+    flagged = any(is_bounced(signer) or signer.authentication_failed for signer in state.snapshot.signers)
     # Building the full record is expensive, and most documents show no sign of a failure.
     if not is_open(state) or not (flagged or any(fact.type in _CHECKS or fact.history for fact in state.facts)):
         return None
-    stuck = {progress.stage for progress in build_record(state.facts).signers if progress.stage in STUCK}
-    return (Attention.BOUNCED if SignerStage.BOUNCED in stuck else Attention.CHECK_FAILED) if stuck else None
+    record = record_from(state)
+    stuck = {progress.stage for progress in record.signers if progress.stage in STUCK}
+    if SignerStage.BOUNCED in stuck:
+        return Attention.BOUNCED
+    return Attention.CHECK_FAILED if stuck or has_unnamed_failure(state, record.timeline) else None
+
+
+def has_unnamed_failure(state: DocumentState, timeline: list[TimelineEntry]) -> bool:
+    """Whether a signer is locked out and nothing says which. The event sets no flag, and older ones name no actor."""
+    failures = [entry for entry in timeline if entry.type == "AuthenticationFailed"]
+    return state.status == statuses.NEEDS_ATTENTION and bool(failures) and not failures[-1].actor
+
+
+def _viewers(fact: Fact) -> int:
+    return sum(is_viewed(signer) or is_finished(signer) for signer in fact.snapshot.signers)
+
+
+def _is_first_view_missed(state: DocumentState) -> bool:
+    for fact in state.facts:
+        if fact.type == "Viewed":
+            return _viewers(fact) > 1
+        if fact.source is Source.WEBHOOK and _viewers(fact):
+            return True
+    return False

@@ -1,16 +1,21 @@
 """One plain sentence for each timeline entry."""
 
+from app.boldsign import statuses
 from app.boldsign.event_types import By, EventGroup, event_type
-from app.boldsign.facts import Person, Signer
+from app.boldsign.facts import Person, Signer, SignerType
 from app.core.rules.wording import listed
 from app.documents.rules.timeline import TimelineEntry
 
-_CHANNELS = {"SMS": "text message", "WhatsApp": "WhatsApp message"}
+_INVITATIONS = {"Email": "email", "SMS": "text message", "WhatsApp": "WhatsApp message"}
+
+
+def invitation_by(channel: str) -> str:
+    return _INVITATIONS.get(channel, "invitation")
 
 
 def sentence_for(entry: TimelineEntry) -> str:
     known = event_type(entry.type)
-    text = known.sentence
+    text = _for_reviewers(entry) or known.sentence
     if not _recipients(entry):
         text = text.removesuffix(" to {whom}")
     who = entry.actor.label if entry.actor else ""
@@ -21,7 +26,7 @@ def sentence_for(entry: TimelineEntry) -> str:
         who=who,
         whom=listed(_recipients(entry)) or "the signers",
         title=entry.snapshot.title or "An address",
-        channel=_CHANNELS.get(entry.snapshot.bounced_channel, "email"),
+        channel=invitation_by(entry.snapshot.bounced_channel),
         type=entry.type,
     )
     if known.group is EventGroup.OTHER and entry.actor:
@@ -43,9 +48,25 @@ def detail_of(entry: TimelineEntry) -> str:
             return snapshot.revoke_message
         case "Edited":
             return "; ".join(_change(old, new) for old, new in entry.changes)
-        case "DeliveryFailed" if entry.actor and entry.actor.name and snapshot.bounced_channel not in _CHANNELS:
+        case "DeliveryFailed" if entry.actor and entry.actor.name and snapshot.bounced_channel == "Email":
             return entry.actor.email
     return snapshot.error if entry.type.endswith("Failed") else ""
+
+
+def _for_reviewers(entry: TimelineEntry) -> str:
+    """BoldSign reports a review as a signature."""
+    if entry.type not in ("Signed", "Completed"):
+        return ""
+    rows = entry.snapshot.signers
+    if entry.type == "Completed":
+        return "Everyone has signed or reviewed it" if any(row.type is SignerType.REVIEWER for row in rows) else ""
+    if entry.actor:
+        named = [row for row in rows if entry.actor.identity in {one.person.identity for one in (row, *row.members)}]
+        rows = tuple([row for row in named if row.person.order == entry.actor.order] or named)
+    are_reviewers = {row.type is SignerType.REVIEWER for row in rows if row.status == statuses.COMPLETED}
+    if True not in are_reviewers:
+        return ""
+    return "{who} signed or reviewed it" if False in are_reviewers else "{who} reviewed it"
 
 
 def _recipients(entry: TimelineEntry) -> list[str]:

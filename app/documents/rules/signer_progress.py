@@ -1,33 +1,39 @@
-"""How far each signer has come, in signing order."""
+"""How far the holder of each slot has come, in signing order. None stands for what is not known."""
 
-from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
 from itertools import takewhile
 
 from app.boldsign import statuses
 from app.boldsign.event_types import Tone
-from app.boldsign.facts import Signer
+from app.boldsign.facts import Person, Signer, SignerType
+from app.documents.rules.attribution import FINISHING, Share, share_out
+from app.documents.rules.signer_rows import is_bounced, is_finished, is_viewed
+from app.documents.rules.slots import Sighting, Slot, slots_of
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry
+from app.documents.rules.turns import Turns
 
 _CHECK_FAILED = {"IdentityVerificationFailed", "KBAFailed"}
-# A signer who causes one of these events has passed the access code or identity check, or is trying again.
+# A signer who causes one of these events has passed the access code or identity check.
 _GOT_PAST = {"Viewed", "SignerSaved", "Signed", "IdentityVerificationSucceeded", "KBASucceeded"}
+_CHECKS = {*_CHECK_FAILED, *_GOT_PAST, "AuthenticationFailed"}
 
 
 class SignerStage(Enum):
     NOT_SENT = ("Not sent", Tone.NEUTRAL)
     QUEUED = ("Not their turn", Tone.NEUTRAL)
     AWAITED = ("Awaited", Tone.ACTIVE)
-    OPENED = ("Opened, awaited", Tone.ACTIVE)
+    OPENED = ("Viewed, awaited", Tone.ACTIVE)
     BOUNCED = ("Bounced", Tone.BAD)
     AUTHENTICATION_FAILED = ("Authentication failed", Tone.BAD)
     CHECK_FAILED = ("Identity check failed", Tone.BAD)
     SIGNED = ("Signed", Tone.GOOD)
+    REVIEWED = ("Reviewed", Tone.GOOD)
     DECLINED = ("Declined", Tone.BAD)
-    REASSIGNED = ("Reassigned", Tone.NEUTRAL)
-    DID_NOT_SIGN = ("Did not sign", Tone.NEUTRAL)
+    DID_NOT_FINISH = ("Did not finish", Tone.NEUTRAL)
+    UNKNOWN = ("Not known", Tone.NEUTRAL)
 
     def __init__(self, label: str, tone: Tone) -> None:
         self.label = label
@@ -36,108 +42,175 @@ class SignerStage(Enum):
 
 STUCK = (SignerStage.BOUNCED, SignerStage.AUTHENTICATION_FAILED, SignerStage.CHECK_FAILED)
 DUE = (*STUCK, SignerStage.AWAITED, SignerStage.OPENED)
+DONE = (SignerStage.SIGNED, SignerStage.REVIEWED)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SignerProgress:
+    # The holder's row. Its person is blank while BoldSign has not said to whom the slot was reassigned.
     signer: Signer
     position: int
     stage: SignerStage
-    # When the document went out or, with a signing order, when the signer before them finished.
-    sent_at: int | None
-    viewed_at: int | None
-    finished_at: int | None
+    was_sent: bool | None
+    # When the request reached this person at this address.
+    sent_at: int | None = None
+    has_viewed: bool | None = False
+    viewed_at: int | None = None
+    # When the bounce or failed check happened that they are stuck on, and for a bounce, how the invitation was sent.
+    failed_at: int | None = None
+    bounced_channel: str = ""
+    finished_at: int | None = None
+    # The member who signed or declined for a group.
+    finished_by: Person | None = None
+    reassigned_by: Person | None = None
     # Where the request went before an edit changed the address.
-    earlier_email: str
+    earlier_email: str = ""
 
     @property
     def is_due(self) -> bool:
         return self.stage in DUE
 
+    @property
+    def since(self) -> int | None:
+        """When someone who is due got stuck or, if they are not stuck, got the request."""
+        if self.stage in STUCK:
+            return self.failed_at
+        return self.sent_at if self.is_due else None
+
 
 def signer_progress(state: DocumentState, timeline: list[TimelineEntry]) -> list[SignerProgress]:
-    snapshot = state.snapshot
-    signers = sorted(snapshot.signers, key=lambda signer: signer.person.order)
-    last_in_turn = {signer.person.order: signer for signer in signers}
-    turn = min((s.person.order for s in signers if _is_pending(s, last_in_turn)), default=0)
-    sent_at = next((entry.at for entry in timeline if entry.type == "Sent"), None)
-    by_email = _by_email(timeline)
-    edits = {new.email: old.email for e in timeline if e.type == "Edited" for old, new in e.changes}
-    result: list[SignerProgress] = []
-    for position, signer in enumerate(signers, 1):
-        own = _entries_of(signer, by_email)
-        is_queued = snapshot.ordered and signer.person.order > turn
-        if snapshot.ordered and result and result[-1].signer.person.order != signer.person.order:
-            sent_at = _end_of_turn(result)
-        stage = _stage(signer, state.status, own, is_queued=is_queued, is_pending=_is_pending(signer, last_in_turn))
-        earlier_email = edits.get(signer.person.email, "")
-        result.append(
-            SignerProgress(
-                signer,
-                position,
-                stage,
-                sent_at,
-                next((entry.at for entry in own if entry.type == "Viewed"), None),
-                next((entry.at for entry in own if entry.type in ("Signed", "Declined")), None),
-                "" if earlier_email == signer.person.email else earlier_email,
-            )
+    slots = slots_of(state, timeline)
+    shares = share_out(state, timeline, slots)
+    reader = _Reader(state, timeline, slots, Turns(state, timeline, shares))
+    return [reader.progress(slot, position, shares[slot]) for position, slot in enumerate(slots, 1)]
+
+
+class _Reader:
+    def __init__(self, state: DocumentState, timeline: list[TimelineEntry], slots: list[Slot], turns: Turns) -> None:
+        self._state = state
+        self._turns = turns
+        self._is_edited = any(entry.type == "Edited" for entry in timeline)
+        # A snapshot gives one channel for the whole document.
+        bounces = sum(one.bounced for row in state.snapshot.signers for one in row.members or [row])
+        self._only_bounce = state.snapshot.bounced_channel if bounces == 1 else ""
+        certain = (slot.row.person.order for slot in slots if not (is_finished(slot.row) or slot.is_doubtful))
+        self._certain_turn = min(certain, default=0)
+
+    def progress(self, slot: Slot, position: int, share: Share) -> SignerProgress:
+        if slot.is_vacant:
+            return self._of_vacant(slot, position, share.entries)
+        row, (before, tenure), handover = slot.row, slot.tenure(), share.handover
+        since = max(min(before.fact.at + 1, tenure[0].fact.at) if before else 0, handover.at if handover else 0)
+        own = [entry for entry in share.entries if entry.at >= since]
+        finish = _last(own, FINISHING) if is_finished(row) else None
+        sent_at = self._turns.reached_at(slot, finished_at=finish.at if finish else None)
+        if sent_at and any(entry.type == "Signed" and entry is not finish and entry.at > sent_at for entry in own):
+            # They have since been asked to sign again, and no snapshot shows when.
+            sent_at = None
+        elif sent_at and handover:
+            sent_at = max(sent_at, handover.at)
+        # History names people and not rows, so its views count only if the row agrees.
+        views = [entry.at for entry in own if entry.type == "Viewed" and (entry.event_ids or is_viewed(row))]
+        has_viewed = bool(views) or is_finished(row) or self._is_viewed_by_holder(before, tenure, since)
+        stage = self._stage(slot, _last(own, _CHECKS), has_viewed=bool(has_viewed))
+        bounce = _bounce(own, tenure) if stage is SignerStage.BOUNCED else None
+        failure = bounce if stage is SignerStage.BOUNCED else _last(own, _CHECKS)
+        return SignerProgress(
+            signer=row,
+            position=position,
+            stage=stage,
+            was_sent=None if stage is SignerStage.UNKNOWN else any(map(self._turns.has_come, tenure)),
+            sent_at=sent_at,
+            has_viewed=has_viewed,
+            viewed_at=next((at for at in views if at >= (sent_at or 0)), views[0] if views else None),
+            failed_at=failure.at if failure and stage in STUCK and failure.type not in _GOT_PAST else None,
+            bounced_channel=bounce.snapshot.bounced_channel if bounce else row.bounced_channel or self._only_bounce,
+            finished_at=finish.at if finish else None,
+            finished_by=_member_who_finished(row, finish),
+            reassigned_by=handover.actor if handover and handover.type == "Reassigned" else None,
+            earlier_email=self._earlier_email(row, before, handover),
         )
-    return result
+
+    def _of_vacant(self, slot: Slot, position: int, own: list[TimelineEntry]) -> SignerProgress:
+        stage, reassigned = self._stage_without_holder(slot) or SignerStage.AWAITED, _last(own, {"Reassigned"})
+        return SignerProgress(
+            signer=Signer(Person(order=slot.row.person.order), slot.row.status, role=slot.row.role, type=slot.row.type),
+            position=position,
+            stage=stage,
+            was_sent=True,
+            sent_at=reassigned.at if reassigned and stage in DUE else None,
+            has_viewed=None,
+            reassigned_by=slot.row.person,
+        )
+
+    def _stage(self, slot: Slot, last_check: TimelineEntry | None, *, has_viewed: bool) -> SignerStage:
+        row = slot.row
+        if row.status == statuses.COMPLETED:
+            return SignerStage.REVIEWED if row.type is SignerType.REVIEWER else SignerStage.SIGNED
+        if row.status == statuses.DECLINED:
+            return SignerStage.DECLINED
+        if stage := self._stage_without_holder(slot):
+            return stage
+        if is_bounced(row):
+            return SignerStage.BOUNCED
+        check = last_check.type if last_check else ""
+        # A later snapshot tells of a passed check even if its event was missed.
+        if (
+            last_check
+            and check in _CHECK_FAILED
+            and not (row.check_passed and slot.sightings[-1].fact.at > last_check.at)
+        ):
+            return SignerStage.CHECK_FAILED
+        # That event's own body may flag nobody, but the status stays Needs Attention until the sender acts.
+        flags = (one.row for one in reversed(slot.tenure()[1]) if one.fact.type != "AuthenticationFailed")
+        has_failed = check == "AuthenticationFailed" or (
+            check not in _GOT_PAST and next(flags, row).authentication_failed
+        )
+        if row.authentication_failed or (has_failed and self._state.status == statuses.NEEDS_ATTENTION):
+            return SignerStage.AUTHENTICATION_FAILED
+        return SignerStage.OPENED if has_viewed else SignerStage.AWAITED
+
+    def _stage_without_holder(self, slot: Slot) -> SignerStage | None:
+        """The stage of an unfinished slot whoever holds it, or None if it is their turn."""
+        status = self._state.status
+        if status in statuses.UNSENT or status == statuses.SEND_FAILED:
+            return SignerStage.NOT_SENT
+        if slot.is_doubtful:
+            return SignerStage.UNKNOWN
+        if status in statuses.CLOSED:
+            return SignerStage.DID_NOT_FINISH
+        if self._turns.has_come(slot.sightings[-1]):
+            return None
+        # Only doubtful slots come before the first certain one, so its turn may have come.
+        return SignerStage.UNKNOWN if slot.row.person.order == self._certain_turn else SignerStage.QUEUED
+
+    def _is_viewed_by_holder(self, before: Sighting | None, tenure: list[Sighting], since: int) -> bool | None:
+        """By the row's flag alone, which may be left over from an earlier holder."""
+        if not is_viewed(tenure[-1].row):
+            return False
+        first = next((one for one in tenure if one.fact.at >= since), tenure[-1])
+        had_another_holder = before or first.row.reassigned or self._is_edited
+        return None if is_viewed(first.row) and had_another_holder else True
+
+    def _earlier_email(self, row: Signer, before: Sighting | None, handover: TimelineEntry | None) -> str:
+        if not handover or (before and not self._turns.has_come(before)):
+            return ""
+        emails = (old.email for old, new in handover.changes if new.address == row.person.address != old.address)
+        return next(emails, "")
 
 
-def _is_pending(signer: Signer, last_in_turn: dict[int, Signer]) -> bool:
-    """After a reassignment BoldSign may keep the old signer's row before the new one; only the last is pending."""
-    if signer.status == statuses.COMPLETED:
-        return False
-    return not signer.reassigned or last_in_turn[signer.person.order] is signer
+def _last(entries: list[TimelineEntry], types: Collection[str]) -> TimelineEntry | None:
+    return next((entry for entry in reversed(entries) if entry.type in types), None)
 
 
-def _by_email(timeline: list[TimelineEntry]) -> dict[str, list[TimelineEntry]]:
-    entries = defaultdict(list)
-    for entry in timeline:
-        if entry.actor:
-            entries[entry.actor.email.casefold()].append(entry)
-    return entries
+def _bounce(own: list[TimelineEntry], tenure: list[Sighting]) -> TimelineEntry | None:
+    """The bounce that left the holder unreachable, unless its event was missed."""
+    since = {sighting.fact.id for sighting in takewhile(lambda one: is_bounced(one.row), reversed(tenure))}
+    return _last([entry for entry in own if not since.isdisjoint(entry.event_ids)], {"DeliveryFailed"})
 
 
-def _entries_of(signer: Signer, by_email: dict[str, list[TimelineEntry]]) -> list[TimelineEntry]:
-    own = [
-        entry
-        for person in (signer.person, *(member.person for member in signer.members))
-        for entry in by_email.get(person.email.casefold(), ())
-        if entry.actor and person.is_same(entry.actor)
-    ]
-    return sorted(own, key=lambda entry: entry.at) if signer.members else own
-
-
-def _end_of_turn(earlier: list[SignerProgress]) -> int | None:
-    order = earlier[-1].signer.person.order
-    same_order = takewhile(lambda progress: progress.signer.person.order == order, reversed(earlier))
-    turn = [progress for progress in same_order if progress.stage is not SignerStage.REASSIGNED]
-    times = [p.finished_at for p in turn if p.stage is SignerStage.SIGNED and p.finished_at]
-    return max(times) if times and len(times) == len(turn) else None
-
-
-def _stage(signer: Signer, status: str, own: list[TimelineEntry], *, is_queued: bool, is_pending: bool) -> SignerStage:
-    if signer.status == statuses.COMPLETED:
-        return SignerStage.SIGNED
-    if signer.status == statuses.DECLINED:
-        return SignerStage.DECLINED
-    if not is_pending:
-        return SignerStage.REASSIGNED
-    if status in statuses.UNSENT or status == statuses.SEND_FAILED:
-        return SignerStage.NOT_SENT
-    if status in statuses.CLOSED:
-        return SignerStage.DID_NOT_SIGN
-    if signer.bounced:
-        return SignerStage.BOUNCED
-    if is_queued:
-        return SignerStage.QUEUED
-    check_events = [e.type for e in own if e.type in _GOT_PAST | _CHECK_FAILED or e.type == "AuthenticationFailed"]
-    last = check_events[-1] if check_events else ""
-    if last in _CHECK_FAILED:
-        return SignerStage.CHECK_FAILED
-    # AuthenticationFailed may not set the signer's flag, but the status stays Needs Attention until the sender acts.
-    if signer.authentication_failed or (last == "AuthenticationFailed" and status == statuses.NEEDS_ATTENTION):
-        return SignerStage.AUTHENTICATION_FAILED
-    return SignerStage.OPENED if signer.viewed or any(m.viewed for m in signer.members) else SignerStage.AWAITED
+def _member_who_finished(row: Signer, finish: TimelineEntry | None) -> Person | None:
+    actor = finish.actor.address if finish and finish.actor else None
+    named = [member for member in row.members if member.person.address == actor]
+    members = named or [member for member in row.members if is_finished(member)]
+    return members[0].person if len(members) == 1 and is_finished(row) else None

@@ -1,6 +1,5 @@
 """Folds the set of a document's facts into its state. Neither their order nor repeats matter."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ from msgspec.structs import replace
 
 from app.boldsign import statuses
 from app.boldsign.event_types import EVENT_TYPES, EventGroup, lifecycle_rank
-from app.boldsign.facts import Environment, Fact, Signer, Snapshot, Source
+from app.boldsign.facts import Environment, Fact, Signer, SignerType, Snapshot, Source
+from app.documents.rules.signer_rows import has_new_holder, is_bounced, pair_rows
 
 _PARTIAL_TYPES = {"SendFailed", "EditFailed"} | {
     name for name, known in EVENT_TYPES.items() if known.group in (EventGroup.IDENTITY, EventGroup.TEMPLATES)
@@ -22,6 +22,8 @@ class DocumentState(NamedTuple):
     created_at: int
     # Every distinct fact, from the least to the most advanced.
     facts: list[Fact]
+    # The facts that list every signer, ending with the one that `snapshot` is based on.
+    complete: list[Fact]
 
     @property
     def status(self) -> str:
@@ -31,6 +33,10 @@ class DocumentState(NamedTuple):
     def activity_at(self) -> int:
         times = (fact.at if fact.source is Source.WEBHOOK else fact.activity_at or 0 for fact in self.facts)
         return max(self.created_at, *times)
+
+    def has_history_of(self, number: int) -> bool:
+        """Whether the API's history lists everything up to the snapshot `complete[number]`."""
+        return any(fact.history for fact in self.complete[number:])
 
 
 def fold(facts: Iterable[Fact]) -> DocumentState:
@@ -44,9 +50,9 @@ def fold(facts: Iterable[Fact]) -> DocumentState:
     # An API reply's environment is only what the settings claimed, so events overrule it.
     trusted = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
     is_live = any(fact.environment is Environment.LIVE for fact in trusted)
-    return DocumentState(
-        snapshot, Environment.LIVE if is_live else Environment.TEST, snapshot.created_at or ordered[0].at, ordered
-    )
+    environment = Environment.LIVE if is_live else Environment.TEST
+    complete = [fact for fact in full if fact.snapshot.signers]
+    return DocumentState(snapshot, environment, snapshot.created_at or ordered[0].at, ordered, complete)
 
 
 def is_full_snapshot(fact: Fact) -> bool:
@@ -57,12 +63,13 @@ def _status_in(fact: Fact) -> str:
     return fact.type if fact.type in _ENDINGS else fact.snapshot.status
 
 
-def _progress_key(fact: Fact) -> tuple[int, bool, int, int, str]:
-    """Within one second, the snapshot that shows more progress is the later one."""
+def _progress_key(fact: Fact) -> tuple[int, bool, bool, int, int, str]:
+    """Within one second, the API's reply is the later snapshot, and then the one that shows more progress."""
     steps = 0
     for signer in fact.snapshot.signers:
-        steps += signer.viewed + 2 * (signer.status in statuses.FINAL)
-    return fact.at, _status_in(fact) not in statuses.UNSENT, steps, lifecycle_rank(fact.type), fact.id
+        steps += signer.viewed + 2 * (signer.reassigned + (signer.status in statuses.FINAL))
+    is_sent = _status_in(fact) not in statuses.UNSENT
+    return fact.at, is_sent, fact.source is Source.API, steps, lifecycle_rank(fact.type), fact.id
 
 
 def _status(ordered: list[Fact], full: list[Fact]) -> str:
@@ -89,7 +96,7 @@ def _status(ordered: list[Fact], full: list[Fact]) -> str:
 def _still_needs_attention(full: list[Fact]) -> bool:
     """The API never reports Needs Attention, so a webhook's report holds while the API still shows a stuck signer."""
     webhook_statuses = [fact.snapshot.status for fact in full if fact.source is Source.WEBHOOK]
-    is_stuck = any(signer.bounced or signer.authentication_failed for signer in full[-1].snapshot.signers)
+    is_stuck = any(is_bounced(signer) or signer.authentication_failed for signer in full[-1].snapshot.signers)
     return is_stuck and webhook_statuses[-1:] == [statuses.NEEDS_ATTENTION]
 
 
@@ -114,21 +121,19 @@ def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:
         # These may be the signers of the edit that was refused.
         merged = replace(merged, signers=())
     if best_first[0].source is Source.API:
-        for fact in full[-2::-1]:
+        for fact in {fact.source: fact for fact in full[:-1]}.values():
             merged = _fill_api_gaps(merged, fact.snapshot)
     return replace(merged, status=status)
 
 
 def _fill_api_gaps(api: Snapshot, earlier: Snapshot) -> Snapshot:
     """API replies, and list rows above all, leave out things that a webhook has told us."""
-    # Indexes by address only the signers with something to add, to avoid quadratic time.
-    known = defaultdict(list)
-    for signer in earlier.signers:
-        if signer.decline_message or signer.reassign_message or signer.members:
-            known[_address(signer)].append(signer)
+    signers = list(api.signers)
+    for index, known in pair_rows(earlier.signers, api.signers).items():
+        signers[index] = _fill_signer(signers[index], earlier.signers[known])
     return replace(
         api,
-        signers=tuple(_fill_signer(signer, known.get(_address(signer), ())) for signer in api.signers),
+        signers=tuple(signers),
         emails_disabled=api.emails_disabled or earlier.emails_disabled,
         metadata=api.metadata or earlier.metadata,
         on_behalf_of=api.on_behalf_of or earlier.on_behalf_of,
@@ -138,17 +143,14 @@ def _fill_api_gaps(api: Snapshot, earlier: Snapshot) -> Snapshot:
     )
 
 
-def _address(signer: Signer) -> str:
-    return signer.person.email.casefold() or signer.person.name
-
-
-def _fill_signer(signer: Signer, earlier: Iterable[Signer]) -> Signer:
-    for known in earlier:
-        if known.person.is_same(signer.person):
-            return replace(
-                signer,
-                decline_message=signer.decline_message or known.decline_message,
-                reassign_message=signer.reassign_message or known.reassign_message,
-                members=signer.members or known.members,
-            )
-    return signer
+def _fill_signer(signer: Signer, known: Signer) -> Signer:
+    if has_new_holder(known, signer):
+        return signer
+    return replace(
+        signer,
+        decline_message=signer.decline_message or known.decline_message,
+        reassign_message=signer.reassign_message or known.reassign_message,
+        members=signer.members or known.members,
+        phone=signer.phone or known.phone,
+        type=known.type if signer.type is SignerType.SIGNER else signer.type,
+    )

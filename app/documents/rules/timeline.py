@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from app.boldsign.event_types import By, event_type, lifecycle_rank
 from app.boldsign.facts import Fact, Person, Signer, Snapshot, Source
 from app.documents.rules.actors import actor_of
+from app.documents.rules.changes import HANDOVERS, edit_in, handover_in, successor_of
 from app.documents.rules.state import DocumentState, is_full_snapshot
 
 
@@ -17,33 +18,53 @@ class TimelineEntry:
     actor: Person | None
     # The document at the time of the entry, or its current state for an entry known only from the API.
     snapshot: Snapshot
-    # Who was reminded, or given the request.
+    # Who was reminded, or given the request by a send, an edit or a reassignment.
     others: tuple[Person, ...] = ()
     # The signers that an edit changed, as (before, after).
     changes: tuple[tuple[Person, Person], ...] = ()
     event_ids: list[str] = field(default_factory=list)
     unsure: bool = False
+    # True for a reassignment whose own body still shows the old signer alone.
+    lags: bool = False
 
 
 def webhook_entries(state: DocumentState) -> list[TimelineEntry]:
     entries: list[TimelineEntry] = []
     positions: dict[Hashable, int] = {}
     before: Sequence[Signer] | None = None
+    # The reassignment just before, if it lags. The next snapshot shows its new signer, unless that changes signers too.
+    unfinished: TimelineEntry | None = None
     for fact in state.facts:
+        entry = None
         if fact.source is Source.WEBHOOK:
-            entry = entry_for(fact, before)
+            entry = entry_for(fact, None if unfinished and fact.type == "Edited" else before)
+            if unfinished and _share_an_order(entry, unfinished):
+                entry.others, entry.lags = (), True
             keys = _dedup_keys(fact, entry)
             if duplicates := [positions[dedup_key] for dedup_key in keys if dedup_key in positions]:
-                original = entries[min(duplicates)]
-                original.event_ids.append(fact.id)
-                named = set(original.others)
-                original.others += tuple(other for other in entry.others if other not in named)
-            else:
-                positions |= dict.fromkeys(keys, len(entries))
-                entries.append(entry)
-        if is_full_snapshot(fact) and fact.snapshot.signers:
-            before = fact.snapshot.signers
+                _absorb(entries[min(duplicates)], entry)
+                continue
+            positions |= dict.fromkeys(keys, len(entries))
+            entries.append(entry)
+        if is_full_snapshot(fact) and (rows := fact.snapshot.signers):
+            if unfinished and unfinished.actor and before and fact.type not in HANDOVERS:
+                unfinished.others = tuple(filter(None, [successor_of(unfinished.actor, before, rows)]))
+            before, unfinished = rows, entry if entry and entry.lags else None
     return in_order(entries)
+
+
+def _share_an_order(entry: TimelineEntry, earlier: TimelineEntry) -> bool:
+    """Whether a row that is new in this reassignment's body could be the earlier one's successor instead."""
+    return entry.type == "Reassigned" and any(
+        earlier.actor and one.order == earlier.actor.order for one in entry.others
+    )
+
+
+def _absorb(original: TimelineEntry, duplicate: TimelineEntry) -> None:
+    original.event_ids += duplicate.event_ids
+    if original.type == "Reminder":
+        named = set(original.others)
+        original.others += tuple(other for other in duplicate.others if other not in named)
 
 
 def in_order(entries: list[TimelineEntry]) -> list[TimelineEntry]:
@@ -55,10 +76,10 @@ def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> TimelineEnt
     if fact.type == "Reminder":
         entry.others = _reminded(fact)
     elif fact.type == "Edited":
-        entry.changes = _changes(fact, before or ())
+        entry.changes, entry.others = edit_in(fact, before)
     elif fact.type == "Reassigned":
-        entry.actor, successor = _handover(fact, entry.actor, before)
-        entry.others = (successor,) if successor else ()
+        entry.actor, successor = handover_in(fact, entry.actor, before)
+        entry.others, entry.lags = (successor,) if successor else (), bool(entry.actor and not successor)
     return entry
 
 
@@ -80,31 +101,3 @@ def _reminded(fact: Fact) -> tuple[Person, ...]:
         for signer in everyone
         if len(everyone) == 1 or (signer.last_reminded_at and abs(signer.last_reminded_at - fact.at) <= 60)
     )
-
-
-def _changes(fact: Fact, before: Sequence[Signer]) -> tuple[tuple[Person, Person], ...]:
-    old_by_id = {signer.person.id: signer.person for signer in before}
-    old_by_id |= {person.id: person for person in fact.changed if person.label}
-    return tuple(
-        (old, new)
-        for new in (signer.person for signer in fact.snapshot.signers)
-        if new.id
-        and (old := old_by_id.get(new.id))
-        and (old.name or new.name, old.email or new.email) != (new.name, new.email)
-    )
-
-
-def _handover(
-    fact: Fact, flagged: Person | None, before: Sequence[Signer] | None
-) -> tuple[Person | None, Person | None]:
-    """A reassignment's (old, new) signer. BoldSign may put the new signer in the old one's row, or add a row."""
-    for old, new in _changes(fact, before or ()):
-        if flagged in (None, new):
-            return Person(old.name or new.name, old.email or new.email, new.id, new.order), new
-    if flagged is None:
-        return None, None
-    same_turn = [signer.person for signer in fact.snapshot.signers if signer.person.order == flagged.order]
-    if len(same_turn) > 1:
-        return (same_turn[-2], same_turn[-1]) if flagged in same_turn[-2:] else (flagged, None)
-    # Without earlier values to compare with, the row could hold either the old or the new signer.
-    return (flagged if fact.changed or before else None), None

@@ -114,3 +114,9 @@ def documents_after(session: Session, boldsign_id: str, *, limit: int) -> Sequen
     event, reply = (sa.exists().where(one.document_id == Document.boldsign_id) for one in (EventFact, ApiSnapshot))
     query = sa.select(Document.boldsign_id, event | reply).where(Document.boldsign_id > boldsign_id)
     return session.execute(query.order_by(Document.boldsign_id).limit(limit)).all()
+
+
+def documents_below(session: Session, row_id: int, *, limit: int) -> dict[int, str]:
+    """BoldSign's ids of the newest documents before that row, by row id."""
+    query = sa.select(Document.id, Document.boldsign_id).where(Document.id < row_id)
+    return as_dict(session.execute(query.order_by(Document.id.desc()).limit(limit)))

@@ -4,7 +4,7 @@ import zlib
 
 from app.simulator.clock import DAY
 from app.simulator.model import Document, Event, Json, Person, Signer
-from app.simulator.payloads import BRAND_ID, derived_id, shared_signer_detail
+from app.simulator.payloads import BRAND_ID, check_detail, derived_id, shared_signer_detail
 from app.simulator.switches import Switches
 
 # Private values that signwatch must not store. They are distinctive, so tests can search the database for them.
@@ -70,7 +70,7 @@ def _summary(document: Document, switches: Switches) -> Json:
             "privateMessage": None,
             "isViewed": False,
         },
-        "signerDetails": [_signer(signer, switches) for signer in document.signers],
+        "signerDetails": [_signer(signer, document.sender.person, switches) for signer in document.signers],
         "ccDetails": [{"emailAddress": email, "isViewed": False} for email in document.cc],
         "createdDate": document.created_at,
         "activityDate": document.active_at,
@@ -96,16 +96,18 @@ def _behalf(document: Document) -> Json:
     return {"behalfOf": {"name": person.name, "emailAddress": person.email}} if person else {}
 
 
-def _signer(signer: Signer, switches: Switches) -> Json:
+def _signer(signer: Signer, host: Person, switches: Switches) -> Json:
     value = FIELD_VALUE if signer.status == "Completed" else ""
     detail = shared_signer_detail(signer) | {
-        "hostEmail": "",
-        "hostName": "",
+        "hostEmail": host.email if signer.type == "InPersonSigner" else "",
+        "hostName": host.name if signer.type == "InPersonSigner" else "",
         "privateMessage": PRIVATE_MESSAGE,
         "formFields": [{"id": "payment", "type": "textbox", "value": value, "pageNumber": 1}],
         "locale": "EN",
-        "deliveryMode": "Email",
+        "deliveryMode": signer.channel,
     }
+    if signer.authentication == "IdVerification":
+        detail |= check_detail(signer)
     for each in (detail, *detail["groupSigners"]):
         if switches.api_signer_ids == "differ":
             each["id"] = derived_id("api", each["id"])
@@ -126,7 +128,7 @@ def _history_entry(event: Event, switches: Switches) -> Json:
         "action": event.action,
         "timestamp": event.time + switches.history_skew,
         "ipaddress": address,
-        **_named(event.actor, "name", "email"),
+        **_named(event.logged_as or event.actor, "name", "email"),
         **_named(event.actor if event.action == "Reassigned" else None, "fromName", "fromEmail"),
         **_named(event.recipient, "toName", "toEmail"),
     }

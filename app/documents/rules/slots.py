@@ -1,0 +1,173 @@
+"""A slot is one signature that a document needs. People hold it in turn, as it is reassigned or edited."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from app.boldsign import statuses
+from app.boldsign.facts import Fact, Person, Signer
+from app.documents.rules.signer_rows import has_new_holder, is_finished, is_viewed, pair_rows
+from app.documents.rules.state import DocumentState
+from app.documents.rules.timeline import TimelineEntry
+
+
+class Sighting(NamedTuple):
+    """A row as one of the document's snapshots shows it. `number` counts those snapshots from 0."""
+
+    number: int
+    fact: Fact
+    row: Signer
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    # One for each snapshot since the slot was added.
+    sightings: list[Sighting]
+    # Rows of earlier holders that BoldSign went on listing beside their successor's.
+    left_behind: list[Sighting] = field(default_factory=list)
+    # The number of the first snapshot after the slot's latest known reassignment.
+    held_from: int = 0
+    # The last row names someone who has reassigned the slot, and no snapshot names their successor yet.
+    is_vacant: bool = False
+    # The last row is marked as reassigned, and nothing shows whether its person gave the slot up or was given it.
+    is_doubtful: bool = False
+
+    @property
+    def row(self) -> Signer:
+        return self.sightings[-1].row
+
+    @property
+    def first_seen(self) -> int:
+        return self.sightings[0].number
+
+    def row_at(self, time: int) -> Signer:
+        return next((one for one in reversed(self.sightings) if one.fact.at <= time), self.sightings[0]).row
+
+    def take_over(self, earlier: "Slot") -> None:
+        """Makes this row the continuation of one whose person has left."""
+        start = self.first_seen
+        self.held_from = max(self.held_from, start)
+        self.sightings[:0] = [one for one in earlier.sightings if one.number < start]
+        self.left_behind += earlier.left_behind + [one for one in earlier.sightings if one.number >= start]
+
+    def tenure(self) -> tuple[Sighting | None, list[Sighting]]:
+        """The sightings since the present holder got the slot or was asked to start again, after the one before."""
+        changes = enumerate(pairwise(self.sightings), 1)
+        start = max(
+            (index for index, (old, new) in changes if new.number == self.held_from or _starts_afresh(old.row, new)),
+            default=0,
+        )
+        return self.sightings[start - 1] if start else None, self.sightings[start:]
+
+
+def slots_of(state: DocumentState, timeline: list[TimelineEntry]) -> list[Slot]:
+    """In signing order. BoldSign may give each holder of a slot a row of their own, and those are joined here."""
+    by_order = defaultdict(list)
+    for slot in _one_for_each_row(state):
+        by_order[slot.row.person.order].append(slot)
+    handovers = _Handovers(state, timeline)
+    for peers in by_order.values():
+        for slot in [one for one in peers if one.row.reassigned]:
+            handovers.settle(slot, peers)
+    slots = [slot for order in sorted(by_order) for slot in by_order[order]]
+    unfinished = [slot for slot in slots if not is_finished(slot.row)]
+    if len(unfinished) == 1 < len(slots) and state.status not in statuses.CLOSED:
+        # Were that row's person gone, the document would be complete.
+        unfinished[0].is_doubtful &= unfinished[0].sightings[-1].fact.type == "Reassigned"
+    return slots
+
+
+def _one_for_each_row(state: DocumentState) -> list[Slot]:
+    slots: list[Slot] = []
+    facts = state.complete or state.facts[-1:]
+    for number, fact in enumerate(facts):
+        rows = (state if fact is facts[-1] else fact).snapshot.signers
+        pairs = pair_rows([slot.row for slot in slots], rows)
+        slots = [slots[pairs[index]] if index in pairs else Slot([]) for index in range(len(rows))]
+        for slot, row in zip(slots, rows, strict=True):
+            slot.sightings.append(Sighting(number, fact, row))
+    return slots
+
+
+def _starts_afresh(old: Signer, new: Sighting) -> bool:
+    is_reset = is_finished(old) > is_finished(new.row) or is_viewed(old) > is_viewed(new.row)
+    return is_reset or has_new_holder(old, new.row, is_reassigned=new.fact.type == "Reassigned")
+
+
+def _has_one_row(person: Person, fact: Fact) -> bool:
+    return sum(row.person == person for row in fact.snapshot.signers) == 1
+
+
+class _Handovers:
+    """Decides whether a row that is marked as reassigned names who gave the slot up, or who was given it."""
+
+    def __init__(self, state: DocumentState, timeline: list[TimelineEntry]) -> None:
+        self._state = state
+        rows, entries = state.snapshot.signers, [entry for entry in timeline if entry.type == "Reassigned"]
+        self._finished_order = max((row.person.order for row in rows if is_finished(row)), default=0)
+        self._marked = {row.person.identity for row in rows if row.reassigned}
+        self._givers = {event_id: entry.actor for entry in entries for event_id in entry.event_ids}
+        self._by_address: dict[str, list[tuple[Person, TimelineEntry]]] = defaultdict(list)
+        for entry in entries:
+            for person in filter(None, (entry.actor, *entry.others)):
+                self._by_address[person.address].append((person, entry))
+
+    def settle(self, slot: Slot, peers: list[Slot]) -> None:
+        """If the row's person has left, puts their successor in the slot's place among `peers`, of the same order."""
+        given_up = self._seen_giving_up(slot)
+        if given_up and given_up.row.person.identity != slot.row.person.identity:
+            slot.held_from = max(slot.held_from, given_up.number + 1)
+            given_up = None
+        before, tenure = slot.tenure()
+        if is_finished(slot.row) or not (marked := [one for one in tenure if one.row.reassigned]):
+            return
+        added = [peer for peer in peers if peer is not slot and peer.first_seen >= (given_up or marked[0]).number]
+        involved = self._involving(slot.row.person, after=before.fact.at if before else 0)
+        if not (given_up or (self._has_left(involved) if involved else self._infer(slot, marked, added))):
+            return
+        if not added:
+            slot.is_vacant = True
+            return
+        named = {one.identity for person, entry in involved if person is entry.actor for one in entry.others}
+        following = peers[peers.index(slot) :]
+        successor = max(added, key=lambda peer: (peer.row.person.identity in named, peer in following))
+        successor.take_over(slot)
+        peers.remove(successor)
+        peers[peers.index(slot)] = successor
+
+    def _seen_giving_up(self, slot: Slot) -> Sighting | None:
+        """The last sighting that shows the row's own person reassigning it."""
+        found = None
+        for old, new in pairwise(slot.sightings[:1] + slot.sightings):
+            person = new.row.person
+            is_newly_marked = new.row.reassigned > old.row.reassigned and old.row.person.identity == person.identity
+            # Without ids, someone who was given the slot back has two rows that look alike.
+            is_named = self._givers.get(new.fact.id) == person and _has_one_row(person, new.fact)
+            if new.number >= slot.held_from and (is_newly_marked or is_named):
+                found = new
+        return found
+
+    def _involving(self, person: Person, *, after: int) -> list[tuple[Person, TimelineEntry]]:
+        """The reassignments that name this person. Names tell apart those who share an address."""
+        found = [(named, entry) for named, entry in self._by_address.get(person.address, ()) if entry.at > after]
+        return [(named, entry) for named, entry in found if named.name == person.name] or found
+
+    def _has_left(self, involved: list[tuple[Person, TimelineEntry]]) -> bool:
+        as_giver = [person is entry.actor for person, entry in involved]
+        # Someone who was given the slot back has a new row, if whoever gave it back still has theirs.
+        last_giver = involved[-1][1].actor
+        return as_giver[-1] or (any(as_giver) and last_giver is not None and last_giver.identity in self._marked)
+
+    def _infer(self, slot: Slot, marked: list[Sighting], added: list[Slot]) -> bool:
+        """Whether the row's person has left, when no reassignment on the timeline names them."""
+        state, first = self._state, marked[0]
+        has_acted_since = len({(is_viewed(one.row), one.row.bounced) for one in marked}) > 1
+        if has_acted_since or (self._by_address and state.has_history_of(first.number)):
+            return False
+        is_passed = state.snapshot.ordered and slot.row.person.order < self._finished_order
+        if added and (is_passed or state.status == statuses.COMPLETED):
+            return True
+        is_all_we_know = len(marked) == 1 and first.fact.type == "Reassigned" and not self._givers.get(first.fact.id)
+        slot.is_doubtful = is_all_we_know or any(peer.first_seen == first.number for peer in added)
+        return False
