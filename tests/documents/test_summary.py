@@ -78,7 +78,7 @@ CASES = {
         event("SendFailed", errorMessage="No such tag.")
     ],
     "Waiting for Signer 1, who has had it since Tuesday and has not opened it yet; "
-    "Signer 1's request went earlier to another address, old@example.com.": [
+    "it was sent earlier to old@example.com.": [
         event(signerDetails=[signer(signerEmail="old@example.com")]),
         event("Edited", at=T0 + DAY),
     ],

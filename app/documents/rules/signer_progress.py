@@ -25,7 +25,7 @@ class SignerStage(Enum):
     NOT_SENT = ("Not sent", Tone.NEUTRAL)
     QUEUED = ("Not their turn", Tone.NEUTRAL)
     AWAITED = ("Awaited", Tone.ACTIVE)
-    OPENED = ("Viewed, awaited", Tone.ACTIVE)
+    OPENED = ("Viewed, not signed", Tone.ACTIVE)
     BOUNCED = ("Bounced", Tone.BAD)
     AUTHENTICATION_FAILED = ("Authentication failed", Tone.BAD)
     CHECK_FAILED = ("Identity check failed", Tone.BAD)

@@ -36,7 +36,7 @@ def _day(at: int | None, now: datetime) -> str:
 
 
 def _names(signers: list[SignerProgress], stage: SignerStage) -> str:
-    return listed([_name(signer) for signer in signers if signer.stage is stage])
+    return listed(list(dict.fromkeys(_name(signer) for signer in signers if signer.stage is stage)))
 
 
 def _closed(state: DocumentState, timeline: list[TimelineEntry], signers: list[SignerProgress], now: datetime) -> str:
@@ -93,7 +93,8 @@ def _open(
         if signer.signer.person.label and signer.reassigned_by:
             yield f"{signer.reassigned_by.label} reassigned it to {signer.signer.person.label}"
         elif signer.earlier_email:
-            yield f"{_name(signer)}'s request went earlier to another address, {signer.earlier_email}"
+            request = "it" if len(due) == 1 else f"{_name(signer)}'s request"
+            yield f"{request} was sent earlier to {signer.earlier_email}"
     if doubtful := _names(signers, SignerStage.UNKNOWN):
         yield f"it has been reassigned, and we do not know whether it is waiting for {doubtful}"
     # An edit can put someone who has had the request back in the queue.
