@@ -5,6 +5,8 @@ import random
 from dataclasses import fields, replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from app.boldsign.facts import Environment
 from app.boldsign.payload import fact_of
 from app.documents.rules.columns import columns_of
@@ -170,7 +172,9 @@ def _compare_columns(row, document, verdict):
 def by_webhooks(life, _):
     heard = []
     for step in life.steps:
-        heard = heard + step.events
+        # A second webhook may report each event under an id of its own.
+        twins = [] if life.switches.same_event_id_across_webhooks else step.events
+        heard = heard + step.events + [structs.replace(event, id=f"{event.id}-2") for event in twins]
         yield heard, step.truth
 
 

@@ -1,10 +1,11 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
 
 from app.documents.rules.summary import summarise
 from app.simulator.clock import DAY
-from tests.support.bodies import T0, event, group, signed, signer
+from tests.support.bodies import T0, event, group, payload, signed, signer
 from tests.support.facts import story
 
 ORDERED = {"enableSigningOrder": True}
@@ -96,3 +97,11 @@ CASES = {
 @pytest.mark.parametrize("sentence", CASES)
 def test_the_summary_can_be_read_aloud(sentence):
     assert summarise(*story(*CASES[sentence]), now=datetime.fromtimestamp(NOW, UTC)) == sentence
+
+
+@pytest.mark.parametrize("rows", [[IN_PLACE], [signer(**REASSIGNED), signer(4, order=1)]], ids=["replaced", "added"])
+def test_a_reassignment_by_the_sender_is_followed_too(rows):
+    reassigned = payload("Reassigned", at=T0 + 9, actor="a-user", signerDetails=rows)
+    reassigned["context"]["actor"]["userType"] = "Sender"
+    [only] = story(event(), json.dumps(reassigned).encode()).signers
+    assert (only.signer.person.name, only.is_due, only.sent_at) == ("Signer 4", True, T0 + 9)

@@ -37,21 +37,15 @@ def edit_in(fact: Fact, before: Sequence[Signer] | None) -> Edit:
     return Edit(tuple(changes), tuple(recipients))
 
 
-def handover_in(
-    fact: Fact, flagged: Person | None, before: Sequence[Signer] | None
-) -> tuple[Person | None, Person | None]:
+def handover_in(fact: Fact, flagged: Person | None, before: Sequence[Signer]) -> tuple[Person | None, Person | None]:
     """Who gave the document up, and who got it. The `flagged` row may name either, so alone it tells neither."""
     if flagged is None:
         return None, None
     if (stated := _stated_values(fact).get(flagged.id)) and stated != flagged:
         return stated, flagged
     rows = fact.snapshot.signers
-    old = (
-        next((before[was] for now, was in pair_rows(before, rows).items() if rows[now].person == flagged), None)
-        if before
-        else None
-    )
-    if before is None or old is None:
+    pairs = pair_rows(before, rows)
+    if (old := next((before[was] for now, was in pairs.items() if rows[now].person == flagged), None)) is None:
         return None, None
     successor = successor_of(old.person, before, rows)
     return (old.person if successor == flagged else flagged), successor

@@ -162,12 +162,16 @@ class _Handovers:
     def _infer(self, slot: Slot, marked: list[Sighting], added: list[Slot]) -> bool:
         """Whether the row's person has left, when no reassignment on the timeline names them."""
         state, first = self._state, marked[0]
+        # Had the row been replaced, the one who was given the slot would be marked.
+        if any(not peer.row.reassigned and self._involving(peer.row.person, after=0) for peer in added):
+            return True
         has_acted_since = len({(is_viewed(one.row), one.row.bounced) for one in marked}) > 1
         if has_acted_since or (self._by_address and state.has_history_of(first.number)):
             return False
         is_passed = state.snapshot.ordered and slot.row.person.order < self._finished_order
         if added and (is_passed or state.status == statuses.COMPLETED):
             return True
-        is_all_we_know = len(marked) == 1 and first.fact.type == "Reassigned" and not self._givers.get(first.fact.id)
+        is_new_row = first.number in (slot.first_seen, slot.held_from)
+        is_all_we_know = is_new_row and len(marked) == 1 and first.fact.type == "Reassigned"
         slot.is_doubtful = is_all_we_know or any(peer.first_seen == first.number for peer in added)
         return False

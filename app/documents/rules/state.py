@@ -1,6 +1,8 @@
 """Folds the set of a document's facts into its state. Neither their order nor repeats matter."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -51,7 +53,9 @@ def fold(facts: Iterable[Fact]) -> DocumentState:
     trusted = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
     is_live = any(fact.environment is Environment.LIVE for fact in trusted)
     environment = Environment.LIVE if is_live else Environment.TEST
-    complete = [fact for fact in full if fact.snapshot.signers]
+    # Two webhooks may report one activity under different ids.
+    alike = groupby((fact for fact in full if fact.snapshot.signers), attrgetter("at", "type", "snapshot"))
+    complete = [next(twins) for _, twins in alike]
     return DocumentState(snapshot, environment, snapshot.created_at or ordered[0].at, ordered, complete)
 
 

@@ -33,12 +33,12 @@ def webhook_entries(state: DocumentState) -> list[TimelineEntry]:
     positions: dict[Hashable, int] = {}
     before: Sequence[Signer] | None = None
     # The reassignment just before, if it lags. The next snapshot shows its new signer, unless that changes signers too.
-    unfinished: TimelineEntry | None = None
+    lagging: TimelineEntry | None = None
     for fact in state.facts:
         entry = None
         if fact.source is Source.WEBHOOK:
-            entry = entry_for(fact, None if unfinished and fact.type == "Edited" else before)
-            if unfinished and _share_an_order(entry, unfinished):
+            entry = entry_for(fact, None if lagging and fact.type == "Edited" else before)
+            if lagging and _share_an_order(entry, lagging):
                 entry.others, entry.lags = (), True
             keys = _dedup_keys(fact, entry)
             if duplicates := [positions[dedup_key] for dedup_key in keys if dedup_key in positions]:
@@ -47,9 +47,9 @@ def webhook_entries(state: DocumentState) -> list[TimelineEntry]:
             positions |= dict.fromkeys(keys, len(entries))
             entries.append(entry)
         if is_full_snapshot(fact) and (rows := fact.snapshot.signers):
-            if unfinished and unfinished.actor and before and fact.type not in HANDOVERS:
-                unfinished.others = tuple(filter(None, [successor_of(unfinished.actor, before, rows)]))
-            before, unfinished = rows, entry if entry and entry.lags else None
+            if lagging and lagging.actor and before and fact.type not in HANDOVERS:
+                lagging.others = tuple(filter(None, [successor_of(lagging.actor, before, rows)]))
+            before, lagging = rows, entry if entry and entry.lags else None
     return in_order(entries)
 
 
@@ -78,7 +78,7 @@ def entry_for(fact: Fact, before: Sequence[Signer] | None = None) -> TimelineEnt
     elif fact.type == "Edited":
         entry.changes, entry.others = edit_in(fact, before)
     elif fact.type == "Reassigned":
-        entry.actor, successor = handover_in(fact, entry.actor, before)
+        entry.actor, successor = handover_in(fact, entry.actor, before or ())
         entry.others, entry.lags = (successor,) if successor else (), bool(entry.actor and not successor)
     return entry
 

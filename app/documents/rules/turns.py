@@ -21,7 +21,7 @@ class Turns:
         self._signers = {id(entry): slot for slot, share in shares.items() for entry in share.entries}
         self._shares = shares
         self._handovers = {id(share.handover) for share in shares.values()}
-        left = {(one.number, one.row.person) for slot in shares for one in slot.left_behind if one.row.reassigned}
+        left = {(one.number, one.row.person) for slot in shares for one in slot.left_behind}
         self._turns = [
             min(
                 (row.person.order for row in fact.snapshot.signers if _holds_up(row, (number, row.person) in left)),
@@ -47,6 +47,7 @@ class Turns:
             gap, is_start = self._gaps[sighting.number], sighting is turn[-1]
             if not (is_start or (sighting.fact.snapshot.ordered and _may_hide_a_turn(gap))):
                 continue
+            # Without the time of their own signature, a later one could pass for the start of their turn.
             if finished_at is None and is_finished(sighting.row) and any(entry.type == "Edited" for entry in gap):
                 return None
             earlier = (entry for entry in reversed(gap) if entry.at <= (finished_at or inf))
@@ -56,6 +57,7 @@ class Turns:
         return None
 
     def _is_cause(self, latest_first: list[TimelineEntry], slot: Slot, sighting: Sighting, *, is_start: bool) -> bool:
+        """Whether the latest possible cause is certainly the one."""
         last, (number, fact, _) = latest_first[0], sighting
         # Without the history, an event that was missed may be the real cause.
         is_complete, is_own_event = self._state.has_history_of(number), fact.id in last.event_ids
