@@ -11,7 +11,7 @@ from app.core.rules.audit import Action
 from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
-from app.errors import NotFoundError
+from app.errors import NotFoundError, UnchangedError
 from app.events.store.events import last_verified
 from app.events.store.webhooks import all_webhooks
 from app.receiving.secret_status import has_secret
@@ -84,5 +84,7 @@ def dismiss(name: str) -> None:
     if name not in set(BlindSpot) - {BlindSpot.NO_SECRET}:
         raise NotFoundError("There is no such blind spot.")
     with write_transaction() as session:
+        if counters.read(session, Key.BLIND_SPOT_DISMISSED, of=name):
+            raise UnchangedError("Nothing changed: that blind spot was already dismissed.")
         counters.write(session, Key.BLIND_SPOT_DISMISSED, 1, of=name)
         audit.record(session, Action.SETTING, f"Dismissed the blind spot “{name.replace('_', ' ')}”")

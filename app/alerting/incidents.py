@@ -17,15 +17,16 @@ from app.alerting.rules.lifecycle import TRANSITIONS, IncidentState, Send, Trigg
 from app.alerting.store.incidents import Incident, Transition, last_ended, new_incident, open_incidents, transitions_of
 from app.boldsign.facts import Environment
 from app.boldsign.retries import DAY
-from app.core import audit
+from app.core import audit, changes
 from app.core.context import actor
 from app.core.leases import claimed
 from app.core.rules.audit import Action
 from app.core.store.transactions import reader, write_transaction
-from app.errors import InputError, NotFoundError
+from app.errors import InputError, NotFoundError, UnchangedError
 from app.reconciliation import missed_events
 
 MAX_REASON = 500
+_WORSE_NOW = "Not acknowledged: its severity or cause is no longer what this page shows. Reload the page."
 _DISMISSABLE = (IncidentKind.DELIVERY_FAILING, IncidentKind.MISSED_EVENTS)
 
 
@@ -88,14 +89,17 @@ def drop_type(incident_id: int, event_type: str) -> None:
         raise InputError("This incident is not about a webhook.")
     with dismissing(webhook_id, environment), write_transaction() as session:
         if not missed_events.drop_type(session, webhook_id, environment, event_type):
-            raise InputError("This incident has no missed event of that type. Reload the page.")
+            raise UnchangedError("Nothing changed: this incident has no missed event of that type now.")
         audit.record(session, Action.INCIDENT, f"Stopped expecting {event_type} events, in incident {incident_id}")
 
 
 def acknowledge(incident_id: int) -> None:
     with write_transaction() as session:
-        if _move(session, _still_open(session, incident_id), Trigger.ACKNOWLEDGED, by=actor(), now=datetime.now(UTC)):
-            audit.record(session, Action.INCIDENT, f"Acknowledged incident {incident_id}")
+        incident = _still_open(session, incident_id)
+        if not _move(session, incident, Trigger.ACKNOWLEDGED, by=actor(), now=datetime.now(UTC)):
+            raise UnchangedError(f"Nothing changed: {incident.acknowledged_by} had already acknowledged this incident.")
+        changes.require_seen((incident.severity, incident.cause), _WORSE_NOW)
+        audit.record(session, Action.INCIDENT, f"Acknowledged incident {incident_id}")
 
 
 def close(incident_id: int, reason: str) -> None:
@@ -127,7 +131,7 @@ def _open_conditions() -> dict[IncidentKey, Condition]:
 def _still_open(session: Session, incident_id: int) -> Incident:
     incident = get(session, incident_id)
     if incident.resolved_at:
-        raise InputError("This incident has ended meanwhile. Reload the page.")
+        raise UnchangedError("Nothing changed: this incident had already ended.")
     return incident
 
 

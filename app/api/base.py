@@ -95,6 +95,7 @@ def check_token(role: Role) -> None:
             "Send a valid token as `Authorization: Bearer <token>`. `signwatch token add` makes one.",
             www_authenticate=WWWAuthenticate("Bearer"),
         )
+    tokens.record_use(token)
     if not token.role.covers(role):
         abort(403, f"This needs a token with the {role} role, and this one has {token.role}.")
     g.token = token

@@ -1,9 +1,12 @@
+from contextlib import suppress
+
 from pydantic import BaseModel, Field
 
 from app.api import schemas
 from app.api.base import route
 from app.core.rules.paging import page_of_list
 from app.core.rules.roles import Role
+from app.errors import UnchangedError
 from app.forwarding import destinations, queuing, status
 from app.forwarding.rules.settings import DestinationSettings, Replay
 
@@ -44,13 +47,15 @@ def list_destinations(query: schemas.ListQuery) -> DestinationList:
 @route("/destinations", Role.ADMIN, Destination, method="POST", status=201)
 def add_destination(json: NewDestination) -> tuple[Destination, int]:
     """Add a destination. Needs the admin role."""
-    return _save(json, None), 201
+    return _pause_as_asked(destinations.save(json).id, json), 201
 
 
 @route("/destinations/<int:destination_id>", Role.ADMIN, Destination, method="PUT")
 def change_destination(destination_id: int, json: NewDestination) -> Destination:
     """Change, pause or resume a destination. Needs the admin role."""
-    return _save(json, destination_id)
+    with suppress(UnchangedError):
+        destinations.save(json, destination_id=destination_id)
+    return _pause_as_asked(destination_id, json)
 
 
 @route("/destinations/<int:destination_id>", Role.ADMIN, method="DELETE", status=204)
@@ -63,15 +68,18 @@ def remove_destination(destination_id: int) -> tuple[str, int]:
 @route("/destinations/<int:destination_id>/replay", Role.ADMIN, ReplayCount, method="POST")
 def replay(destination_id: int, json: ReplayRequest) -> ReplayCount:
     """Count events, or queue them again. Needs the admin role."""
-    if json.confirm:
+    if not json.confirm:
+        return ReplayCount(events=queuing.count(destination_id, json), queued=False)
+    try:
         return ReplayCount(events=queuing.replay(destination_id, json), queued=True)
-    return ReplayCount(events=queuing.count(destination_id, json), queued=False)
+    except UnchangedError:
+        return ReplayCount(events=0, queued=True)
 
 
-def _save(given: NewDestination, destination_id: int | None) -> Destination:
-    saved_id = destinations.save(given, destination_id=destination_id).id
-    destinations.set_paused(saved_id, paused=given.paused)
-    return _to_schema(status.of(destinations.get(saved_id)))
+def _pause_as_asked(destination_id: int, given: NewDestination) -> Destination:
+    with suppress(UnchangedError):
+        destinations.set_paused(destination_id, paused=given.paused)
+    return _to_schema(status.of(destinations.get(destination_id)))
 
 
 def _to_schema(report: status.DestinationStatus) -> Destination:

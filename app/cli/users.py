@@ -82,5 +82,4 @@ def revoke_token(name: str) -> None:
     from app.users import tokens
 
     with installation():
-        tokens.revoke(name)
-    say("Revoked the token.")
+        say(f"Revoked the token {tokens.revoke(name).name}.")

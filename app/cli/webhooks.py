@@ -2,7 +2,6 @@ import click
 
 from app.cli.context import installation, read_hidden, say
 from app.core.rules.access import AccessMode
-from app.core.rules.wording import plural
 
 
 @click.group()
@@ -43,8 +42,7 @@ def set_secret(name: str, secret_stdin: bool) -> None:
         key_check.require_servers_key()
         found = webhooks.find(name)
         pasted = read_hidden("secret", from_stdin=secret_stdin)
-        if recovered := webhooks.add_secret(found.id, pasted):
+        saved = webhooks.add_secret(found.id, pasted)
+        if saved.recovered:
             incidents.after_recovery(found.id)
-        doubt = "" if recovered else webhooks.secret_doubt(found.id, pasted)
-    outcome = doubt or f"Recovered {plural(recovered, 'held delivery', 'held deliveries')}."
-    say(f"Saved the secret of {found.name}. {outcome}")
+    say(saved.summary)

@@ -15,9 +15,9 @@ def version(*states: object) -> str:
     return " ".join(vault().derive(f"version of {state!r}")[:8].hex() for state in states)
 
 
-def require_seen(state: object) -> None:
+def require_seen(state: object, conflict: str = _CONFLICT) -> None:
     if (seen := seen_versions()) and version(state) not in seen:
-        raise ConflictError(_CONFLICT)
+        raise ConflictError(conflict)
 
 
 def require_change(old: object, new: object, unchanged: str = NOTHING_CHANGED) -> None:

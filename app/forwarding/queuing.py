@@ -6,15 +6,17 @@ A crash therefore loses no event, and queuing adds nothing to the receiver's res
 
 from datetime import UTC, datetime
 
-from app.core import audit, time_zone
+from app.core import audit, changes, time_zone
 from app.core.concurrency import yield_to_loop
 from app.core.rules.audit import Action
 from app.core.rules.periods import parse_date_bound
 from app.core.rules.wording import plural
+from app.core.store import counters
+from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.documents import feed
 from app.documents.feed import BodyState
-from app.errors import InputError
+from app.errors import InputError, UnchangedError
 from app.events.store.events import last_delivery_id
 from app.forwarding import destinations
 from app.forwarding.rules.settings import Replay
@@ -22,6 +24,7 @@ from app.forwarding.store import queue
 from app.forwarding.store.destinations import Destination
 
 _BATCH = 500
+_REPLAYED_SINCE = "Not queued again: events were replayed to this destination after this preview. Preview once more."
 
 
 def queue_new(destination_id: int) -> None:
@@ -45,14 +48,22 @@ def count(destination_id: int, what: Replay) -> int:
     return queue.count_selected(reader(), destination, _selection(what))
 
 
+def replays_so_far(destination_id: int) -> int:
+    """A preview carries this as its version, so that it can be confirmed only once."""
+    return counters.read(reader(), Key.REPLAYS, of=str(destination_id))
+
+
 def replay(destination_id: int, what: Replay) -> int:
     now = datetime.now(UTC)
     total, destination = count(destination_id, what), destinations.get(destination_id)
-    audit.record_and_commit(Action.REPLAY, f"Replayed {plural(total, 'event')} to “{destination.name}”")
-    if what.is_of_failures:
-        with write_transaction() as session:
+    if not total:
+        raise UnchangedError("Nothing was queued: there is no such event to replay.")
+    with write_transaction() as session:
+        changes.require_seen(counters.add(session, Key.REPLAYS, 1, of=str(destination_id)) - 1, _REPLAYED_SINCE)
+        audit.record(session, Action.REPLAY, f"Replayed {plural(total, 'event')} to “{destination.name}”")
+        if what.is_of_failures:
             queue.requeue_failed(session, destination_id, now=now)
-        return total
+            return total
     selection, after, up_to = _selection(what), 0, last_delivery_id(reader())
     while batch := queue.deliveries_for(reader(), destination, after, up_to, selection, limit=_BATCH):
         with write_transaction() as session:

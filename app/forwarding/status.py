@@ -18,6 +18,8 @@ RECENT_ATTEMPTS = 200
 class DestinationStatus(NamedTuple):
     destination: Destination
     state: str
+    # False if its URL, secret and headers were encrypted with another key.
+    readable: bool
     backlog: int
     backlog_since: datetime | None
     failed: int
@@ -33,9 +35,12 @@ def of_all() -> list[DestinationStatus]:
 def of(destination: Destination) -> DestinationStatus:
     latest = latest_attempts(reader(), destination.id, limit=RECENT_ATTEMPTS).items
     recent = [one for one in latest if one.duration_ms is not None]
+    readable = destinations.credentials_of(destination) is not None
+    is_failing = destination.failing_since or not readable
     return DestinationStatus(
         destination,
-        "paused" if destination.paused else "failing" if destination.failing_since else "forwarding",
+        "paused" if destination.paused else "failing" if is_failing else "forwarding",
+        readable,
         *queue.backlog(reader(), destination.id),
         queue.count_failed(reader(), destination.id),
         sum(one.accepted for one in recent) / len(recent) if recent else None,

@@ -7,6 +7,7 @@ from app.alerting import uptime
 from app.alerting.store.channels import saved_channels
 from app.core.context import per_app, settings, vault
 from app.core.rules.wording import listed
+from app.core.saved_settings import is_from_environment
 from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.saved_settings import saved_ciphertexts
@@ -37,12 +38,36 @@ def problem() -> str:
             f"The key file {key_location()} is missing or has been replaced. Put it back: without it, no stored secret "
             "can be read after a restart."
         )
-    if lost := _undecryptable_secrets():
+    if lost := lost_secrets():
         return (
             f"The key in {key_location()} is not the one that encrypted the stored secrets. Put the old key back and "
             f"restart, or enter these again under Settings: {listed(lost, most=20)}."
         )
     return ""
+
+
+def lost_secrets() -> list[str]:
+    """Descriptions of the stored secrets that are needed, and that the current key cannot decrypt."""
+    stored: list[tuple[str, str | None]] = [
+        (f"a secret of the webhook “{webhook.name}”", secret.ciphertext)
+        for webhook in all_webhooks(reader())
+        # Only a webhook's newest secret counts, so that entering the secret again clears the warning.
+        for secret in [one for one in webhook.secrets if one.ciphertext][:1]
+        if not (webhook.retired_at or (webhook.is_default and settings().webhook_secrets))
+    ]
+    stored += [(f"the channel “{one.name}”", one.ciphertext) for one in saved_channels(reader())]
+    stored += [
+        (f"the URL, secret and headers of the destination “{one.name}” (under Forwarding)", one.sealed)
+        for one in all_destinations(reader())
+    ]
+    stored += [
+        (name.upper(), ciphertext)
+        for name, ciphertext in saved_ciphertexts(reader()).items()
+        if not is_from_environment(name)
+    ]
+    return list(
+        dict.fromkeys(what for what, ciphertext in stored if ciphertext and vault().decrypt(ciphertext) is None)
+    )
 
 
 def record_servers_key() -> None:
@@ -82,20 +107,3 @@ def _key_file_matches() -> bool:
         return Vault(read_key(settings().signwatch_data_dir / KEY_FILE)).derive("") == vault().derive("")
     except (OSError, ValueError, InputError):
         return False
-
-
-def _undecryptable_secrets() -> list[str]:
-    """Descriptions of the stored secrets that the current key cannot decrypt."""
-    stored: list[tuple[str, str | None]] = [
-        (f"a secret of the webhook “{webhook.name}”", secret.ciphertext)
-        for webhook in all_webhooks(reader())
-        # Only a webhook's newest secret counts, so that entering the secret again clears the warning.
-        for secret in [one for one in webhook.secrets if one.ciphertext][:1]
-        if not (webhook.is_default and settings().webhook_secrets)
-    ]
-    stored += [(f"the channel “{one.name}”", one.ciphertext) for one in saved_channels(reader())]
-    stored += [(f"the destination “{one.name}”", one.sealed) for one in all_destinations(reader())]
-    stored += [(name.upper(), ciphertext) for name, ciphertext in saved_ciphertexts(reader()).items()]
-    return list(
-        dict.fromkeys(what for what, ciphertext in stored if ciphertext and vault().decrypt(ciphertext) is None)
-    )

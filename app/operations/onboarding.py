@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.core.store.transactions import reader
-from app.events.store.events import last_verified
+from app.events.store.events import all_streams, last_verified
 from app.events.store.webhooks import Webhook
 from app.receiving import webhooks
 from app.receiving.endpoint_cache import endpoint_of
@@ -19,12 +19,14 @@ class Checklist(NamedTuple):
     has_secret: bool
     has_api_key: bool
     last_verified_at: datetime | None
+    # Whether any event is stored. A recovered one counts, though BoldSign got no 200 for it.
+    has_event: bool
     # The latest rejection, if it is unrecovered and no delivery has verified yet.
     refused: Rejection | None
 
     @property
     def reached(self) -> bool:
-        return bool(self.webhook.verify_clicked_at or self.last_verified_at)
+        return bool(self.webhook.verify_clicked_at or self.has_event)
 
 
 def checklist(webhook_id: int) -> Checklist:
@@ -39,5 +41,6 @@ def checklist(webhook_id: int) -> Checklist:
         bool(endpoint.secrets),
         api_settings.is_configured(),
         max(verified, default=None),
+        any(stream.webhook_id == webhook.id for stream in all_streams(reader())),
         next((rejection for rejection in latest if not rejection.recovered_at), None),
     )

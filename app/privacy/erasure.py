@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from app.alerting.store.incidents import Incident
 from app.boldsign.payload import fact_of, read_envelope
-from app.core import audit, backup_files, leases
+from app.core import audit, backup_files, changes, leases
 from app.core.concurrency import yield_to_loop
 from app.core.context import actor, vault
 from app.core.rules.audit import Action
@@ -23,7 +23,7 @@ from app.core.rules.wording import documents_and_bodies, plural
 from app.core.store.transactions import checkpoint_wal, reader, write_transaction
 from app.documents import rows, subjects
 from app.documents.store import search, webhook_scopes
-from app.errors import InputError
+from app.errors import InputError, UnchangedError
 from app.events.rules.subjects import owner_of
 from app.forwarding.store import destinations
 from app.privacy.person_search import PersonSearch
@@ -39,6 +39,13 @@ from app.redaction.store import edited_bodies, suppression_lists
 
 _LEASE_SECONDS = 30
 _MOST_ALSO = 20
+_ERASED_SINCE = "Nothing more was erased: an erasure has begun since this preview. Preview once more."
+
+
+class _UnderWayError(UnchangedError):
+    def __init__(self, erasure_id: int) -> None:
+        super().__init__(f"Nothing changed: erasure {erasure_id}, of this person, is already under way.")
+        self.erasure_id = erasure_id
 
 
 @dataclass
@@ -47,6 +54,8 @@ class ErasurePreview:
     also: list[str]
     # The names and phone numbers that were found for the address.
     details: list[str]
+    # The preview's version, so that it can be confirmed only once.
+    last_erasure_id: int
     documents: int = 0
     bodies: int = 0
     withheld: int = 0
@@ -96,7 +105,7 @@ def preview(typed: str, also: str, report: ProgressCallback = lambda *progress: 
         yield_to_loop()
 
     found = PersonSearch(clean_email(typed), _phrases(also), step).run()
-    result = ErasurePreview(found.email, list(found.also), sorted(found.details))
+    result = ErasurePreview(found.email, list(found.also), sorted(found.details), erasure.last_id(reader()))
     for batch in found.batches():
         planned = found.plan(reader(), batch)
         result.documents += len(planned.changed_owners)
@@ -118,18 +127,24 @@ def preview(typed: str, also: str, report: ProgressCallback = lambda *progress: 
 
 def request(typed: str, also: str = "") -> int:
     """Stores the request as a row, so that the erasure is finished even if this process dies. Returns its id."""
-    erasure = Erasure(
-        sealed=_seal(clean_email(typed), _phrases(also), []), requested_at=datetime.now(UTC), requested_by=actor()
-    )
+    email, phrases = clean_email(typed), _phrases(also)
+    row = Erasure(sealed=_seal(email, phrases, []), requested_at=datetime.now(UTC), requested_by=actor())
     with write_transaction() as session:
-        session.add(erasure)
+        for other in erasure.unfinished(session):
+            if json.loads(vault().decrypt(other.sealed or "") or "[]")[:2] == [email, phrases]:
+                raise _UnderWayError(other.id)
+        changes.require_seen(erasure.last_id(session), _ERASED_SINCE)
+        session.add(row)
         session.flush()
-        audit.record(session, Action.ERASURE, f"Asked to erase one person (erasure {erasure.id})")
-    return erasure.id
+        audit.record(session, Action.ERASURE, f"Asked to erase one person (erasure {row.id})")
+    return row.id
 
 
 def erase_now(typed: str, report: ProgressCallback, *, also: str = "") -> Erasure:
-    erasure_id = request(typed, also)
+    try:
+        erasure_id = request(typed, also)
+    except _UnderWayError as error:
+        erasure_id = error.erasure_id
     while True:
         run_pending(report)
         if (erasure := reader().get_one(Erasure, erasure_id, populate_existing=True)).finished_at:

@@ -50,7 +50,7 @@ def problem() -> str:
     try:
         _policy({})
     except InputError as error:
-        return f"{error} Nothing is dropped until that is mended."
+        return f"{error} Nothing is dropped until that is fixed."
     return ""
 
 

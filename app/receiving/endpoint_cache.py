@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.boldsign.signature import Secret
@@ -27,15 +28,23 @@ class Endpoint(NamedTuple):
     retired: bool
 
 
-def endpoint_of(webhook: Webhook) -> Endpoint:
-    values = [vault().decrypt(secret.ciphertext) for secret in webhook.secrets if secret.ciphertext]
+def usable_secrets(webhook: Webhook) -> Iterator[str]:
+    """The secrets that verify its deliveries. One that the key cannot decrypt is as good as absent."""
+    yield from filter(None, (vault().decrypt(one.ciphertext) for one in webhook.secrets if one.ciphertext))
     if webhook.is_default:
-        values += settings().webhook_secrets
+        yield from settings().webhook_secrets
+
+
+def guards_of(webhook: Webhook) -> Guards:
+    return Guards(webhook.max_age_seconds, webhook.boldsign_addresses_only)
+
+
+def endpoint_of(webhook: Webhook) -> Endpoint:
     return Endpoint(
         webhook.id,
         webhook.name,
-        tuple(vault().secret(value) for value in dict.fromkeys(values) if value),
-        Guards(webhook.max_age_seconds, webhook.boldsign_addresses_only),
+        tuple(vault().secret(value) for value in dict.fromkeys(usable_secrets(webhook))),
+        guards_of(webhook),
         vault().derive(f"custom header of {webhook.path}")[:16].hex(),
         webhook.retired_at is not None,
     )

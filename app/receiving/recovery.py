@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import chain, islice
-from typing import NamedTuple
 
 from app.boldsign.signature import Secret, SignatureMatch, parse_signature
 from app.core.concurrency import yield_to_loop
@@ -17,6 +16,7 @@ from app.events.store.ingest import VerifiedDelivery, store_deliveries
 from app.receiving.endpoint_cache import Endpoint, load_endpoints
 from app.receiving.request import WebhookRequest, verified_delivery, verify_request
 from app.receiving.rules.rejections import SIGNED_BY_BOLDSIGN, Cause, diagnose
+from app.receiving.rules.trials import SecretTrial
 from app.receiving.store.rejections import HeldBody, Rejection, held_after, unrecovered
 
 _BATCH = 50
@@ -92,13 +92,6 @@ def _examine(request: WebhookRequest, endpoints: Mapping[str, Endpoint]) -> Veri
         if diagnosis := diagnose(signature, request.body, endpoint.secrets, others):
             return diagnosis
     return verdict, ""
-
-
-class SecretTrial(NamedTuple):
-    tried: int
-    verified: int
-    # Of those that verify, how many a guard would still refuse.
-    guarded: int
 
 
 def try_secret(endpoint: Endpoint, candidate: Secret) -> SecretTrial:

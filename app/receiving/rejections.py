@@ -12,7 +12,7 @@ from app.core.rules.wording import plural
 from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
-from app.errors import NotFoundError
+from app.errors import NotFoundError, UnchangedError
 from app.events.store.events import last_verified
 from app.events.store.webhooks import webhook_names
 from app.receiving.rules.filters import RejectionFilter
@@ -52,6 +52,8 @@ def dismiss(rejection_id: int, *, group: Evidence | None) -> int:
     row = find(rejection_id).rejection
     with write_transaction() as session:
         count = rejections.dismiss(session, row, group=group, at=datetime.now(UTC))
+        if not count:
+            raise UnchangedError("Nothing changed: what you chose was already dismissed or recovered.")
         audit.record(session, Action.INCIDENT, f"Dismissed {plural(count, 'rejection')} as noise")
     return count
 

@@ -7,6 +7,7 @@ from app.core.context import settings, vault
 from app.core.store.transactions import reader
 from app.events.store.events import secret_uses
 from app.events.store.webhooks import Webhook
+from app.receiving.endpoint_cache import usable_secrets
 
 
 class SecretLine(NamedTuple):
@@ -18,6 +19,10 @@ class SecretLine(NamedTuple):
     last_verified_at: datetime | None
     # False if the secret was encrypted with a different key.
     readable: bool = True
+
+    @property
+    def is_usable(self) -> bool:
+        return self.readable and not self.retired_at
 
 
 def of_webhook(webhook: Webhook) -> list[SecretLine]:
@@ -40,5 +45,4 @@ def of_webhook(webhook: Webhook) -> list[SecretLine]:
 
 
 def has_secret(webhook: Webhook) -> bool:
-    from_environment = webhook.is_default and settings().webhook_secrets
-    return bool(from_environment) or any(secret.ciphertext for secret in webhook.secrets)
+    return any(usable_secrets(webhook))

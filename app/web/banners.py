@@ -7,6 +7,7 @@ from werkzeug import Response
 from app.core import restore_pause
 from app.core.rules.roles import Role
 from app.documents import projector
+from app.errors import UnchangedError
 from app.operations import key_check
 from app.web import query_args
 from app.web.access import AdminBlueprint, has_role, requires
@@ -31,5 +32,11 @@ def poll() -> str:
 
 @blueprint.post("/settings/resume")
 def resume() -> Response:
+    if not restore_pause.is_paused():
+        raise UnchangedError("Nothing changed: sending was already resumed.")
     restore_pause.resume()
+    if key_check.lost_secrets():
+        return flash_back(
+            "Resumed, but whatever needs a lost secret stays off until you enter it again.", tone="warning"
+        )
     return flash_back("Resumed notifications, the heartbeat and forwarding.")

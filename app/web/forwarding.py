@@ -3,21 +3,22 @@
 from flask import render_template, request
 from werkzeug import Response
 
-from app.core import time_zone
+from app.core import restore_pause, time_zone
 from app.core.rules.roles import Role
 from app.core.rules.validation import validated
 from app.core.rules.wording import plural
 from app.documents import feed
-from app.errors import InputError
+from app.errors import InputError, NotFoundError
 from app.forwarding import destinations, queuing, status
 from app.forwarding.rules.destinations import read_headers
 from app.forwarding.rules.settings import DestinationSettings, Replay
 from app.receiving import webhooks
 from app.web import query_args
 from app.web.access import AdminBlueprint, requires
-from app.web.responses import flash_back, flash_to
+from app.web.responses import flash_back, flash_to, show_result
 
 blueprint = AdminBlueprint("forwarding", __name__, url_prefix="/forwarding")
+blueprint.context_processor(lambda: {"unreadable": destinations.UNREADABLE})
 
 
 @blueprint.get("")
@@ -45,6 +46,8 @@ def edit(destination_id: int | None = None) -> str:
     return render_template(
         "forwarding/edit.html",
         destination=destination,
+        state=destination and destinations.editable_state(destination),
+        needs_url=credentials is None,
         header_names=list(credentials.headers) if credentials else [],
         has_secret=bool(credentials and credentials.secret),
         webhooks=webhooks.list_webhooks(),
@@ -64,23 +67,30 @@ def save(destination_id: int | None = None) -> Response:
         "forget_secret": "forget_secret" in form,
     }
     saved = destinations.save(validated(DestinationSettings, given), destination_id=destination_id)
-    return flash_to(f"Saved {saved.name}.", "forwarding.show", destination_id=saved.id)
+    message = f"Saved {saved.name}. Send a test to see whether it answers."
+    return flash_to(message, "forwarding.show", tone="neutral", destination_id=saved.id)
 
 
 @blueprint.post("/<int:destination_id>/test")
 def test(destination_id: int) -> Response:
-    return flash_back(destinations.send_test(destination_id))
+    return show_result(destinations.send_test(destination_id))
 
 
 @blueprint.post("/<int:destination_id>/<any(pause, resume):action>")
 def pause_or_resume(destination_id: int, action: str) -> Response:
     destinations.set_paused(destination_id, paused=action == "pause")
-    return flash_back("Paused. Events are queued until you resume." if action == "pause" else "Resumed.")
+    if action == "pause":
+        return flash_back("Paused. Events are queued until you resume.")
+    return _about_to_send("Resumed.", destination_id)
 
 
 @blueprint.post("/<int:destination_id>/remove")
 def remove(destination_id: int) -> Response:
-    destinations.remove(destination_id)
+    try:
+        destinations.remove(destination_id)
+    except NotFoundError:
+        # Not back to the referring page, which went with the destination.
+        return flash_to("Nothing changed: that destination was already removed.", "forwarding.page", tone="neutral")
     return flash_to("Removed the destination.", "forwarding.page")
 
 
@@ -89,14 +99,29 @@ def count_replay(destination_id: int) -> str:
     what = _requested_replay()
     count = queuing.count(destination_id, what)
     return render_template(
-        "forwarding/_confirm.html", destination=destinations.get(destination_id), what=what, count=count
+        "forwarding/_confirm.html",
+        destination=destinations.get(destination_id),
+        what=what,
+        count=count,
+        replays=queuing.replays_so_far(destination_id),
     )
 
 
 @blueprint.post("/<int:destination_id>/replay")
 def replay(destination_id: int) -> Response:
     count = queuing.replay(destination_id, _requested_replay())
-    return flash_back(f"Queued {plural(count, 'event')} again.")
+    return _about_to_send(f"Queued {plural(count, 'event')} again.", destination_id)
+
+
+def _about_to_send(done: str, destination_id: int) -> Response:
+    """Adds what still keeps events from being sent, if anything does."""
+    destination = destinations.get(destination_id)
+    if destinations.credentials_of(destination) is None:
+        return flash_back(f"{done} Nothing is sent until its URL is entered again.", tone="warning")
+    if destination.paused or restore_pause.is_paused():
+        what = destination.name if destination.paused else "this restored copy"
+        return flash_back(f"{done} Nothing is sent while {what} is paused.", tone="warning")
+    return flash_back(done)
 
 
 def _requested_replay() -> Replay:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from flask import Blueprint, render_template, url_for
+from flask_login import current_user
 from werkzeug import Response
 
 from app.alerting import webhook_health
@@ -60,7 +61,8 @@ def board() -> str:
 @blueprint.post("/wall/lock")
 @requires(Role.VIEWER)
 def lock() -> Response:
-    limit_to_viewer()
+    if not current_user.is_limited:
+        limit_to_viewer()
     return redirect_to(url_for("overview.wall"))
 
 

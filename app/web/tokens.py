@@ -3,6 +3,7 @@ from werkzeug import Response
 
 from app.core.rules.roles import Role
 from app.core.rules.validation import choice
+from app.errors import NotFoundError, UnchangedError
 from app.users import tokens
 from app.web.access import AdminBlueprint
 from app.web.responses import flash_back
@@ -11,17 +12,19 @@ blueprint = AdminBlueprint("tokens", __name__, url_prefix="/settings/tokens")
 
 
 @blueprint.get("")
-def page() -> str:
-    return render_template("settings/tokens.html", tokens=tokens.list_tokens())
+def page(new_token: str = "") -> str:
+    lines = [(token, tokens.last_used_at(token)) for token in tokens.list_tokens()]
+    return render_template("settings/tokens.html", lines=lines, new_token=new_token)
 
 
 @blueprint.post("")
 def add() -> str:
-    token = tokens.add(request.form.get("name", ""), choice(Role, request.form.get("role", ""), "A role"))
-    return render_template("settings/tokens.html", tokens=tokens.list_tokens(), new_token=token)
+    return page(tokens.add(request.form.get("name", ""), choice(Role, request.form.get("role", ""), "A role")))
 
 
 @blueprint.post("/revoke")
 def revoke() -> Response:
-    tokens.revoke(request.form.get("name", ""))
-    return flash_back("Revoked the token.")
+    try:
+        return flash_back(f"Revoked the token {tokens.revoke(request.form.get('name', '')).name}.")
+    except NotFoundError:
+        raise UnchangedError("Nothing changed: that token was already revoked.") from None

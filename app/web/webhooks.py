@@ -5,10 +5,11 @@ from werkzeug import Response
 
 from app.alerting import incidents, webhook_health
 from app.boldsign.addresses import BOLDSIGN_ADDRESSES
-from app.core.rules.wording import plural
 from app.receiving import secret_status, webhooks
+from app.receiving.endpoint_cache import guards_of
+from app.receiving.rules.trials import SecretTrial, held_deliveries
 from app.web.access import AdminBlueprint
-from app.web.responses import flash_back, flash_to
+from app.web.responses import Tone, flash_back, flash_to, show_result
 
 blueprint = AdminBlueprint("webhooks", __name__, url_prefix="/settings")
 
@@ -31,29 +32,34 @@ def show(webhook_id: int) -> str:
         "settings/webhook.html",
         webhook=webhook,
         secrets=secret_status.of_webhook(webhook),
+        guards=guards_of(webhook),
         last_secret=webhooks.LAST_SECRET,
         addresses=BOLDSIGN_ADDRESSES,
     )
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets")
-def add_secret(webhook_id: int) -> Response | str:
-    if "try" in request.form:
-        trial = webhooks.try_secret(webhook_id, request.form.get("secret", ""))
-        return render_template("rejections/_trial.html", trial=trial)
+def add_secret(webhook_id: int) -> Response:
     pasted = request.form.get("secret", "")
-    recovered = webhooks.add_secret(webhook_id, pasted)
-    if not recovered and (doubt := webhooks.secret_doubt(webhook_id, pasted)):
-        return flash_back(f"Saved the secret. {doubt}", tone="warning")
-    return _saved("the secret", webhook_id, recovered)
+    if "try" in request.form:
+        trial = webhooks.try_secret(webhook_id, pasted)
+        return show_result(f"{trial.summary} Nothing has been saved.", tone=_tone_of(trial))
+    saved = webhooks.add_secret(webhook_id, pasted)
+    if saved.recovered:
+        incidents.after_recovery(webhook_id)
+    return flash_back(saved.summary, tone=_tone_of(saved.trial))
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/secrets/<int:secret_id>/retire")
 def retire_secret(webhook_id: int, secret_id: int) -> Response:
-    webhooks.retire_secret(webhook_id, secret_id, even_if_last="even_if_last" in request.form)
-    if secret_status.has_secret(webhooks.get(webhook_id)):
-        return flash_back("Retired the secret.")
-    return flash_back("Retired the secret. Every delivery is rejected until you save another.", tone="warning")
+    fingerprint = webhooks.retire_secret(webhook_id, secret_id, even_if_last="even_if_last" in request.form)
+    done = f"Retired secret {fingerprint}."
+    left = [one.fingerprint for one in secret_status.of_webhook(webhooks.get(webhook_id)) if one.is_usable]
+    if fingerprint in left:
+        return flash_back(f"{done} It still verifies, because it is also in BOLDSIGN_WEBHOOK_SECRET.", tone="warning")
+    if not left:
+        return flash_back(f"{done} Every delivery is rejected until you save another.", tone="warning")
+    return flash_back(done)
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/guards")
@@ -63,7 +69,14 @@ def set_guards(webhook_id: int) -> Response:
         request.form.get("max_age_minutes", ""),
         boldsign_addresses_only="boldsign_addresses_only" in request.form,
     )
-    return _saved("the guards", webhook_id, recovered)
+    done = "Saved the guards."
+    if recovered:
+        incidents.after_recovery(webhook_id)
+        done += f" Recovered {held_deliveries(recovered)}."
+    if address := webhooks.refused_address(webhook_id):
+        doubt = f"They would refuse the latest event, which came from {address}. Check SIGNWATCH_TRUSTED_PROXIES."
+        return flash_back(f"{done} {doubt}", tone="warning")
+    return flash_back(done)
 
 
 @blueprint.post("/webhooks/<int:webhook_id>/<any(retire, restore):action>")
@@ -73,8 +86,5 @@ def retire_or_restore(webhook_id: int, action: str) -> Response:
     return flash_back(message)
 
 
-def _saved(what: str, webhook_id: int, recovered: int) -> Response:
-    if not recovered:
-        return flash_back(f"Saved {what}.")
-    incidents.after_recovery(webhook_id)
-    return flash_back(f"Saved {what}. Recovered {plural(recovered, 'held delivery', 'held deliveries')}.")
+def _tone_of(trial: SecretTrial) -> Tone:
+    return "good" if trial.all_pass else "warning" if trial.tried else "neutral"

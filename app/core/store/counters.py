@@ -35,6 +35,8 @@ class Key(StrEnum):
     RETENTION_AUDITED_ON = "retention.recorded_on"
     SCREEN_LIMITED_AT = "logins.limited_at."
     REPORTS_AUTH_TIME = "single_sign_on.reports_auth_time."
+    TOKEN_USED_AT = "tokens.used_at."
+    REPLAYS = "forwarding.replays."
     CLOCK_SEEN_AT = "clock.seen_at"
     CLOCK_BEFORE_STEP = "clock.doubt.before"
     CLOCK_AFTER_STEP = "clock.doubt.after"
@@ -67,6 +69,10 @@ def read_family(session: Session, key: Key) -> dict[str, int]:
 
 def write(session: Session, key: Key, value: int, *, of: str = "") -> None:
     upsert(session, Counter, ["name"], [{"name": key + of, "value": value}])
+
+
+def delete(session: Session, key: Key, *, of: str = "") -> None:
+    session.execute(sa.delete(Counter).where(Counter.name == key + of))
 
 
 def add(session: Session, key: Key, amount: int, *, of: str = "") -> int:

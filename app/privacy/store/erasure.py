@@ -35,6 +35,10 @@ def latest_erasures(session: Session, *, limit: int) -> Sequence[Erasure]:
     return session.scalars(sa.select(Erasure).order_by(Erasure.id.desc()).limit(limit)).all()
 
 
+def last_id(session: Session) -> int:
+    return session.scalar(sa.select(sa.func.max(Erasure.id))) or 0
+
+
 def unfinished(session: Session) -> Sequence[Erasure]:
     return session.scalars(sa.select(Erasure).where(Erasure.finished_at.is_(None)).order_by(Erasure.id)).all()
 
