@@ -62,7 +62,7 @@ def test_a_narrowed_list_of_events_can_be_accepted(reconciled):
     reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)
     admin = reconciled.site.admin
     assert "This webhook no longer takes Sent events" in admin.text("/alerts/1")
-    assert admin.submit("/alerts/1/drop-type", type="Signed").status_code == 400
+    assert "Nothing changed" in admin.act("/alerts/1/drop-type", type="Signed")
     admin.act("/alerts/1/drop-type", type="Sent")
     send(reconciled, 3)
     reconciled.wait(HOUR, step=30 * MINUTE, jobs=JOBS)
