@@ -57,7 +57,7 @@ def replay(destination_id: int, what: Replay) -> int:
     now = datetime.now(UTC)
     total, destination = count(destination_id, what), destinations.get(destination_id)
     if not total:
-        raise UnchangedError("Nothing was queued: there is no such event to replay.")
+        raise UnchangedError("Nothing was queued: none of those events can be replayed, or there are none.")
     with write_transaction() as session:
         changes.require_seen(counters.add(session, Key.REPLAYS, 1, of=str(destination_id)) - 1, _REPLAYED_SINCE)
         audit.record(session, Action.REPLAY, f"Replayed {plural(total, 'event')} to “{destination.name}”")

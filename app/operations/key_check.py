@@ -41,7 +41,7 @@ def problem() -> str:
     if lost := lost_secrets():
         return (
             f"The key in {key_location()} is not the one that encrypted the stored secrets. Put the old key back and "
-            f"restart, or enter these again under Settings: {listed(lost, most=20)}."
+            f"restart, or enter these again: {listed(lost, most=20)}."
         )
     return ""
 
@@ -57,7 +57,7 @@ def lost_secrets() -> list[str]:
     ]
     stored += [(f"the channel “{one.name}”", one.ciphertext) for one in saved_channels(reader())]
     stored += [
-        (f"the URL, secret and headers of the destination “{one.name}” (under Forwarding)", one.sealed)
+        (f"the URL, secret and headers of the destination “{one.name}”", one.sealed)
         for one in all_destinations(reader())
     ]
     stored += [

@@ -95,8 +95,8 @@ def test_the_right_secret_on_day_two_recovers_everything_and_the_next_delivery_r
         watched.wait(9 * HOUR)
     held, told = len(site.items("rejections")), len(watched.listener.messages)
 
-    trial = site.admin.submit("/settings/webhooks/1/secrets", secret=webhook.secret, **{"try": "1"})
-    assert f"verifies {held} of {held} held" in trial.text
+    trial = site.admin.act("/settings/webhooks/1/secrets", secret=webhook.secret, **{"try": "1"})
+    assert f"verifies {held} of {held} held" in trial
     assert len(site.items("events")) == 1
     assert f"Recovered {held} held" in site.admin.act("/settings/webhooks/1/secrets", secret=f" {webhook.secret}\n")
     assert {one["id"] for one in site.items("events")} == {attempt.event_id for attempt in webhook.attempts}

@@ -112,7 +112,7 @@ def test_without_the_old_key_history_opens_and_secrets_are_asked_for_again(site,
     site = open_site(**copy(environment)(), SIGNWATCH_SECRET_KEY="another key " * 3, BOLDSIGN_WEBHOOK_SECRET="")
     admin = site.visitor()
     admin.log_in("admin@example.com")
-    assert "enter these again under Settings: a secret of the webhook “default”, BOLDSIGN_API_KEY" in admin.text("/")
+    assert "enter these again: a secret of the webhook “default”, BOLDSIGN_API_KEY" in admin.text("/")
     assert (site.timeline(), admin.get("/events/one/body").data) == (["Sent"], body)
     assert site.post(event(), "saved") == 500
     assert "Recovered 1" in admin.act("/settings/webhooks/1/secrets", secret="saved")

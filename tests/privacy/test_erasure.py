@@ -148,6 +148,12 @@ def forward_to(site, receiver, **options):
     assert site.client.post("/api/v1/destinations", json=wanted, headers=site.bearer()).status_code == 201
 
 
+def send_now(site):
+    """Resuming cuts short the wait for a retry."""
+    for action in ("pause", "resume"):
+        site.admin.act(f"/forwarding/1/{action}")
+
+
 def body_status(site, event_id):
     return site.client.get(f"/api/v1/events/{event_id}/body", headers=site.bearer()).status_code
 
@@ -173,14 +179,14 @@ def test_a_destination_still_gets_what_it_is_owed_and_meanwhile_nobody_sees_it(s
         assert tables_holding(site, *DETAILS) == ["events"]
 
         receiver.start()
-        site.admin.act("/forwarding/1/resume")
+        send_now(site)
         site.tick("forwarding")
         assert receiver.accepted == [*owed, later]
         assert "Saved [erased]" in site.admin.text("/forwarding/1")
         site.tick("erased bodies")
         assert (tables_holding(site, *DETAILS), body_status(site, "queued")) == ([], 200)
         assert "Done" in site.admin.text("/settings/erasure")
-        assert "Queued 0 events" in site.admin.act("/forwarding/1/replay", since="2020-01-01")
+        assert "Nothing was queued" in site.admin.act("/forwarding/1/replay", since="2020-01-01")
 
 
 @pytest.mark.parametrize("paused", [True, False])
@@ -195,8 +201,8 @@ def test_what_is_not_sent_within_the_retry_period_is_edited_and_never_said_to_be
             site.tick("forwarding", "erased bodies")
             assert tables_holding(site, *DETAILS) == left
         receiver.start()
-        assert f"Queued {0 if paused else 1} event" in site.admin.act("/forwarding/1/replay")
-        site.admin.act("/forwarding/1/resume")
+        assert ("Nothing was queued" if paused else "Queued 1 event") in site.admin.act("/forwarding/1/replay")
+        send_now(site)
         site.tick("forwarding")
         assert receiver.accepted == [other]
 

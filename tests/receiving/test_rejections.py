@@ -59,7 +59,7 @@ def test_a_secret_from_the_environment_recovers_what_it_verifies_and_no_forgery(
     site.post(genuine, "new")
     site.post(event(event_id="one", messageTitle="Forged"), "guess")
     assert "probably pasted wrongly" in site.admin.text("/rejections")
-    assert "verifies 1 of 2" in site.admin.submit("/settings/webhooks/1/secrets", secret="new", **{"try": "1"}).text
+    assert "verifies 1 of 2" in site.admin.act("/settings/webhooks/1/secrets", secret="new", **{"try": "1"})
     open_site(BOLDSIGN_WEBHOOK_SECRET="new").tick("recovery")
     assert logged(site, "recovered") == [(True,), (False,)]
     assert site.client.get("/api/v1/events/one/body", headers=site.bearer()).data == genuine
@@ -72,7 +72,7 @@ def test_a_secret_from_the_environment_recovers_what_it_verifies_and_no_forgery(
 def test_what_a_guard_refuses_is_recovered_only_when_it_is_switched_off(site, guard, cause):
     site.admin.act("/settings/webhooks/1/guards", **guard)
     site.post(event(), "new")
-    assert "still refuses 1" in site.admin.submit("/settings/webhooks/1/secrets", secret="new", **{"try": "1"}).text
+    assert "still refuses 1" in site.admin.act("/settings/webhooks/1/secrets", secret="new", **{"try": "1"})
     site.admin.act("/settings/webhooks/1/secrets", secret="new")
     assert logged(site, "cause", "recovered") == [(cause, False)]
     assert "Recovered 1 held delivery" in site.admin.act("/settings/webhooks/1/guards")

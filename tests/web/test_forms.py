@@ -178,7 +178,7 @@ def test_what_a_restore_without_the_key_lost_is_listed_until_it_is_entered_again
     site = open_site(**ANOTHER_KEY, SIGNWATCH_TIME_ZONE="Asia/Tokyo")
     admin = logged_in_again(site)
     assert "stays off until you enter it again" in admin.act("/settings/resume")
-    assert "Settings: the URL, secret and headers of the destination “app” (under Forwarding)." in admin.text("/")
+    assert "again: the URL, secret and headers of the destination “app”." in admin.text("/")
     assert site.items("destinations")[0]["state"] == "failing"
     for page in ("/forwarding/1", "/forwarding/1/edit"):
         assert "any secret and headers, were encrypted with another key" in admin.texts(page, "#content")[0]

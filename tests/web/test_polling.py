@@ -26,7 +26,7 @@ def test_every_page_polls_or_shows_its_age_and_every_poll_answers_with_its_regio
 
 
 def test_a_poll_leaves_a_flashed_message_for_the_page_that_it_is_meant_for(site):
-    site.admin.submit("/settings/time-zone", signwatch_time_zone="UTC")
+    site.admin.submit("/settings/time-zone", zone="Europe/Paris")
     assert site.admin.get("/alerts", headers=POLL).status_code == 200
     assert "Days now follow" in site.admin.text("/settings/time-zone")
 
