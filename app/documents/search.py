@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -103,6 +102,7 @@ class _Search:
         self._by_event = documents_of_events(reader(), self._typed, filters) if may_be_an_id else {}
         self._newest = self._read(self._query.patterns[Grade.PARTS], NO_BOUND, by_word=False)
         self._has_matches = bool(self._newest or self._by_event)
+        self._near_found: _NearMatches | None = None
 
     def correction(self) -> str | None:
         return None if self._has_matches else self._near_matches.spelling
@@ -146,15 +146,20 @@ class _Search:
             return [Hit(row_id, terms, event_id=event_id) for row_id, event_id in self._by_event.items()] + hits
         return hits
 
-    @cached_property
+    @property
     def _near_matches(self) -> _NearMatches:
+        # Not `cached_property`, which on Python 3.11 would make all searches wait for one lock.
+        self._near_found = self._near_found or self._find_near()
+        return self._near_found
+
+    def _find_near(self) -> _NearMatches:
         """The documents that match better with a slip or a sound-alike than as typed."""
         words = near_matches.plain_words(self._typed)
         is_wanted = self._near is Near.ALWAYS or (self._near is Near.IF_NO_OTHER and not self._has_matches)
+        # Numbers lie close together, so the neighbours of one that exists would only be noise.
         is_an_id = self._by_event or document_id_in(self._typed) or (self._has_matches and "".join(words).isdigit())
         if not is_wanted or is_an_id or not 0 < len(words) <= near_matches.MOST_NEAR_WORDS:
             return _NONE_NEAR
-        # Order numbers lie close together, so the neighbours of one that exists would only be noise.
         terms = near_matches.terms_of(words, _known_near(words), with_numbers=not self._has_matches)
         texts = self._read([without_redundant(term) for term in terms], NO_BOUND, by_word=True)
         # Most spellings are in none of the texts, and leaving them out makes scoring quicker.

@@ -1,6 +1,7 @@
 """Finding a person from what a caller says."""
 
 import json
+import random
 import unicodedata
 
 import pytest
@@ -9,8 +10,8 @@ from hypothesis import strategies as st
 
 from app.documents import rebuild
 from app.documents.rules.near_matches import sound_of
-from app.documents.rules.search import Kind, key_of, search_text
-from app.documents.rules.search_terms import Grade, parse, typed_words
+from app.documents.rules.search import Kind, key_of, search_text, words_of
+from app.documents.rules.search_terms import Grade, parse
 from app.privacy import erasure
 from benchmarks import search as benchmark
 from benchmarks.calls import calls
@@ -41,6 +42,12 @@ def test_a_name_that_exists_elsewhere_is_still_tried_as_one_that_sounds_alike(si
             reply = site.api("documents", q=query)
             assert reply["items"][0]["match"] == {"values": [f"{stored} Okafor"], "near": True}, query
             assert sorted(reply["searched_for_instead"].split()) == sorted([stored.lower(), "okafor"])
+
+
+def test_a_faint_likeness_counts_only_beside_another_word(site):
+    send_to(site, "Carrie Okafor", "Stephen Hartley")
+    assert (ids(site, "kuro"), ids(site, "kuro okafor")) == ([], ["Carrie Okafor"])
+    assert ids(site, "steven") == ["Stephen Hartley"]
 
 
 def test_near_matches_are_marked_on_pages_and_reach_a_program_only_if_it_is_told(site):
@@ -180,9 +187,18 @@ def test_erasure_removes_a_persons_keys_and_sounds_and_keeps_a_word_that_another
     assert ids(site, "anne hartley") == ["kept"]
 
 
-@given(st.text(st.characters(codec="utf-8"), max_size=20), st.sampled_from([Kind.NAME, Kind.TEXT]))
+def test_a_value_longer_than_an_index_entry_is_stored_and_found(site):
+    long = random.Random(1).randbytes(4000).hex()
+    site.deliver(paper("long", "Ada Reyes", metaData={"blob": long, "note": "back\\slash o'clock 50%"}))
+    for query in ("ada reyes", "adda reyes", long[100:120], "back\\slash", "o'clock reyez"):
+        assert ids(site, query) == ["long"], query
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="@"), max_size=20), st.sampled_from([Kind.NAME, Kind.TEXT])
+)
 def test_any_value_typed_whole_is_an_exact_match(value, kind):
-    if typed_words(value):
+    if words_of(value) and len(value.split()) < 12:
         assert parse(value).grade(search_text({"other": Kind.TEXT, value: kind})) is Grade.VALUE
 
 

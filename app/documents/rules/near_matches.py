@@ -25,9 +25,12 @@ _LONGEST_WORD = 30
 _SHORTEST_START = 3
 _ORDER_NUMBER_LENGTHS = range(5, 9)
 _FEWEST_LAST_DIGITS = 4
+# The worth of a word that is a slip away and sounds alike, or only one of the two, less a share of how unlike it is.
 _BOTH = 0.92
 _EITHER = 0.82
 _BY_LIKENESS = 0.25
+# A faint likeness counts only beside another word.
+_LEAST_ALONE = 0.72
 _DOUBLED = re.compile(r"(.)(?=\1)")
 # Metaphone tells apart names that a listener does not: Sean and Shawn, Thomas and Tomas, Erin and Aaron.
 _LOOSER = str.maketrans("X0", "ST", "AEIOUH")
@@ -72,18 +75,18 @@ def terms_of(words: list[str], known: Collection[str], *, with_numbers: bool) ->
         is_start = len(word) >= _SHORTEST_START and as_typed.get((f" {word}",)) == UNFINISHED
         term = {one: worth for one, worth in as_typed.items() if worth == WHOLE or (is_start and one == (f" {word}",))}
         if not word.isdigit():
-            term = _likeliest(word, sounds) | term
+            term = _likeliest(word, sounds, least=_LEAST_ALONE if len(words) == 1 else 0) | term
         elif with_numbers:
             term = _near_numbers(word) | term
         terms.append(best_first(term))
     return terms
 
 
-def _likeliest(word: str, sounds: Mapping[str, str | None]) -> Term:
+def _likeliest(word: str, sounds: Mapping[str, str | None], *, least: float) -> Term:
     sound = sound_of(word) if len(word) > 1 else None
     worths = {other: _worth(word, other, sounds_alike=bool(sound) and sound == sounds[other]) for other in sounds}
-    best = sorted(filter(worths.get, worths), key=lambda other: (-worths[other], other))[:_MOST_SPELLINGS]
-    return {(f" {other} ",): worths[other] for other in best}
+    best = sorted((other for other in worths if worths[other] > least), key=lambda other: (-worths[other], other))
+    return {(f" {other} ",): worths[other] for other in best[:_MOST_SPELLINGS]}
 
 
 def _worth(word: str, other: str, *, sounds_alike: bool) -> float:

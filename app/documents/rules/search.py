@@ -2,7 +2,7 @@
 
 The text holds each value in a few forms, so that a substring finds it however it is spaced, joined or composed:
 
-    mary-jo smith || mary jo smith || key(maryjosmith) || + key(maryjo) key(josmith) ||| mj@example.com ||| ...
+    mary-jo smith || mary jo smith || key(maryjosmith) || ␁ key(maryjo) key(josmith) ||| mj@example.com ||| ...
 
 Text in the earlier format has only the first form, with ` | ` between values. It is searched until it is rebuilt.
 """
@@ -24,6 +24,8 @@ EARLIER_FORMAT = " | "
 MOST_JOINED = 3
 LONGEST_ADDRESS = 64
 _MAX_SEARCH_TEXT = 100_000
+# Parts a form from the `|` before it, so that it is never taken for a whole value. It cannot be typed.
+_NOT_WHOLE = "\x01"
 _ID = re.compile(r"([0-9a-zA-Z]{8}(?:-[0-9a-zA-Z]{4}){3}-[0-9a-zA-Z]{12})")
 _LINKED_ID = re.compile(r"documentId=" + _ID.pattern, re.IGNORECASE)
 _VOCABULARY_WORD = re.compile(r"\b[a-z]{3,30}\b", re.ASCII)
@@ -106,7 +108,7 @@ def _forms(value: str, kind: Kind) -> list[str]:
     if value.isascii() and (kind is Kind.VERBATIM or len(value) > MAX_QUERY or plain.startswith("https://")):
         return [plain]
     # An address that starts a title or a note is not that person's place on the document.
-    forms = [f": {plain}" if "@" in plain and " " in plain else plain]
+    forms = [f"{_NOT_WHOLE} {plain}" if "@" in plain and " " in plain else plain]
     is_simple = value.isascii() and plain.replace(" ", "").isalpha()
     latin = words = plain.split() if is_simple else words_of(value)
     if not is_simple and (spaced := " ".join(words)) != plain:
@@ -119,7 +121,7 @@ def _forms(value: str, kind: Kind) -> list[str]:
         joins = _runs_within(latin) if len(latin) > 2 else []
     else:
         joins = [] if is_simple else _COMPOUND.findall(plain)
-    return [*forms, " ".join(["+", *map(key_of, joins)])] if joins else forms
+    return [*forms, " ".join([_NOT_WHOLE, *map(key_of, joins)])] if joins else forms
 
 
 def _runs_within(words: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Turns a query into substrings to look for in search texts, and grades and scores a text by them."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from app.documents.rules.search import (
 )
 
 _MOST_WORDS = 12
+_BETWEEN_WORDS = re.compile(r"[\s|\x00-\x1f\x7f]+")
 # Substrings that a text must all hold. The first is the one that says where the match is.
 Needle = tuple[str, ...]
 # A text matches if it holds some needle of each group.
@@ -56,7 +58,7 @@ class Query(NamedTuple):
 
 
 def typed_words(query: str) -> list[str]:
-    return [word.strip("<>,;") or word for word in query.split() if normalise(word)][:_MOST_WORDS]
+    return [word.strip("<>,;") or word for word in _BETWEEN_WORDS.split(query) if normalise(word)][:_MOST_WORDS]
 
 
 def parse(query: str) -> Query:
