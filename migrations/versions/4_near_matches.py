@@ -3,6 +3,8 @@
 Words get their sounds when their documents are next rebuilt.
 """
 
+from zlib import crc32
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -18,10 +20,12 @@ def upgrade() -> None:
     )
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
-            "CREATE VIRTUAL TABLE document_search_by_word USING fts5"
-            """(terms, tokenize="ascii tokenchars '-@._'", detail=none, columnsize=0)"""
+            "CREATE VIRTUAL TABLE document_search_by_word USING fts5(terms, tokenize=ascii, detail=none, columnsize=0)"
         )
-        op.execute("INSERT INTO document_search_by_word (rowid, terms) SELECT rowid, terms FROM document_search")
+        op.get_bind().connection.dbapi_connection.create_function("word_tokens", 1, _word_tokens)
+        op.execute(
+            "INSERT INTO document_search_by_word (rowid, terms) SELECT rowid, word_tokens(terms) FROM document_search"
+        )
     else:
         # An index entry holds about 2,000 bytes at most, so very long words are left out.
         op.execute(
@@ -29,3 +33,9 @@ def upgrade() -> None:
             "string_to_array(CASE WHEN octet_length(terms) < 2000 THEN terms "
             "ELSE regexp_replace(terms, '[^ ]{255,}', '', 'g') END, ' '), '')))"
         )
+
+
+def _word_tokens(text: str) -> str:
+    return " ".join(
+        [f"{word[:3] if word[:3].isalnum() else ''}{crc32(word.encode()) >> 12:x}" for word in set(text.split())]
+    )

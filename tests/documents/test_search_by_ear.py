@@ -12,6 +12,7 @@ from app.documents import rebuild
 from app.documents.rules.near_matches import sound_of
 from app.documents.rules.search import Kind, key_of, search_text, words_of
 from app.documents.rules.search_terms import Grade, parse
+from app.documents.store.search_queries import word_tokens
 from app.privacy import erasure
 from benchmarks import search as benchmark
 from benchmarks.calls import calls
@@ -167,8 +168,10 @@ def test_text_in_the_earlier_format_is_found_until_it_is_rebuilt(site, database)
     site.sql("UPDATE search_words SET sound = NULL")
     for row_id, name in enumerate(("old | zhangwei", "older | stephen okafor"), 1):
         text = f" lease | {name} | pat@example.com | the sender | sender@example.com | "
-        for table in ("document_search", "document_search_by_word")[: 2 if database == "sqlite" else 1]:
-            site.sql(f"UPDATE {table} SET terms = :text WHERE rowid = :id", text=text, id=row_id)
+        site.sql("UPDATE document_search SET terms = :text WHERE rowid = :id", text=text, id=row_id)
+        if database == "sqlite":
+            tokens = word_tokens(text)
+            site.sql("UPDATE document_search_by_word SET terms = :tokens WHERE rowid = :id", tokens=tokens, id=row_id)
     assert ids(site, "张伟") == ["old"]
     assert ids(site, "okafor step") == ids(site, "stephan okafor") == ["older"]
     assert ids(site, "pat@example.com") == ids(site, "lease") == ["older", "old"]
@@ -176,11 +179,19 @@ def test_text_in_the_earlier_format_is_found_until_it_is_rebuilt(site, database)
     assert (ids(site, "steven okafor"), ids(site, "伟")) == (["older"], ["old"])
 
 
-def test_erasure_removes_a_persons_keys_and_sounds_and_keeps_a_word_that_another_uses(site, monkeypatch):
+def test_erasure_removes_a_persons_keys_and_sounds_and_keeps_a_word_that_another_uses(site, database, monkeypatch):
     monkeypatch.setattr("app.documents.rows._CHECKED_AT_ONCE", 50)
     site.deliver(paper("kept", "Ann Hartley"), *(paper(f"d{number}", "Joanna Doe") for number in range(55)))
     site.deliver(paper("gone", "Ann Quixby-Vdovic", "q@example.org", {"countryCode": "+44", "number": "7700900123"}))
-    traces = ("quixby", "vdovic", "7700900123", key_of("quixby"), key_of("7700900123"), sound_of("vdovic"))
+    traces = (
+        "quixby",
+        "vdovic",
+        *([word_tokens("vdovic")[2:]] if database == "sqlite" else []),
+        "7700900123",
+        key_of("quixby"),
+        key_of("7700900123"),
+        sound_of("vdovic"),
+    )
     assert [trace for trace in traces if not tables_holding(site, trace)] == []
     site.call(erasure.erase_now, "q@example.org", lambda *progress: None)
     assert tables_holding(site, *traces) == []

@@ -49,7 +49,7 @@ class Kind(Enum):
 
 def normalise(text: str) -> str:
     """Lower-case ASCII, so that case, accents and stray spaces never matter, on either database."""
-    plain = text if text.isascii() else _NOT_ASCII.sub(lambda found: anyascii(found[0]), text)
+    plain = text if text.isascii() else _NOT_ASCII.sub(_transliterated, text)
     if "|" in plain or not plain.isprintable():
         plain = _UNPRINTABLE.sub(" ", plain)
     return " ".join(plain.lower().split())
@@ -58,8 +58,13 @@ def normalise(text: str) -> str:
 def words_of(text: str) -> list[str]:
     """Runs of letters, runs of digits and single CJK characters. Only the last are not ASCII."""
     if not text.isascii():
-        text = _NEITHER.sub(lambda found: anyascii(found[0]), unicodedata.normalize("NFKC", text))
+        text = _NEITHER.sub(_transliterated, unicodedata.normalize("NFKC", text))
     return _WORD.findall(text.lower())
+
+
+def _transliterated(found: re.Match[str]) -> str:
+    # Some spaces have no transliteration, and would join their neighbours.
+    return anyascii(re.sub(r"\s", " ", found[0]))
 
 
 def romanised(words: list[str]) -> list[str]:

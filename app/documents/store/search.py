@@ -15,7 +15,7 @@ from app.documents.rules.search import vocabulary
 from app.documents.rules.search_terms import Pattern
 from app.documents.store.documents import Document
 from app.documents.store.lists import ONLY_OPEN, conditions
-from app.documents.store.search_queries import TEXTS, TEXTS_BY_WORD, newest_holding
+from app.documents.store.search_queries import TEXTS, TEXTS_BY_WORD, newest_holding, word_tokens
 from app.events.store.events import Event
 
 
@@ -38,7 +38,8 @@ class StaleWord(Base):
     word: Mapped[str] = mapped_column(primary_key=True)
 
 
-_insert_texts = {table: BulkInsert(table, ("rowid", "terms")) for table in (TEXTS, TEXTS_BY_WORD)}
+_insert_texts = BulkInsert(TEXTS, ("rowid", "terms"))
+_insert_tokens = BulkInsert(TEXTS_BY_WORD, ("rowid", "terms"))
 _insert_words = BulkInsert(table_of(SearchWord), ("word", "sound"), ignore_conflicts)
 _replace_words = BulkInsert(
     table_of(SearchWord),
@@ -53,9 +54,10 @@ _insert_stale = BulkInsert(table_of(StaleWord), ("word",), ignore_conflicts)
 
 
 def index_documents(session: Session, texts: Mapping[int, str], *, is_rebuild: bool) -> None:
-    for table in _text_tables(session):
-        # FTS5 writes a new segment whenever a row id is lower than the one before it.
-        _insert_texts[table](session, sorted(texts.items()))
+    # FTS5 writes a new segment whenever a row id is lower than the one before it.
+    _insert_texts(session, rows := sorted(texts.items()))
+    if dialect_of(session) == "sqlite":
+        _insert_tokens(session, [(row_id, word_tokens(text)) for row_id, text in rows])
     words = [(word, sound_of(word)) for word in _words_in(texts.values())]
     (_replace_words if is_rebuild else _insert_words)(session, words)
 

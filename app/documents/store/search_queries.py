@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from zlib import crc32
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, TSQUERY
@@ -21,8 +22,7 @@ _CHECKS_IN_A_SAMPLE = 3000
 _SMALLEST_SAMPLE = 100
 _SCANNED_FOR_EACH = 40
 _LONGEST_WORD = 254
-_ONE_WORD = re.compile(r" \w[\w@.-]{0,63} ?")
-_FTS_WORD = re.compile(r"[\w@.-]+")
+_ONE_WORD = re.compile(r" [^ |]{1,64} ")
 # PostgreSQL uses the index only if the query spells its expression the same way.
 _WORDS: sa.ColumnClause[str] = sa.literal_column(
     "array_to_tsvector(array_remove(string_to_array(CASE WHEN octet_length(terms) < 2000 THEN terms "
@@ -30,13 +30,23 @@ _WORDS: sa.ColumnClause[str] = sa.literal_column(
 )
 
 
+def word_tokens(text: str) -> str:
+    """What SQLite indexes for each word: its start and a short checksum.
+
+    FTS5 keeps deleted tokens until it merges them away, so whole words would outlive a document that retention drops.
+    """
+    return " ".join(
+        [f"{word[:3] if word[:3].isalnum() else ''}{crc32(word.encode()) >> 12:x}" for word in set(text.split())]
+    )
+
+
 def newest_holding(
     session: Session, pattern: Pattern, where: Conditions, *, by_word: bool, below: int, limit: int
 ) -> dict[int, str]:
     """The texts by row id.
 
-    `by_word` is far quicker if some group's needles all start at a word. A needle that is one word then also finds that
-    word beside punctuation, on SQLite.
+    `by_word` is far quicker if some group's needles all start at a word. On SQLite, a needle that is one word then also
+    finds the rare other word that has the same token.
     """
     find = _on_sqlite if dialect_of(session) == "sqlite" else _on_postgresql
     return as_dict(find(session, pattern, where, by_word, below, limit))
@@ -76,11 +86,14 @@ def _on_sqlite(
     # An export can run on the format before this table.
     if not (match and sa.inspect(session.connection()).has_table(table.name)):
         table, match = TEXTS, _index_query(pattern, _trigrams, both="AND", either="OR") or _any_trigram(pattern)
-    query = sa.select(table).where(sa.literal_column(table.name).op("MATCH")(match) if match else sa.true())
+    query = sa.select(TEXTS).where(sa.literal_column(table.name).op("MATCH")(match) if match else sa.true())
+    if table is TEXTS_BY_WORD:
+        # `+ 0` keeps the match as the outer loop.
+        query = query.where(TEXTS.c.rowid == table.c.rowid + 0)
     # The filters come before the text check, which costs a read for each candidate.
     query = query.where(*_sqlite_filter(session, table, where), table.c.rowid < below)
     checked = pattern if table is TEXTS else _beyond_words(pattern)
-    query = query.where(*_holds(checked, lambda part: sa.func.instr(table.c.terms, part) > 0))
+    query = query.where(*_holds(checked, lambda part: sa.func.instr(TEXTS.c.terms, part) > 0))
     return session.connection().execute(query.order_by(table.c.rowid.desc()).limit(limit))
 
 
@@ -97,8 +110,11 @@ def _sqlite_filter(session: Session, table: sa.TableClause, where: Conditions) -
 
 
 def _fts_words(needle: Needle) -> list[str]:
-    """FTS5 also ends a word at most punctuation."""
-    return [_fts_string(piece) + "*" * goes_on for word, goes_on in _words(needle) for piece in _FTS_WORD.findall(word)]
+    words = _words(needle)
+    starts = [
+        f"{_fts_string(word[:3])}*" for word, goes_on in words if goes_on and len(word) > 2 and word[:3].isalnum()
+    ]
+    return starts + [_fts_string(word_tokens(word)) for word, goes_on in words if not goes_on]
 
 
 def _trigrams(needle: Needle) -> list[str]:
