@@ -95,3 +95,17 @@ def test_a_token_is_shown_once_kept_as_a_hash_and_revocable(site, environment):
     assert [status(first), status(second)] == [401, 200]
     assert run_command(environment, "token", "revoke", " B ").returncode == 0
     assert status(second) == 401
+
+
+@on("sqlite")
+def test_an_invitation_is_for_one_whole_address(site):
+    for typed, cause in (
+        ("a@example.com, b@example.com", "one address at a time"),
+        ("A <a@example.com>; B <b@example.com>", "one address at a time"),
+        ("a@example.com\nb@example.com", "one address at a time"),
+        ("a@example,com", "not an email address"),
+        ("ann lee@example.com", "not an email address"),
+    ):
+        assert cause in site.admin.submit("/settings/users", email=typed, role="viewer").text
+    site.admin.submit("/settings/users", email="bob@example.com,", role="viewer")
+    assert site.sql("SELECT email FROM users ORDER BY id") == [("admin@example.com",), ("bob@example.com",)]
