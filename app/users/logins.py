@@ -1,4 +1,4 @@
-"""Logging in and out, with throttling of password attempts."""
+"""Logging in and out."""
 
 import secrets
 from contextlib import suppress
@@ -14,20 +14,15 @@ from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, StorageError
-from app.users import passwords
+from app.users import passwords, throttle
 from app.users.store import users
 from app.users.store.users import Login, LoginAttempt
 from app.users.tokens import hash_token
 
 LOGIN_LIFETIME = timedelta(days=14)
-ATTEMPT_WINDOW = timedelta(minutes=15)
-# The tightest limit is per (account, IP address), so that a stranger elsewhere cannot easily lock someone out.
-MAX_ATTEMPTS_FOR_PAIR = 5
-MAX_ATTEMPTS_FROM_ADDRESS = 50
-MAX_ATTEMPTS_AT_ACCOUNT = 100
 
 
-class ThrottledError(InputError):
+class WrongPasswordError(InputError):
     pass
 
 
@@ -45,20 +40,18 @@ def log_in(email: str, password: str, *, address: str) -> SessionUser:
 
 
 def check_password(email: str, password: str, *, address: str) -> users.User:
-    now = datetime.now(UTC)
     email = clean_email(email)
-    account = vault().derive(f"guesses at {email}").hex()
+    attempt = throttle.Attempt(email, address, datetime.now(UTC))
     # Checked first without the write lock, so that a flood of throttled attempts costs no writes.
-    _check_throttle(reader(), account, address, now)
+    attempt.check(reader())
     # The attempt is recorded before the hash is checked, so that parallel attempts cannot exceed the limit.
     with write_transaction() as session:
-        _check_throttle(session, account, address, now)
-        session.add(LoginAttempt(account=account, address=address, at=now))
+        attempt.record(session)
         user = users.find_user(session, email)
     if not passwords.matches(user.password_hash if user else None, password) or user is None:
-        raise InputError("That email and password do not match.")
+        raise WrongPasswordError("That email and password do not match.")
     with write_transaction() as session:
-        users.delete_attempts(session, account, address)
+        attempt.succeed(session)
     return user
 
 
@@ -71,7 +64,7 @@ def start(user: users.User, *, limited: bool = False) -> SessionUser:
         if current is None or current.disabled_at or current.password_hash != user.password_hash:
             raise InputError("This user is disabled or has just been changed. Ask an admin.")
         current.last_login_at = now
-        users.delete_expired(session, now=now, attempts_before=now - ATTEMPT_WINDOW)
+        users.delete_expired(session, now=now, attempts_before=now - throttle.WINDOW)
         expires_at = now + LOGIN_LIFETIME
         session.add(Login(token_hash=hash_token(token), user_id=user.id, expires_at=expires_at, viewer_only=limited))
     return SessionUser(token, user.id, user.email, Role.VIEWER if limited else user.role, limited)
@@ -106,14 +99,3 @@ def last_limited_at(email: str) -> datetime | None:
 def log_out(token: str) -> None:
     with write_transaction() as session:
         users.delete_login(session, hash_token(token))
-
-
-def _check_throttle(session: Session, account: str, address: str, now: datetime) -> None:
-    attempts = users.attempts_since(session, account, address, now - ATTEMPT_WINDOW)
-    at_account = [attempt for attempt in attempts if attempt.account == account]
-    if (
-        sum(attempt.address == address for attempt in at_account) >= MAX_ATTEMPTS_FOR_PAIR
-        or sum(attempt.address == address for attempt in attempts) >= MAX_ATTEMPTS_FROM_ADDRESS
-        or len(at_account) >= MAX_ATTEMPTS_AT_ACCOUNT
-    ):
-        raise ThrottledError("Too many wrong passwords. Wait 15 minutes, then try again.")

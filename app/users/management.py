@@ -8,21 +8,24 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.orm import Session
 
-from app.core import audit
+from app.core import audit, changes
 from app.core.context import set_actor, vault
 from app.core.rules.audit import Action
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_email
 from app.core.store.transactions import reader, write_transaction
-from app.errors import InputError, NotFoundError
+from app.errors import InputError, NotFoundError, UnchangedError
 from app.events.store.webhooks import all_webhooks
-from app.users.passwords import hash_password
+from app.users import logins, throttle
+from app.users.passwords import hash_password, matches
+from app.users.rules.addresses import one_address
 from app.users.store import users
 from app.users.store.users import User
 from app.users.tokens import hash_token
 
 LINK_LIFETIME = timedelta(days=7)
-_FIRST_LINK_USED = "This link is not valid. It works only until the first admin exists; log in instead."
+_FIRST_LINK_USED = "This link is not valid. It works only until the first admin exists. Log in instead."
+_LINK_USED = "This link has been used, has expired or was replaced. Log in, or ask an admin for a new one."
 
 
 def list_users() -> Sequence[User]:
@@ -39,7 +42,7 @@ def find(email: str) -> User:
 
 def add(email: str, role: Role, password: str, *, only_if_first_admin: bool = False) -> User:
     user = User(
-        email=clean_email(email), role=role, password_hash=hash_password(password), created_at=datetime.now(UTC)
+        email=one_address(email), role=role, password_hash=hash_password(password), created_at=datetime.now(UTC)
     )
     with write_transaction() as session:
         if only_if_first_admin and users.has_admin(session):
@@ -51,7 +54,7 @@ def add(email: str, role: Role, password: str, *, only_if_first_admin: bool = Fa
 def invite(email: str, role: Role) -> str:
     """Returns the token of the one-time link with which the new user chooses a password."""
     now = datetime.now(UTC)
-    user = User(email=clean_email(email), role=role, created_at=now)
+    user = User(email=one_address(email), role=role, created_at=now)
     with write_transaction() as session:
         admit(session, user, "Invited")
         return _new_link(user, now)
@@ -61,26 +64,36 @@ def admit(session: Session, user: User, verb: str) -> None:
     if users.find_user(session, user.email):
         raise InputError(f"There is already a user with the address {user.email}.")
     session.add(user)
+    throttle.clear(session, user.email)
     audit.record(session, Action.ACCESS, f"{verb} {user.email} as {user.role}")
 
 
-def set_role(user_id: int, role: Role) -> None:
-    if get(user_id).role is not role:
-        with _changing(user_id, f"Gave {{}} the {role} role") as user:
-            user.role = role
+def set_role(user_id: int, role: Role) -> User:
+    with _changing(user_id, f"Gave {{}} the {role} role") as user:
+        if user.role is role:
+            raise UnchangedError(f"Nothing changed: {user.email} already has the {role} role.")
+        changes.require_seen(user.state)
+        user.role = role
+    return user
 
 
-def set_disabled(user_id: int, *, disabled: bool) -> None:
+def set_disabled(user_id: int, *, disabled: bool) -> User:
     with _changing(user_id, "Disabled {}" if disabled else "Enabled {}") as user:
+        if bool(user.disabled_at) == disabled:
+            raise UnchangedError(f"Nothing changed: {user.email} is already {'disabled' if disabled else 'enabled'}.")
         user.disabled_at, user.link_hash = datetime.now(UTC) if disabled else None, None
+    return user
 
 
-def remove(user_id: int) -> None:
+def remove(user_id: int) -> User:
     with write_transaction() as session:
-        user = _existing(session.get(User, user_id))
+        if not (user := session.get(User, user_id)):
+            raise UnchangedError("Nothing changed: that user has already been removed.")
+        changes.require_seen(user.state)
         with _keeping_an_admin(session):
             session.delete(user)
         audit.record(session, Action.ACCESS, f"Removed {user.email}")
+    return user
 
 
 def reset_password(user_id: int) -> str:
@@ -88,6 +101,7 @@ def reset_password(user_id: int) -> str:
     with _changing(user_id, "Reset the password of {}") as user:
         if user.disabled_at:
             raise InputError(f"{user.email} is disabled. Enable them first.")
+        changes.require_seen(user.state)
         user.password_hash = user.sso_subject = None
         return _new_link(user, datetime.now(UTC))
 
@@ -99,19 +113,35 @@ def set_password(user_id: int, password: str) -> User:
     return user
 
 
+def change_password(email: str, current: str, new: str, *, address: str) -> User:
+    try:
+        user = logins.check_password(email, current, address=address)
+    except logins.WrongPasswordError:
+        raise InputError("That is not your current password.") from None
+    if matches(user.password_hash, new):
+        raise UnchangedError("Nothing changed: that is already your password.")
+    return set_password(user.id, new)
+
+
 def holder_of_link(token: str) -> User:
-    if user := users.find_by_link(reader(), hash_token(token), now=datetime.now(UTC)):
+    user = users.find_by_link(reader(), hash_token(token))
+    if user and user.has_open_link(datetime.now(UTC)):
         return user
-    raise NotFoundError("This link has been used, has expired or was replaced. Ask an admin for a new one.")
+    raise NotFoundError(_LINK_USED)
+
+
+def who_used_link(token: str) -> str | None:
+    user = users.find_by_link(reader(), hash_token(token))
+    return user.email if user and user.password_hash else None
 
 
 def use_link(token: str, password: str) -> User:
     user_id, password_hash = holder_of_link(token).id, hash_password(password)
     with _changing(user_id, "Set the password of {} by a one-time link") as user:
-        if user.link_hash != hash_token(token):
-            raise NotFoundError("This link has just been used. Log in instead.")
+        if user.link_hash != hash_token(token) or not user.link_expires_at:
+            raise NotFoundError(_LINK_USED)
         set_actor(user.email)
-        user.password_hash, user.link_hash = password_hash, None
+        user.password_hash, user.link_expires_at = password_hash, None
     return user
 
 
@@ -131,7 +161,7 @@ def check_first_admin_token(token: str) -> None:
 
 def _existing(user: User | None) -> User:
     if user is None:
-        raise NotFoundError("There is no such user. `signwatch user list` shows who there is.")
+        raise NotFoundError("There is no such user, or they were removed. `signwatch user list` shows who there is.")
     return user
 
 
@@ -146,8 +176,11 @@ def _changing(user_id: int, what: str) -> Iterator[User]:
     """Yields the user to change, then ends all of that user's logins and audits the change."""
     with write_transaction() as session:
         user = _existing(session.get(User, user_id))
+        old_password = user.password_hash
         with _keeping_an_admin(session):
             yield user
+        if user.password_hash != old_password:
+            throttle.clear(session, user.email)
         users.delete_logins_of(session, user_id)
         audit.record(session, Action.ACCESS, what.format(user.email))
 

@@ -11,7 +11,7 @@ from htmx_flask import request
 from app.core.context import set_actor
 from app.core.rules.roles import Role
 from app.users import logins
-from app.web.responses import local_path, redirect_to
+from app.web.responses import flash_at, local_path, redirect_to
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -72,12 +72,21 @@ def _check_access() -> ResponseReturnValue | None:
     if view is None or request.endpoint == "static" or hasattr(view, "is_public") or hasattr(view, "token_role"):
         return None
     if not current_user.is_authenticated:
-        return redirect_to(url_for("login.form", next=_page_to_return_to()))
+        return _to_login()
     role = getattr(view, "role", None)
     if role is None or not has_role(role):
         abort(403, f"This needs the {role} role, and yours is {current_user.role}. An admin can change that.")
     set_actor(current_user.email)
     return None
+
+
+def _to_login() -> ResponseReturnValue:
+    url = url_for("login.form", next=_page_to_return_to())
+    if request.method != "POST":
+        return redirect_to(url)
+    if request.endpoint == "login.log_out":
+        return flash_at(url, "You were already logged out.", "neutral")
+    return flash_at(url, "Your login had ended, so that was not done. Log in and try again.", "warning")
 
 
 def _page_to_return_to() -> str | None:

@@ -33,13 +33,13 @@ _STALE_FORM = (
 
 
 def init_app(app: Flask) -> None:
-    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(HTTPException, http_error)
     app.register_error_handler(SignwatchError, _signwatch_error)
     for kind in (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError):
         app.register_error_handler(kind, _database_unavailable)
 
 
-def _http_error(error: HTTPException) -> Response:
+def http_error(error: HTTPException) -> Response:
     status = error.code or 500
     message = _STALE_FORM if isinstance(error, CSRFError) else _MESSAGES.get(status, error.description or "")
     response = _error_response(status, message)

@@ -27,12 +27,12 @@ def redirect_to(url: str) -> Response:
 
 
 def flash_to(message: str, endpoint: str, *, tone: Tone = "good", **values: str | int | None) -> Response:
-    return _flash_at(url_for(endpoint, **values), message, tone)  # type: ignore[arg-type]
+    return flash_at(url_for(endpoint, **values), message, tone)  # type: ignore[arg-type]
 
 
 def flash_back(message: str, *, tone: Tone = "good") -> Response:
     """Loads the referring page again, with the message."""
-    return _flash_at(local_path(request.referrer), message, tone)
+    return flash_at(local_path(request.referrer), message, tone)
 
 
 def show_result(message: str, *, tone: Tone = "good") -> Response:
@@ -42,7 +42,7 @@ def show_result(message: str, *, tone: Tone = "good") -> Response:
     return flash_back(message, tone=tone)
 
 
-def _flash_at(url: str, message: str, tone: Tone) -> Response:
+def flash_at(url: str, message: str, tone: Tone = "good") -> Response:
     # Drops any message that no page has shown yet, so that it cannot appear beside this one.
     get_flashed_messages()
     flash(message, tone)

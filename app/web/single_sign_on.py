@@ -1,58 +1,71 @@
 """Single sign-on: the round trip to the provider, and its settings page."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypedDict
 
-from flask import current_app, flash, render_template, request, session
+from flask import redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
+from flask_login import current_user
 from werkzeug import Response
 
 from app.core import saved_settings
-from app.errors import SendError
+from app.core.rules.wording import listed
+from app.errors import InputError, SendError
 from app.users import single_sign_on
-from app.users.single_sign_on import DISCOVERY, NAMES, Provider, StaleSignOnError
+from app.users.rules.provider import NAMES, SECRET
+from app.users.single_sign_on import StaleSignOnError
 from app.web.access import AdminBlueprint, public
-from app.web.login import begin_session, browser_limited_at
-from app.web.responses import flash_back, local_path, public_url, redirect_to
+from app.web.login import already_logged_in, begin_session, browser_limited_at, login_page
+from app.web.responses import flash_at, flash_back, flash_to, local_path, public_url, redirect_to
 
 log = logging.getLogger(__name__)
 blueprint = AdminBlueprint("single_sign_on", __name__)
 _CALLBACK = "/login/sso/callback"
 
 
+class _Trip(TypedDict):
+    """Why a browser was sent to the provider."""
+
+    next: str
+    is_test: bool
+    reauthenticate: bool
+
+
 @blueprint.get("/login/sso")
 @public
 def authorize() -> ResponseReturnValue:
-    session["next"] = local_path(request.args.get("next"))
-    return _to_provider(single_sign_on.current(), reauthenticate=bool(browser_limited_at()))
+    next_page = local_path(request.args.get("next"))
+    return _to_provider(_Trip(next=next_page, is_test=False, reauthenticate=bool(browser_limited_at())))
+
+
+@blueprint.get("/settings/single-sign-on/test")
+def test() -> ResponseReturnValue:
+    return _to_provider(_Trip(next=url_for(".page"), is_test=True, reauthenticate=False))
 
 
 @blueprint.get(_CALLBACK)
 @public
-def callback() -> Response:
-    provider, next_page, asked_at = single_sign_on.current(), session.get("next"), datetime.now(UTC)
-    with _client(provider) as client:
-        token = client.authorize_access_token()
-        claims = token["userinfo"]
-        if "email_verified" not in claims:
-            # Some providers leave the email claims out of the ID token.
-            claims = single_sign_on.with_userinfo(claims, client.userinfo(token=token))
+def callback() -> ResponseReturnValue:
+    state = request.args.get("state")
+    if not (kept := _states().get_state_data(session, state)):
+        return already_logged_in() if current_user.is_authenticated else _not_begun_here()
+    _states().clear_state_data(session, state)
+    trip: _Trip = kept["trip"]
     try:
-        session_user = single_sign_on.log_in(
-            provider, claims, browser_limited_at=browser_limited_at(), asked_at=asked_at
-        )
-    except StaleSignOnError:
-        if session.get("reauthenticating"):
-            raise
-        # The user is unknown until this callback, so reauthentication could not be requested earlier.
-        return _to_provider(provider, reauthenticate=True)
+        sign_on = single_sign_on.finish(public_url(_CALLBACK), request.args, **kept["proofs"])
+        if trip["is_test"]:
+            return flash_at(trip["next"], f"The test login worked. {single_sign_on.preview(sign_on)}")
+        session_user = single_sign_on.log_in(sign_on, browser_limited_at=browser_limited_at())
+    except (InputError, SendError) as error:
+        if isinstance(error, StaleSignOnError) and not trip["reauthenticate"]:
+            # The user is unknown until this callback, so reauthentication could not be requested earlier.
+            return _to_provider({**trip, "reauthenticate": True})
+        return _failed(trip, error)
     begin_session(session_user)
     if session_user.is_limited:
-        flash("This browser is limited to viewing. For your full role, use a password or another browser.")
-    return redirect_to(local_path(next_page))
+        message = "This browser is limited to viewing. For your full role, use a password or another browser."
+        return flash_at(trip["next"], message, "warning")
+    return redirect_to(trip["next"])
 
 
 @blueprint.get("/settings/single-sign-on")
@@ -60,9 +73,11 @@ def page() -> str:
     values = saved_settings.values(NAMES)
     return render_template(
         "settings/single_sign_on.html",
-        has_secret=bool(values.pop("signwatch_oidc_client_secret")),
+        has_secret=bool(values.pop(SECRET)),
         saved=values,
+        version=saved_settings.version(*NAMES),
         locked=set(filter(saved_settings.is_from_environment, NAMES)),
+        provider=single_sign_on.working(),
         problem=single_sign_on.problem(),
         callback=public_url(_CALLBACK),
     )
@@ -70,42 +85,44 @@ def page() -> str:
 
 @blueprint.post("/settings/single-sign-on")
 def save() -> Response:
-    single_sign_on.save(request.form)
-    return flash_back("Saved. The login page now offers single sign-on.")
+    if single_sign_on.save(request.form, public_url(_CALLBACK)):
+        return flash_back("Saved. The provider answered, and the login page now offers single sign-on. Test a login next.")
+    return flash_back("Saved. It applies from each person's next login.")
 
 
 @blueprint.post("/settings/single-sign-on/off")
 def switch_off() -> Response:
-    single_sign_on.switch_off()
-    return flash_back("Switched single sign-on off. Those who have no password need a reset.")
+    message = "Switched single sign-on off, and deleted its settings and client secret."
+    if stranded := single_sign_on.switch_off():
+        return flash_back(f"{message} To log in again, {listed(stranded)} will need a link from Users.", tone="warning")
+    return flash_back(message)
 
 
-def _to_provider(provider: Provider, *, reauthenticate: bool) -> Response:
-    session["reauthenticating"] = reauthenticate
-    parameters = single_sign_on.request_parameters(provider, reauthenticate=reauthenticate)
-    with _client(provider) as client:
-        redirect: Response = client.authorize_redirect(public_url(_CALLBACK), **parameters)
-    return redirect
-
-
-@contextmanager
-def _client(provider: Provider) -> Iterator[Any]:
-    # Imported on first use: authlib is large, and most workers never need it.
-    from authlib.integrations.flask_client import OAuth, OAuthError
-
-    client = OAuth(current_app).register(
-        "provider",
-        client_id=provider.client_id,
-        client_secret=provider.client_secret,
-        server_metadata_url=provider.issuer + DISCOVERY,
-        client_kwargs={"scope": "openid email", "code_challenge_method": "S256", "default_timeout": 10},
-    )
+def _to_provider(trip: _Trip) -> ResponseReturnValue:
     try:
-        yield client
-    except OAuthError as error:
-        # The error text comes from the callback URL, which anyone can forge, so it is logged and never shown.
-        log.warning("Single sign-on was refused: %.60r", error.error)
-        raise SendError("Single sign-on was refused or took too long. Try again; the log has the reason.") from None
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        log.warning("Single sign-on failed: %s", type(error).__name__)
-        raise SendError("The identity provider gave no usable answer. An admin can check its issuer address.") from None
+        proofs = single_sign_on.begin(public_url(_CALLBACK), reauthenticate=trip["reauthenticate"])
+    except (InputError, SendError) as error:
+        return _failed(trip, error)
+    url, state = proofs.pop("url"), proofs.pop("state")
+    _states().set_state_data(session, state, {"trip": trip, "proofs": proofs})
+    return redirect(url)
+
+
+def _failed(trip: _Trip, error: InputError | SendError) -> ResponseReturnValue:
+    log.warning("Single sign-on failed: %s", error)
+    if trip["is_test"]:
+        return flash_to(f"The test login failed. {error}", "single_sign_on.page", tone="bad")
+    return login_page(str(error), next_page=trip["next"]), 502 if isinstance(error, SendError) else 400
+
+
+def _not_begun_here() -> ResponseReturnValue:
+    # The query is neither shown nor logged, because anyone can have written it.
+    error = InputError(f"That login was used, took over an hour, or did not begin at {public_url('/login')}. Try again.")
+    return _failed(_Trip(next=local_path(None), is_test=False, reauthenticate=False), error)
+
+
+def _states() -> Any:
+    """Authlib's store of logins under way, which keeps the newest few in the session for an hour."""
+    from authlib.integrations.flask_client import FlaskIntegration
+
+    return FlaskIntegration("provider")

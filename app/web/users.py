@@ -5,7 +5,7 @@ from werkzeug import Response
 
 from app.core.rules.roles import Role
 from app.core.rules.validation import choice
-from app.users import management
+from app.users import management, single_sign_on
 from app.web.access import AdminBlueprint
 from app.web.responses import flash_back, public_url
 
@@ -20,37 +20,40 @@ def page() -> str:
 @blueprint.post("")
 def invite() -> str:
     email, role = request.form.get("email", ""), choice(Role, request.form.get("role", ""), "A role")
-    token = management.invite(email, role)
-    return _link(management.find(email).email, token)
+    return _link(management.invite(email, role))
 
 
 @blueprint.post("/<int:user_id>/reset")
 def reset_password(user_id: int) -> str:
-    token = management.reset_password(user_id)
-    return _link(management.get(user_id).email, token)
+    return _link(management.reset_password(user_id))
 
 
 @blueprint.post("/<int:user_id>/role")
 def set_role(user_id: int) -> Response:
-    management.set_role(user_id, choice(Role, request.form.get("role", ""), "A role"))
-    return flash_back("Saved the role.")
+    user = management.set_role(user_id, choice(Role, request.form.get("role", ""), "A role"))
+    return flash_back(f"Gave {user.email} the {user.role} role, and ended their logins.")
 
 
 @blueprint.post("/<int:user_id>/<any(disable, enable):action>")
 def disable_or_enable(user_id: int, action: str) -> Response:
-    management.set_disabled(user_id, disabled=action == "disable")
-    return flash_back("Disabled the user, and ended their logins." if action == "disable" else "Enabled the user.")
+    email = management.set_disabled(user_id, disabled=action == "disable").email
+    return flash_back(f"Disabled {email}, and ended their logins." if action == "disable" else f"Enabled {email}.")
 
 
 @blueprint.post("/<int:user_id>/remove")
 def remove(user_id: int) -> Response:
-    management.remove(user_id)
-    return flash_back("Removed the user.")
+    return flash_back(f"Removed {management.remove(user_id).email}.")
 
 
 def _page(**shown_once: str) -> str:
-    return render_template("settings/users.html", users=management.list_users(), now=datetime.now(UTC), **shown_once)
+    return render_template(
+        "settings/users.html",
+        users=management.list_users(),
+        provider=single_sign_on.working(),
+        now=datetime.now(UTC),
+        **shown_once,
+    )
 
 
-def _link(email: str, token: str) -> str:
-    return _page(new_link=public_url(f"/join/{token}"), link_for=email)
+def _link(token: str) -> str:
+    return _page(new_link=public_url(f"/join/{token}"), link_for=management.holder_of_link(token).email)

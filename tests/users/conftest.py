@@ -25,7 +25,7 @@ def stand_in_for(provider, monkeypatch):
     def stand_in_for(real):
         real(provider)
         if real is providers.google:
-            monkeypatch.setattr("app.users.single_sign_on._GOOGLE", "127.0.0.1")
+            monkeypatch.setattr("app.users.rules.provider._GOOGLE", "127.0.0.1")
         return provider
 
     return stand_in_for

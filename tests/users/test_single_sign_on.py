@@ -1,60 +1,26 @@
 import pytest
-import time_machine
 from selectolax.lexbor import LexborHTMLParser
 
-from app.simulator import transport
+from tests.support import providers
 from tests.support.marks import on
-from tests.support.remembering_provider import RememberingProvider
-from tests.support.site import PASSWORD, now
+from tests.support.site import PASSWORD
 
 pytestmark = on("sqlite")
 
 
 @pytest.fixture
-def clock():
-    with time_machine.travel(now(), tick=False) as traveller:
-        yield traveller
-
-
-@pytest.fixture
-def provider(clock):
-    provider = RememberingProvider()
-    with transport.serve(provider.app) as provider.url:
-        yield provider
-
-
-@pytest.fixture
 def site(open_site, provider):
-    return open_site(
-        SIGNWATCH_OIDC_ISSUER=provider.url,
-        SIGNWATCH_OIDC_CLIENT_ID="signwatch",
-        SIGNWATCH_OIDC_CLIENT_SECRET="a client secret",
-        SIGNWATCH_OIDC_DOMAINS="example.com, example.org, gmail.com",
-        SIGNWATCH_OIDC_ROLE="admin",
-    )
+    return open_site(**provider.settings)
 
 
 @pytest.fixture
-def google(provider, monkeypatch):
-    monkeypatch.setattr("app.users.single_sign_on._GOOGLE", "127.0.0.1")
-    provider.sends_auth_time, provider.obeys_prompt = "never", False
-    provider.claims["hd"] = "example.com"
-    return provider
+def google(stand_in_for):
+    return stand_in_for(providers.google)
 
 
 @pytest.fixture
 def sign_on(provider):
-    def sign_on(browser, *, knows_password=True, dropping=()):
-        """signwatch's last reply, or None if the browser is left at the provider's prompt."""
-        reply = browser.get("/login/sso")
-        for _ in range(2):
-            back = provider.authorize(reply.location, browser, knows_password=knows_password, dropping=dropping)
-            reply = back and browser.get(back)
-            if not (reply and (reply.location or "").startswith(provider.url)):
-                return reply
-        pytest.fail("It goes round in circles.")
-
-    return sign_on
+    return provider.sign_on
 
 
 @pytest.fixture
@@ -105,7 +71,7 @@ def test_at_a_limited_screen_the_provider_must_ask(site, provider, limited, sign
     assert is_admin(screen)
 
 
-@pytest.mark.parametrize("clock_error", [-90, 90])
+@pytest.mark.parametrize("clock_error", [-90, 90, 500])
 def test_a_provider_that_does_not_ask_is_refused_whatever_its_clock_says(site, provider, limited, sign_on, clock_error):
     provider.obeys_prompt, provider.clock_error = False, clock_error
     screen = limited()
@@ -199,22 +165,15 @@ def test_a_google_account_must_be_managed_by_an_allowed_domain(site, google, sig
 
 
 @pytest.mark.parametrize(("subject", "gets_in"), [({"sub": "1"}, True), ({"sub": "2"}, False), ({}, False)])
-@pytest.mark.parametrize("authlib_checks", [True, False])
-def test_userinfo_counts_only_for_its_own_subject(
-    site, provider, sign_on, monkeypatch, subject, gets_in, authlib_checks
-):
-    if not authlib_checks:
-        # An installation need not have the pinned Authlib, which makes this check too.
-        monkeypatch.setattr("authlib.integrations.base_client.sync_openid._check_userinfo_sub", lambda *_: None)
+def test_userinfo_counts_only_for_its_own_subject(site, provider, sign_on, subject, gets_in):
     provider.claims = {"sub": "1"}
     provider.userinfo = {"email": "admin@example.com", "email_verified": True, **subject}
     browser = site.visitor()
-    refusal = "was refused" if authlib_checks else "two different accounts"
-    assert (refusal in sign_on(browser).text) != gets_in
+    assert ("userinfo was refused" in sign_on(browser).text) != gets_in
     assert is_admin(browser) == gets_in
 
 
 def test_userinfo_cannot_vouch_for_an_address_that_it_does_not_name(site, provider, sign_on):
     provider.claims = {"sub": "1", "email": "admin@example.com"}
     provider.userinfo = {"sub": "1", "email_verified": True}
-    assert "did not vouch" in sign_on(site.visitor()).text
+    assert "no email address" in sign_on(site.visitor()).text

@@ -34,6 +34,7 @@ class Key(StrEnum):
     BODIES_DROPPED = "retention.bodies"
     RETENTION_AUDITED_ON = "retention.recorded_on"
     SCREEN_LIMITED_AT = "logins.limited_at."
+    KNOWN_ADDRESS = "logins.known_address."
     REPORTS_AUTH_TIME = "single_sign_on.reports_auth_time."
     TOKEN_USED_AT = "tokens.used_at."
     REPLAYS = "forwarding.replays."

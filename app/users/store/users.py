@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.rules.roles import Role
-from app.core.store.base import AUTOINCREMENT, Base, exists_where
+from app.core.store.base import AUTOINCREMENT, Base, exists_where, microseconds
+from app.core.store.counters import Counter, Key
 
 
 class User(Base):
@@ -23,10 +24,19 @@ class User(Base):
     sso_subject: Mapped[str | None]
     # The hash of the token in the one-time link that sets a password.
     link_hash: Mapped[str | None]
+    # None once the link is used.
     link_expires_at: Mapped[datetime | None]
     created_at: Mapped[datetime]
     last_login_at: Mapped[datetime | None]
     disabled_at: Mapped[datetime | None]
+
+    @property
+    def state(self) -> tuple[object, ...]:
+        """What an admin's change rests on, and so what an out-of-date page must not overwrite."""
+        return self.id, self.role, self.disabled_at, self.link_hash, bool(self.password_hash), bool(self.sso_subject)
+
+    def has_open_link(self, now: datetime) -> bool:
+        return bool(self.link_hash and self.link_expires_at and self.link_expires_at > now)
 
 
 class Login(Base):
@@ -66,8 +76,8 @@ def find_user(session: Session, email: str) -> User | None:
     return session.scalar(sa.select(User).where(User.email == email))
 
 
-def find_by_link(session: Session, link_hash: str, *, now: datetime) -> User | None:
-    return session.scalar(sa.select(User).where(User.link_hash == link_hash, User.link_expires_at > now))
+def find_by_link(session: Session, link_hash: str) -> User | None:
+    return session.scalar(sa.select(User).where(User.link_hash == link_hash))
 
 
 def all_users(session: Session) -> Sequence[User]:
@@ -104,8 +114,14 @@ def attempts_since(session: Session, account: str, address: str, since: datetime
     return session.scalars(sa.select(LoginAttempt).where(related, LoginAttempt.at > since)).all()
 
 
-def delete_attempts(session: Session, account: str, address: str) -> None:
-    session.execute(sa.delete(LoginAttempt).where(LoginAttempt.account == account, LoginAttempt.address == address))
+def delete_attempts(session: Session, account: str, address: str | None = None) -> None:
+    from_there = sa.true() if address is None else LoginAttempt.address == address
+    session.execute(sa.delete(LoginAttempt).where(LoginAttempt.account == account, from_there))
+
+
+def forget_addresses(session: Session, *, before: datetime) -> None:
+    known = Counter.name.startswith(Key.KNOWN_ADDRESS.value)
+    session.execute(sa.delete(Counter).where(known, Counter.value < microseconds(before)))
 
 
 def delete_expired(session: Session, *, now: datetime, attempts_before: datetime) -> None:
