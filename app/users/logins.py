@@ -5,9 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy.orm import Session
-
-from app.core.context import vault
 from app.core.rules.roles import Role
 from app.core.rules.validation import clean_email
 from app.core.store import counters
@@ -16,7 +13,7 @@ from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, StorageError
 from app.users import passwords, throttle
 from app.users.store import users
-from app.users.store.users import Login, LoginAttempt
+from app.users.store.users import Login
 from app.users.tokens import hash_token
 
 LOGIN_LIFETIME = timedelta(days=14)

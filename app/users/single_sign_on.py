@@ -63,7 +63,7 @@ def problem() -> str:
 
 
 def save(typed: Mapping[str, str], redirect_uri: str) -> bool:
-    """Returns whether the provider was tried. It is not for a change of who may enter, which must work while it is down."""
+    """Returns whether the provider was tried. Changing only who may enter must work while the provider is down."""
     saved = saved_settings.values(NAMES)
     values = saved | {
         name: unquoted(typed.get(name, "")) for name in NAMES if not saved_settings.is_from_environment(name)
@@ -91,7 +91,9 @@ def switch_off() -> list[str]:
         raise InputError("SIGNWATCH_OIDC_ISSUER keeps single sign-on on. Remove it from the environment, and restart.")
     saved_settings.save(dict.fromkeys(NAMES, ""), unchanged="Nothing changed: single sign-on is already off.")
     return [
-        user.email for user in management.list_users() if user.sso_subject and not (user.password_hash or user.disabled_at)
+        user.email
+        for user in management.list_users()
+        if user.sso_subject and not (user.password_hash or user.disabled_at)
     ]
 
 

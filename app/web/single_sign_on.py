@@ -86,7 +86,9 @@ def page() -> str:
 @blueprint.post("/settings/single-sign-on")
 def save() -> Response:
     if single_sign_on.save(request.form, public_url(_CALLBACK)):
-        return flash_back("Saved. The provider answered, and the login page now offers single sign-on. Test a login next.")
+        return flash_back(
+            "Saved. The provider answered, and the login page now offers single sign-on. Test a login next."
+        )
     return flash_back("Saved. It applies from each person's next login.")
 
 
@@ -117,7 +119,9 @@ def _failed(trip: _Trip, error: InputError | SendError) -> ResponseReturnValue:
 
 def _not_begun_here() -> ResponseReturnValue:
     # The query is neither shown nor logged, because anyone can have written it.
-    error = InputError(f"That login was used, took over an hour, or did not begin at {public_url('/login')}. Try again.")
+    error = InputError(
+        f"That login was used, took over an hour, or did not begin at {public_url('/login')}. Try again."
+    )
     return _failed(_Trip(next=local_path(None), is_test=False, reauthenticate=False), error)
 
 

@@ -1,8 +1,13 @@
 """Logging in through stand-ins for real providers, and what is said when that fails."""
 
+import threading
+
 import pytest
+from werkzeug.serving import make_server
 
 from tests.support import providers
+from tests.support.authority import Authority
+from tests.support.listeners import server_context
 from tests.support.marks import on
 from tests.support.providers import ADDRESS, OTHER_TENANT, PERSONAL_TENANT, TENANT
 from tests.support.remembering_provider import CLIENT_SECRET, signing_key
@@ -167,3 +172,17 @@ def test_two_tabs_and_the_back_button_do_no_harm(open_site, provider):
     assert browser.get(first).location == "/alerts"
     for again in (first, second):
         assert f"already logged in as {ADDRESS}" in browser.get(again, follow_redirects=True).text
+
+
+def test_a_provider_under_a_private_authority_is_trusted_once_the_system_is(provider, outcome, tmp_path, monkeypatch):
+    authority = Authority(tmp_path)
+    providers.okta(provider)
+    server = make_server("127.0.0.1", 0, provider.app, ssl_context=server_context(authority.certificate))
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    provider.url = f"https://127.0.0.1:{server.server_port}"
+    try:
+        assert "trust store" in outcome()
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority.file))
+        assert outcome() == ADDRESS
+    finally:
+        server.shutdown()

@@ -48,7 +48,9 @@ def test_access_can_be_narrowed_while_the_provider_is_down(site, provider, saved
 
 def test_the_saved_secret_never_goes_to_another_issuer(site, provider, saved):
     provider.path = "/another"
-    assert "Paste the client secret" in site.admin.submit(PAGE, **saved | {"signwatch_oidc_issuer": provider.issuer}).text
+    assert (
+        "Paste the client secret" in site.admin.submit(PAGE, **saved | {"signwatch_oidc_issuer": provider.issuer}).text
+    )
 
 
 @pytest.mark.parametrize(

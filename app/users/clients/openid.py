@@ -8,6 +8,7 @@ from urllib.parse import quote
 from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuth2Mixin, OAuthError, OpenIDMixin
 from authlib.integrations.base_client.errors import InvalidIDTokenError, InvalidUserInfoError
 from authlib.integrations.requests_client import OAuth2Session
+from authlib.oauth2.claims import ClaimsOption
 from joserfc import jws
 from joserfc.errors import JoseError
 from joserfc.jwk import OctKey
@@ -24,7 +25,7 @@ _CLOCK_MINUTES = 10
 _WRONG_CLIENT = ("invalid_client", "access_denied", "unauthorized_client")
 
 
-class _App(OAuth2Mixin, OpenIDMixin, BaseApp):  # type: ignore[misc]
+class _App(OAuth2Mixin, OpenIDMixin, BaseApp[Any]):
     """Authlib's client without its Flask half, which reads the request."""
 
     client_cls = OAuth2Session
@@ -91,8 +92,8 @@ class Client:
             self._metadata["jwks"] = {"keys": [key.as_dict(private=True)]}
         else:
             self._metadata["jwks"] = self._published_keys()
-        issuer = {"validate": lambda claims, named: named in self._provider.spellings(claims.get("tid"))}
-        return dict(self._app.parse_id_token(token, nonce, {"iss": issuer}, leeway=_CLOCK_MINUTES * 60))
+        issuer = ClaimsOption(validate=lambda claims, named: named in self._provider.spellings(claims.get("tid")))
+        return self._app.parse_id_token(token, nonce, {"iss": issuer}, leeway=_CLOCK_MINUTES * 60) or {}
 
     def _published_keys(self) -> dict[str, Any]:
         url = self._metadata.get("jwks_uri")
@@ -118,7 +119,9 @@ class Client:
             return f"The provider's userinfo was refused ({reason})."
         if isinstance(error, InvalidIDTokenError | JoseError):
             if error.error == "expired_token" or getattr(error.__cause__, "claim", None) in ("iat", "nbf"):
-                return f"The provider's clock and this server's are over {_CLOCK_MINUTES} minutes apart. Set both right."
+                return (
+                    f"The provider's clock and this server's are over {_CLOCK_MINUTES} minutes apart. Set both right."
+                )
             return f"The provider's ID token was refused ({reason})."
         if error.error in _WRONG_CLIENT:
             return f"The provider refused the client id or secret, sent as {self._method} ({reason})."

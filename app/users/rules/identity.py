@@ -63,7 +63,7 @@ def _verified_address(claims: Claims) -> str:
 
 
 def _entra_address(provider: Provider, claims: Claims) -> str:
-    """Any tenant can put any address in `email`, so that counts only with `xms_edov`: its domain is the tenant's own."""
+    """Any tenant can put any address in `email`, so it counts only if `xms_edov` says that the domain is theirs."""
     home = _home_tenant(claims)
     if home in (None, _PERSONAL_MICROSOFT_ACCOUNTS):
         # A personal account can keep a former work address, and Microsoft still calls it verified.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,7 +10,6 @@ from urllib.parse import urlsplit
 from app.core.rules.roles import Role
 from app.core.rules.validation import choice
 from app.errors import InputError, SendError
-from app.urls import parse_url
 
 ISSUER, CLIENT_ID, SECRET, DOMAINS, ROLE = NAMES = (
     "signwatch_oidc_issuer",
@@ -92,8 +92,9 @@ def from_settings(values: Mapping[str, str]) -> Provider:
 
 def plain_issuer(typed: str) -> str:
     """Also takes the address of the discovery document."""
-    if not (parts := parse_url(typed)):
+    if not _is_safe_address(typed):
         return typed
+    parts = urlsplit(typed)
     return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix(DISCOVERY).rstrip('/')}"
 
 
@@ -117,7 +118,9 @@ def auth_method(document: Mapping[str, Any]) -> str:
 
 
 def _is_safe_address(url: str) -> bool:
-    parts = parse_url(url)
-    if parts is None or "@" in parts.netloc:
-        return False
-    return parts.scheme == "https" or parts.hostname in ("localhost", "127.0.0.1", "::1")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        is_plain = url.isprintable() and " " not in url and "@" not in parts.netloc and parts.port != 0
+        is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+        return bool(is_plain and parts.hostname and (parts.scheme == "https" or is_local))
+    return False

@@ -1,0 +1,35 @@
+import re
+
+from playwright.sync_api import expect
+
+from app.core.rules.roles import Role
+from app.users import management
+from tests.support.marks import on
+from tests.support.site import PASSWORD
+
+pytestmark = on("sqlite")
+
+
+def test_a_new_link_is_in_view_below_many_users(site, server, page, log_in):
+    for number in range(15):
+        site.call(management.invite, f"user{number:02}@example.com", Role.VIEWER)
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.on("dialog", lambda dialog: dialog.accept())
+    log_in(server, path="/settings/users")
+    page.get_by_label("Email").fill("bob@example.com,")
+    page.get_by_role("button", name="Create invite link").dblclick()
+    expect(page.get_by_text("Send this link to bob@example.com.")).to_be_in_viewport()
+    expect(page.get_by_text(re.compile("/join/"))).to_be_in_viewport()
+    page.get_by_role("button", name="New link").last.click()
+    expect(page.get_by_text("Send this link to user14@example.com.")).to_be_in_viewport()
+
+
+def test_a_form_whose_first_reply_never_came_still_logs_in(site, server, page):
+    page.goto(f"{server.url}/join/{site.call(management.invite, 'new@example.com', Role.VIEWER)}")
+    page.get_by_label("Password").fill(PASSWORD)
+    # The first half of a double click: the server acts on it, and the browser keeps no cookie from it.
+    cookies = page.context.cookies()
+    page.evaluate("fetch(location, {method: 'POST', body: new FormData(document.forms[0])}).then(() => 0)")
+    page.context.add_cookies(cookies)
+    page.get_by_role("button", name="Save and log in").click()
+    expect(page.get_by_role("button", name="Log out")).to_be_visible()
