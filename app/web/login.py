@@ -12,6 +12,7 @@ from app.core.rules.roles import Role
 from app.errors import InputError, NotFoundError
 from app.operations import demo
 from app.users import logins, management, single_sign_on
+from app.users.rules.addresses import one_address
 from app.users.throttle import ThrottledError
 from app.web.access import CurrentUser, public, requires
 from app.web.errors import http_error
@@ -82,7 +83,7 @@ def log_in_after_link(error: NotFoundError, email: str | None, next_page: str) -
     """
     if email and "password" in request.form:
         with suppress(InputError):
-            begin_session(logins.log_in(email, request.form["password"], address=client_address()))
+            begin_session(logins.log_in(one_address(email), request.form["password"], address=client_address()))
             return redirect_to(next_page)
     return login_page(str(error)), 404
 

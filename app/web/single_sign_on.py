@@ -111,10 +111,11 @@ def _to_provider(trip: _Trip) -> ResponseReturnValue:
 
 
 def _failed(trip: _Trip, error: InputError | SendError) -> ResponseReturnValue:
-    log.warning("Single sign-on failed: %s", error)
+    message = f"Single sign-on failed. {error}"
+    log.warning("%s", message)
     if trip["is_test"]:
         return flash_to(f"The test login failed. {error}", "single_sign_on.page", tone="bad")
-    return login_page(str(error), next_page=trip["next"]), 502 if isinstance(error, SendError) else 400
+    return login_page(message, next_page=trip["next"]), 502 if isinstance(error, SendError) else 400
 
 
 def _not_begun_here() -> ResponseReturnValue:

@@ -60,7 +60,7 @@ def test_a_second_login_form_says_who_is_logged_in(site):
     assert "already logged in as viewer@example.com" in said(post("/login", **NEW))
 
 
-def test_a_login_form_whose_cookie_is_gone_can_be_sent_again(site):
+def test_a_login_form_whose_cookie_is_gone_says_to_reload(site):
     browser = site.visitor()
     post = open_tab(browser, "/login")
     browser.client.delete_cookie(site.app.config["SESSION_COOKIE_NAME"])

@@ -72,7 +72,7 @@ class Client:
     def check(self) -> None:
         """Tries all that can be tried without a person. A provider may look at the code first, and pass any secret."""
         algorithms = self._metadata.get("id_token_signing_alg_values_supported") or ["RS256"]
-        if not all(str(name).startswith("HS") for name in algorithms):
+        if not any(str(name).startswith("HS") for name in algorithms):
             self._published_keys()
         with self._calling("token endpoint"):
             try:
