@@ -30,10 +30,10 @@ def test_an_admin_erases_sets_retention_and_invites(server, page, log_in):
 
     page.get_by_role("link", name="Users").click()
     page.get_by_label("Email").fill("admin@example.com")
-    page.get_by_role("button", name="Make a link").click()
+    page.get_by_role("button", name="Create invite link").click()
     expect(page.get_by_role("alert")).to_contain_text("already a user")
     page.get_by_label("Email").fill("new@example.com")
-    page.get_by_role("button", name="Make a link").click()
+    page.get_by_role("button", name="Create invite link").click()
     expect(page.get_by_role("row", name="new@example.com")).to_contain_text("Link not used yet")
     page.goto(page.locator(".copyable code").inner_text())
     page.get_by_label("Password").fill(PASSWORD)
