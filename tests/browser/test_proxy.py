@@ -66,6 +66,7 @@ def test_under_a_sub_path_everything_carries_the_prefix(serve, tmp_path, page, s
         assert boldsign.post(webhook, content=body, headers=signed_headers(body)).status_code == 200
         expect(page.locator("#feed")).to_contain_text("Lease")
         page.goto(f"{url}/settings/time-zone")
+        page.get_by_label("Name").fill("Europe/Paris")
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_text("Days now follow")).to_be_visible()
         for path in ("/", "/documents/lease", "/alerts", "/settings/users"):
