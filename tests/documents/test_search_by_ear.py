@@ -134,6 +134,13 @@ def test_hyphens_and_spaces_make_no_difference(site, forms):
     assert ids(site, "anna") == []
 
 
+def test_an_order_number_in_a_title_is_no_near_match_however_it_is_joined(site):
+    site.deliver(paper("one", messageTitle="Invoice INV-2026-0042"), paper("other", messageTitle="PO-2026-0042"))
+    for query in ("inv20260042", "INV 20260042", "inv 2026 0042", "#INV-2026/0042"):
+        found = [(one["id"], one["match"]["near"]) for one in site.items("documents", q=query)]
+        assert found == [("one", False)], query
+
+
 def test_a_phone_number_is_found_however_it_is_dialled(site):
     site.deliver(
         paper("coded", "Ada Reyes", phone={"countryCode": "+44", "number": "07700 900123"}),

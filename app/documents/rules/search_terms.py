@@ -141,6 +141,9 @@ def _term(word: str, *, is_last: bool) -> Term:
     term[(f" {plain} ",)] = WHOLE
     if words and not is_address(plain):
         term |= dict.fromkeys(_however_joined(words), WHOLE)
+        if len(words) == 2 and words[0].isalpha() and words[1].isdigit() and len(words[1]) > 3:
+            # `inv20260042`, whose digits may be stored in groups.
+            term[(f" {key_of(words[1])} ", f" {words[0]} ")] = WHOLE
         if plain.endswith("'s") and words[:-1]:
             term[_spaced(words[:-1])] = WHOLE
     elif words:
