@@ -1,4 +1,5 @@
 import os
+import socket
 from contextlib import ExitStack
 
 import pytest
@@ -40,6 +41,22 @@ def patient_product(monkeypatch):
     ):
         monkeypatch.setattr(limit, PATIENCE)
     monkeypatch.setitem(write_transaction.__wrapped__.__kwdefaults__, "timeout", PATIENCE)
+
+
+@pytest.fixture(scope="session")
+def dead_proxy():
+    """A port of our own that refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def no_real_services(monkeypatch, dead_proxy):
+    """Keys and channels are tried when they are saved, which must never reach BoldSign or Slack from a test."""
+    for name, value in (("HTTPS_PROXY", dead_proxy), ("NO_PROXY", "127.0.0.1,localhost,::1")):
+        monkeypatch.delenv(name.lower(), raising=False)
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture(scope="session")

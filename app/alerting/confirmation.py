@@ -8,9 +8,10 @@ from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, NotFoundError
 from app.receiving.store.rejections import latest_unconfirmed
-from app.reconciliation import api_settings, budget, schedule
+from app.reconciliation import api_settings, schedule
 from app.reconciliation.budget import OutOfBudgetError
 from app.reconciliation.clients.documents_api import ApiError
+from app.reconciliation.rules.rate_limits import HOUR
 
 # Anyone can cause these calls, so they get this much of the hourly budget, spread evenly.
 _SHARE = 0.1
@@ -25,7 +26,7 @@ def tick() -> None:
         return
     with write_transaction() as session:
         asked_at = counters.read_time(session, Key.CONFIRMATION_ASKED_AT)
-        if asked_at and abs(now - asked_at) < budget.HOUR / (api.budget * _SHARE):
+        if asked_at and abs(now - asked_at) < HOUR / (api.budget * _SHARE):
             return
         counters.write_time(session, Key.CONFIRMATION_ASKED_AT, now)
         counters.write(session, Key.CONFIRMATION_ASKED_UP_TO, row.id)

@@ -31,7 +31,7 @@ def demo(bind: str) -> None:
     from app.alerting import channels
     from app.operations.demo import admin_token
     from app.receiving import webhooks
-    from app.reconciliation import api_settings
+    from app.reconciliation import key_trial
     from app.server.application import checked_bind
     from app.simulator.demo import Demo
     from app.simulator.transport import serve
@@ -66,7 +66,7 @@ def demo(bind: str) -> None:
         _deliver_past(simulator, url, server)
         # The API key is saved last, so that reconciliation does not find the past documents before their events.
         with installation():
-            api_settings.save(
+            key_trial.try_and_save(
                 {
                     "boldsign_api_key": api_key,
                     "boldsign_environment": "live",

@@ -24,7 +24,7 @@ from app.operations import backups, config_warnings, key_check
 from app.receiving import liveness
 from app.receiving.endpoint_cache import endpoint_of
 from app.receiving.rules.remedies import REVEAL, explain
-from app.reconciliation import api_settings
+from app.reconciliation import api_settings, key_trial
 
 
 class Level(StrEnum):
@@ -130,7 +130,8 @@ def _api_key(now: datetime) -> Diagnoses:
         yield Diagnosis(Level.WARNING, BlindSpot.NO_API_KEY.meaning, "Set BOLDSIGN_API_KEY and BOLDSIGN_ENVIRONMENT.")
         return
     try:
-        yield Diagnosis(Level.OK, api_settings.test_connection(is_counted=False))
+        trial = key_trial.try_typed({})
+        yield Diagnosis(Level.WARNING if trial.is_doubtful else Level.OK, trial.message)
     except SignwatchError as error:
         yield Diagnosis(Level.PROBLEM, str(error), "Mend it in the environment, or under Settings > BoldSign API.")
 

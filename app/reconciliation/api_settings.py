@@ -1,9 +1,9 @@
 """The API key and the settings that go with it."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 
 from app.boldsign.facts import Environment
 from app.config import unquoted
@@ -12,8 +12,8 @@ from app.core.context import vault
 from app.core.rules.validation import whole_number
 from app.errors import InputError
 from app.reconciliation import budget
-from app.reconciliation.clients.documents_api import REGIONS, ApiClient, ApiError
-from app.reconciliation.rules.list_cursor import ListCursor
+from app.reconciliation.clients.documents_api import REGIONS, ApiClient
+from app.reconciliation.rules.rate_limits import USUAL_LIMITS
 from app.urls import parse_url
 
 NAMES = (
@@ -29,7 +29,6 @@ NO_KEY = "There is no API key. Add one under Settings › BoldSign API, or set B
 _ENVIRONMENTS = {"live": Environment.LIVE, "test": Environment.TEST, "sandbox": Environment.TEST}
 # A sweep alone takes at least three calls, one per list.
 _MIN_BUDGET = 4
-_HOURLY_LIMITS = {Environment.LIVE: 2000, Environment.TEST: 50}
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,10 @@ class ApiSettings:
         return vault().derive(f"{self.key} {self.environment} {self.url} {self.whole_account}")[:8].hex()
 
     def client(self) -> ApiClient:
-        limit = _HOURLY_LIMITS[self.environment]
-        return ApiClient(
-            self.url, self.key, lambda remaining, wait: budget.apply_rate_limit(remaining, wait, limit=limit)
-        )
+        return ApiClient(self.url, self.key, partial(budget.apply_rate_limit, self.environment))
 
-    def client_for_one_call(self, *, share: float | None = 1) -> ApiClient:
-        budget.spend(self.budget, share=share)
+    def client_for_one_call(self) -> ApiClient:
+        budget.spend(self.budget, share=1)
         return self.client()
 
 
@@ -71,7 +67,7 @@ def is_configured() -> bool:
 
 def current() -> ApiSettings:
     """The validated settings. Raises InputError, naming the setting, if one is missing or invalid."""
-    return _validated(saved_settings.values(NAMES))
+    return validated(saved_settings.values(NAMES))
 
 
 def usable() -> ApiSettings | None:
@@ -81,7 +77,8 @@ def usable() -> ApiSettings | None:
         return None
 
 
-def save(typed: Mapping[str, str]) -> None:
+def with_typed(typed: Mapping[str, str]) -> dict[str, str]:
+    """The settings as they would be if the form were saved."""
     saved = saved_settings.values(NAMES)
     values = {
         name: unquoted(typed.get(name, saved[name])) for name in NAMES if not saved_settings.is_from_environment(name)
@@ -94,42 +91,14 @@ def save(typed: Mapping[str, str]) -> None:
         values["boldsign_api_key"] = saved["boldsign_api_key"]
     if saved_settings.is_from_environment("boldsign_api_key") and has_new_url:
         raise InputError("The key comes from the environment, so set its address there too, in BOLDSIGN_API_URL.")
-    _validated(saved | values)
-    saved_settings.save(values)
+    return saved | values
 
 
 def remove_key() -> None:
-    saved_settings.save({"boldsign_api_key": ""})
+    saved_settings.save({"boldsign_api_key": ""}, unchanged="Nothing changed: no key is saved.")
 
 
-def test_connection(*, is_counted: bool) -> str:
-    """Tries the API key. `doctor` passes `is_counted=False`, because counting a call against the budget is a write."""
-    api = current()
-    try:
-        total = _first_page(api, is_counted)
-    except ApiError as error:
-        if error.status == 401 and api.url in REGIONS.values():
-            raise _diagnose_refusal(api, is_counted) from None
-        raise
-    return f"The key works. BoldSign lists {total:,} documents for it."
-
-
-def _first_page(api: ApiSettings, is_counted: bool) -> int:
-    with api.client_for_one_call(share=None) if is_counted else ApiClient(api.url, api.key) as client:
-        return client.page_of(api.lists[0], ListCursor()).total
-
-
-def _diagnose_refusal(api: ApiSettings, is_counted: bool) -> ApiError:
-    """Tries the key in the other regions, because a wrong region gets the same 401 as a wrong key."""
-    for region, url in REGIONS.items():
-        with suppress(ApiError):
-            if url != api.url:
-                _first_page(replace(api, url=url, whole_account=False), is_counted)
-                return ApiError(f"Wrong region: this key belongs to the {region.upper()} region. Choose that one.", 401)
-    return ApiError("No BoldSign region accepts this key. It is mistyped, expired or deleted; make a new one.", 401)
-
-
-def _validated(values: Mapping[str, str]) -> ApiSettings:
+def validated(values: Mapping[str, str]) -> ApiSettings:
     key, environment, region, scope, url, calls = (values[name] for name in NAMES)
     environment, region, scope = environment.lower(), region.lower() or "us", scope.lower() or "own"
     if not key:
@@ -146,7 +115,7 @@ def _validated(values: Mapping[str, str]) -> ApiSettings:
         raise InputError("The scope (BOLDSIGN_SCOPE) is own or account.")
     chosen = _ENVIRONMENTS[environment]
     message = f"The budget (SIGNWATCH_API_BUDGET) is a whole number of calls an hour, {_MIN_BUDGET} or more."
-    hourly = whole_number(calls or _HOURLY_LIMITS[chosen] // 10, message, least=_MIN_BUDGET)
+    hourly = whole_number(calls or USUAL_LIMITS[chosen] // 10, message, least=_MIN_BUDGET)
     if url and not parse_url(url):
         raise InputError("The API's address (BOLDSIGN_API_URL) looks like https://api.boldsign.com.")
     return ApiSettings(key, chosen, url.rstrip("/").removesuffix("/v1") or REGIONS[region], scope == "account", hourly)

@@ -26,6 +26,8 @@ class Checkpoint(msgspec.Struct):
     failing_since: datetime | None = None
     problem: str = ""
     key_refused: bool = False
+    # A verified event has agreed with the environment that the key is set as.
+    environment_confirmed: bool = False
 
 
 def load(session: Session, account: str) -> Checkpoint:

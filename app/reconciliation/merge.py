@@ -15,11 +15,11 @@ from app.core.rules.wording import listed
 from app.documents.rows import refold
 from app.documents.rules.comparison import differs, implies_missing_entries
 from app.documents.rules.record import DocumentRecord, build_record
-from app.errors import InputError
 from app.events.store.events import all_streams
 from app.events.store.facts import facts_of_documents, save_snapshots
 from app.events.store.tombstones import is_dropped, tombstones_of
 from app.reconciliation.rules.api_replies import ListRow, properties_fact, read_row, row_fact
+from app.reconciliation.store.environments import verified_environments
 from app.reconciliation.store.runs import Finding, Run, has_finding
 from app.reconciliation.store.sync_state import FetchPriority, SyncState, sync_states
 from app.redaction import edits
@@ -34,7 +34,8 @@ def merge_rows(
 ) -> bool:
     """Returns whether any row had changed since it was last seen."""
     run.rows_read += len(rows)
-    rows = _without_dropped(session, rows)
+    elsewhere = _leave_to_events(session, [row.document_id for row in rows], environment)
+    rows = _without_dropped(session, [row for row in rows if row.document_id not in elsewhere])
     syncs = sync_states(session, [row.document_id for row in rows])
     changed: dict[str, ListRow] = {}
     for row in rows:
@@ -61,7 +62,6 @@ def merge_rows(
             is_expected = (row.activity_at or 0) >= expected_from or not is_backfill
             need = FetchPriority.DIFFERENT if is_expected else FetchPriority.BACKFILLED
         else:
-            _check_environment(facts, environment)
             record = build_record(facts)
             if differs(row.snapshot, record.state.snapshot) or record.state.environment is not environment:
                 new_facts[document_id] = fact
@@ -78,6 +78,8 @@ def merge_properties(
     session: Session, document_id: str, reply: Json | None, environment: Environment, run: Run | None, *, now: datetime
 ) -> None:
     """Merges one document's properties reply. A None reply marks the document unreadable and deletes nothing."""
+    if _leave_to_events(session, [document_id], environment):
+        return
     facts = facts_of_documents(session, [document_id]).get(document_id, [])
     if not facts and (
         reply is None or not _without_dropped(session, [read_row(reply)._replace(document_id=document_id)])
@@ -88,7 +90,6 @@ def merge_properties(
     sync.failed_at = now if reply is None else None
     session.add(sync)
     if reply is not None:
-        _check_environment(facts, environment)
         fact = properties_fact(reply, environment, fetched_at=int(now.timestamp()))
         fact = edits.redact_api_replies(session, {document_id: fact})[document_id]
         is_backfilled = sync.history_at is None and not any(old.source is Source.WEBHOOK for old in facts)
@@ -103,19 +104,19 @@ def merge_properties(
             sync.row_checksum = -abs(sync.row_checksum)
 
 
+def _leave_to_events(session: Session, document_ids: list[str], environment: Environment) -> list[str]:
+    """The documents whose events are of the other environment. Nothing more is fetched or judged for them."""
+    elsewhere = [one for one, its in verified_environments(session, document_ids).items() if its is not environment]
+    for sync in sync_states(session, elsewhere).values() if elsewhere else ():
+        if sync.environment is environment:
+            session.delete(sync)
+    return elsewhere
+
+
 def _without_dropped(session: Session, rows: list[ListRow]) -> list[ListRow]:
     """Filters out documents that retention purged, unless they have had activity since."""
     purged = tombstones_of(session, [row.document_id for row in rows])
     return [row for row in rows if not is_dropped(row.activity_at, purged.get(row.document_id))]
-
-
-def _check_environment(facts: list[Fact], environment: Environment) -> None:
-    verified = {fact.environment for fact in facts if fact.source is Source.WEBHOOK}
-    if verified and environment not in verified:
-        raise InputError(
-            f"The key is set as {environment}, but verified events show that its documents are {verified.pop()}. "
-            "Correct its environment (BOLDSIGN_ENVIRONMENT)."
-        )
 
 
 def _record_finding(session: Session, run: Run, document_id: str, facts: list[Fact], fact: Fact) -> None:

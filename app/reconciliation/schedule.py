@@ -15,13 +15,14 @@ from app.core.store import counters
 from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.documents.store.documents import titles_of
-from app.errors import InputError, NotFoundError, StorageError
+from app.errors import InputError, NotFoundError, StorageError, UnchangedError
 from app.reconciliation import api_settings, budget, checkpoints, merge, missed_events
 from app.reconciliation.api_settings import ApiSettings
 from app.reconciliation.budget import OutOfBudgetError
 from app.reconciliation.clients.documents_api import ApiError
 from app.reconciliation.rules.missed_events import STALLED_AFTER
 from app.reconciliation.store import runs, sync_state
+from app.reconciliation.store.environments import verified_environments
 from app.reconciliation.store.runs import Finding, Run
 from app.reconciliation.store.sync_state import FetchPriority, SyncState
 from app.reconciliation.sweep import Reconciler
@@ -113,14 +114,19 @@ def run_now(report: ProgressCallback, *, full: bool = False) -> Run:
 
 
 def request_run() -> None:
-    api_settings.current()
+    budget.require(api_settings.current().budget)
     with write_transaction() as session:
+        if counters.read(session, Key.RECONCILIATION_REQUESTED):
+            raise UnchangedError("Nothing changed: a run is already waiting to start.")
         counters.write(session, Key.RECONCILIATION_REQUESTED, 1)
 
 
 def refresh(document_id: str) -> None:
     """Fetches one document from the API and merges it, outside any run."""
     api, document_id = api_settings.current(), identifier(document_id)
+    its = verified_environments(reader(), [document_id]).get(document_id, api.environment)
+    if its is not api.environment:
+        raise InputError(f"This is a {its} document, and the API key is set as {api.environment}. Nothing was fetched.")
     with api.client_for_one_call() as client:
         reply = client.properties(document_id)
     with write_transaction() as session:

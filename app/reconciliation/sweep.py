@@ -15,14 +15,16 @@ from app.core.store.counters import Key
 from app.core.store.transactions import reader, write_transaction
 from app.documents import projector
 from app.errors import InputError
-from app.reconciliation import budget, checkpoints, merge, missed_events
+from app.reconciliation import budget, checkpoints, environment_check, merge, missed_events
 from app.reconciliation.api_settings import ApiSettings
 from app.reconciliation.budget import OutOfBudgetError
 from app.reconciliation.checkpoints import ListCheckpoint
 from app.reconciliation.clients.documents_api import ApiClient, ApiError
 from app.reconciliation.rules.api_replies import ListPage
 from app.reconciliation.rules.list_cursor import ListCursor, advance, has_caught_up
+from app.reconciliation.rules.rate_limits import HOUR
 from app.reconciliation.store import runs, sync_state
+from app.reconciliation.store.environments import verified_environments
 from app.reconciliation.store.runs import Run
 from app.reconciliation.store.sync_state import FetchPriority
 
@@ -59,7 +61,7 @@ class Reconciler:
             counters.write(session, Key.RECONCILIATION_REQUESTED, 0)
             runs.finish_interrupted(session, now=started)
             if trusted:
-                runs.delete_old(session, calls_before=trusted - budget.HOUR, runs_before=trusted - _RUNS_KEPT)
+                runs.delete_old(session, calls_before=trusted - HOUR, runs_before=trusted - _RUNS_KEPT)
         self._save()
         # Folds pending events first, because unfolded ones would look like differences from the API.
         projector.catch_up(self._claim.keep_alive)
@@ -178,14 +180,23 @@ class Reconciler:
                     self._report("Fetching histories", done, total)
 
     def _page(self, name: str, position: ListCursor, share: float) -> ListPage:
-        self._spend(share)
+        call_id = self._spend(share)
         try:
-            return self._client.page_of(name, position)
+            listing = self._client.page_of(name, position)
         except ApiError as error:
             # Not every subscription or user has on-behalf lists. The main list has already shown that the key works.
             if name.startswith("behalfList") and position.page == 1 and error.status in (400, 401, 403, 404):
                 return ListPage([], is_full=False, total=0, sorted_by="")
+            if error.is_refusal:
+                # Or the retries of a wrong setting would leave nothing for the right one.
+                budget.refund(call_id)
             raise
+        if not self._checkpoint.environment_confirmed:
+            listed = verified_environments(reader(), [row.document_id for row in listing.rows])
+            self._checkpoint.environment_confirmed = environment_check.confirm(
+                self._api.environment, listed, self._client
+            )
+        return listing
 
     def _merge(self, session: Session, listing: ListPage, *, is_backfill: bool) -> bool:
         self._checkpoint.last_progress_at = now = _now()
@@ -208,10 +219,11 @@ class Reconciler:
             merge.merge_properties(session, document_id, reply, self._api.environment, self._run, now=asked_at)
             self._checkpoint.last_progress_at = asked_at
 
-    def _spend(self, share: float) -> None:
+    def _spend(self, share: float) -> int:
         yield_to_loop()
-        budget.spend(self._api.budget, share=share)
+        call_id = budget.spend(self._api.budget, share=share)
         self._run.calls += 1
+        return call_id
 
     def _save(self) -> None:
         with self._saving():

@@ -5,6 +5,7 @@ from werkzeug import Response
 
 from app.core.rules.roles import Role
 from app.reconciliation import missed_events, schedule
+from app.reconciliation.budget import OutOfBudgetError
 from app.web import query_args
 from app.web.access import requires
 from app.web.responses import flash_to
@@ -31,7 +32,10 @@ def page() -> str:
 @blueprint.post("/runs")
 @requires(Role.ADMIN)
 def run_now() -> Response:
-    schedule.request_run()
+    try:
+        schedule.request_run()
+    except OutOfBudgetError as error:
+        return flash_to(f"No run can start. {error}", "reconciliation.page", tone="warning")
     return flash_to("A run is starting.", "reconciliation.page")
 
 

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from app.core import saved_settings
 from app.reconciliation import api_settings
 from app.simulator.clock import DAY, HOUR, MINUTE
 from tests.support.bodies import event
@@ -119,7 +120,7 @@ def test_a_refused_key_that_is_replaced_by_a_failing_one_or_removed_is_not_resol
     api, admin = listen(), watched.site.admin
     for api.status in (401, 404):
         key = {"boldsign_api_key": f"key {api.status}", "boldsign_environment": "live", "boldsign_api_url": api.url}
-        watched.site.call(api_settings.save, key)
+        watched.site.call(saved_settings.save, key)
         watched.wait(15)
         watched.wait(MINUTE, jobs=["reconciliation"])
         assert watched.incidents() == [("reconciliation_failing", "open")]

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from app.core import backup_files
+from app.core import backup_files, saved_settings
 from app.simulator.clock import DAY
 from tests.support import programs
 from tests.support.bodies import SECRET, event
@@ -107,7 +107,7 @@ def test_a_restored_copy_sends_nothing_and_says_so_until_it_is_resumed(watch, en
 
 def test_without_the_old_key_history_opens_and_secrets_are_asked_for_again(site, environment, copy, open_site):
     site.admin.act("/settings/webhooks/1/secrets", secret="saved")
-    site.admin.act("/settings/boldsign", boldsign_api_key="key", boldsign_environment="live")
+    site.call(saved_settings.save, {"boldsign_api_key": "key", "boldsign_environment": "live"})
     site.deliver(body := event(event_id="one"))
     site = open_site(**copy(environment)(), SIGNWATCH_SECRET_KEY="another key " * 3, BOLDSIGN_WEBHOOK_SECRET="")
     admin = site.visitor()

@@ -2,10 +2,6 @@ import logging
 
 import pytest
 
-from app.reconciliation.clients.documents_api import REGIONS
-from app.simulator import transport
-from app.simulator.account import Account
-from app.simulator.api.server import DocumentsApi
 from tests.support.bodies import event
 from tests.support.boldsign import reconcile
 from tests.support.marks import on
@@ -63,19 +59,6 @@ def test_null_lists_and_unknown_values_are_tolerated(boldsign, open_site):
     assert [(one["id"], one["status"]) for one in site.items("documents")] == [("odd", "OnHold")]
 
 
-def test_a_wrong_region_is_told_from_a_wrong_key(boldsign, open_site, monkeypatch):
-    with transport.serve(DocumentsApi(Account(), key="another account's")) as elsewhere:
-        for region in REGIONS:
-            monkeypatch.setitem(REGIONS, region, boldsign.settings["BOLDSIGN_API_URL"] if region == "ca" else elsewhere)
-        site = open_site()
-        for key, message in (
-            (boldsign.api.key, "belongs to the CA region"),
-            ("mistyped", "No BoldSign region accepts"),
-        ):
-            site.admin.act(SETTINGS, boldsign_api_key=key, boldsign_environment="live")
-            assert message in site.admin.submit(f"{SETTINGS}/test").text
-
-
 @pytest.mark.parametrize(
     "name", ["BOLDSIGN_ENVIRONMENT", "BOLDSIGN_REGION", "BOLDSIGN_SCOPE", "BOLDSIGN_API_URL", "SIGNWATCH_API_BUDGET"]
 )
@@ -95,3 +78,12 @@ def test_looking_up_an_unknown_id_offers_to_fetch_it(boldsign, open_site):
     site.admin.act("/reconciliation/fetch", document_id=document.id)
     assert "Checked against BoldSign just now. Refresh from BoldSign" in site.admin.text(f"/documents/{document.id}")
     assert [one["id"] for one in site.items("documents")] == [document.id]
+
+
+def test_run_now_says_when_a_run_is_already_waiting_or_cannot_start(boldsign, open_site):
+    site = open_site(**boldsign.settings)
+    assert site.admin.act("/reconciliation/runs") == "A run is starting."
+    assert "already waiting" in site.admin.act("/reconciliation/runs")
+    boldsign.api.fail_next(429, retry_after=600)
+    site.tick("reconciliation")
+    assert "No run can start. BoldSign's rate limit" in site.admin.act("/reconciliation/runs")

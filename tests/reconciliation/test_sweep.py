@@ -12,6 +12,7 @@ from app.simulator.model import Person
 from app.simulator.script import Fate, Script
 from app.simulator.switches import CONTRARY, LIKELY
 from app.simulator.webhook import Faults
+from tests.support.bodies import event
 from tests.support.boldsign import reconcile
 from tests.support.marks import on
 
@@ -180,11 +181,18 @@ def test_the_budget_holds_across_processes_and_fresh_differences_come_before_bac
 
 
 @on("sqlite")
-def test_it_stands_back_when_the_shared_limit_is_nearly_used(simulate, open_site):
+@pytest.mark.parametrize("as_documented", [False, True])
+def test_it_stands_back_until_the_hour_when_the_shared_limit_is_nearly_used(simulate, open_site, as_documented):
     boldsign = simulate(hourly_limit=2000)
+    boldsign.api.quota.as_documented = as_documented
     boldsign.api.quota.spend(1850)
-    assert "your own applications share" in reconcile(open_site(**boldsign.settings)).stopped_because
+    site = open_site(**boldsign.settings)
+    assert "your own applications share" in reconcile(site).stopped_because
+    boldsign.advance(HOUR - boldsign.account.now % HOUR - 1)
+    reconcile(site)
     assert len(boldsign.api.calls) == 1
+    boldsign.advance(1)
+    assert reconcile(site).listed_all
 
 
 def test_the_daily_recheck_finds_expiry_and_an_unreadable_document_harms_nothing(boldsign, open_site):
@@ -217,6 +225,39 @@ def test_a_key_of_the_wrong_environment_stops_the_run(simulate, open_site):
     boldsign.account.add_old_documents(5)
     assert "its documents are Test" in reconcile(site).stopped_because
     assert site.items("documents", environment="Live") == []
+
+
+@pytest.mark.parametrize("known", ["before it is listed", "afterwards"])
+def test_a_sandbox_document_in_a_live_keys_list_is_left_to_its_events(boldsign, open_site, known):
+    site = open_site(**boldsign.settings)
+    webhook = boldsign.connect(site)
+    start(boldsign)
+    webhook.faults = Faults(drop=1)
+    stray, lost = start(boldsign), start(boldsign)
+    if known == "afterwards":
+        reconcile(open_site(**boldsign.settings | {"SIGNWATCH_API_BUDGET": "4"}))
+    site.deliver(event(documentId=stray.id, environment="Test", at=boldsign.account.now))
+    boldsign.advance(HOUR)
+    assert reconcile(site).stopped_because == ""
+    assert [one["id"] for one in site.items("documents", environment="Test")] == [stray.id]
+    assert site.timeline(lost.id) == ["Sent"]
+    assert site.sql("SELECT 1 FROM document_checks WHERE document_id = :id", id=stray.id) == []
+    assert "This is a Test document" in site.admin.submit("/reconciliation/fetch", document_id=stray.id).text
+
+
+@on("sqlite")
+def test_a_live_document_beyond_the_first_page_speaks_for_the_key(boldsign, open_site):
+    site = open_site(**boldsign.settings | {"SIGNWATCH_API_BUDGET": "10"})
+    webhook = boldsign.connect(site)
+    start(boldsign)
+    webhook.faults = Faults(drop=1)
+    boldsign.advance(HOUR)
+    for _ in range(PAGE_SIZE):
+        boldsign.account.start_document(Script(title="Other", signers=[Person("A", "a@example.com")], fate=Fate.DRAFT))
+    boldsign.advance(HOUR)
+    site.deliver(event(documentId=start(boldsign).id, environment="Test"))
+    assert reconcile(site).discovered == PAGE_SIZE - 1
+    assert boldsign.calls()[:2] == ["teamlist", "properties"]
 
 
 @on("sqlite")

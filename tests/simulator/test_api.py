@@ -1,5 +1,6 @@
 import re
 import threading
+from datetime import UTC, datetime
 
 import pytest
 
@@ -141,15 +142,19 @@ def test_the_audit_trail_is_a_pdf_once_everyone_has_signed(account, api_for):
 
 
 def test_the_sandbox_allows_fifty_calls_an_hour(api_for):
-    account = Account(environment="Test")
+    account = Account(environment="Test", now=int(datetime(2024, 7, 6, 9, 10, tzinfo=UTC).timestamp()))
     api, get = api_for(account)
     api.quota.spend(49)
-    assert get("list", Page=1).headers["X-RateLimit-Remaining"] == "0"
-    account.advance(600)
+    headers = get("list", Page=1).headers
+    assert [headers[f"X-Rate-Limit-{name}"] for name in ("Limit", "Remaining", "Reset")] == [
+        "1h",
+        "0",
+        "2024-07-06T10:00:00.0000000Z",
+    ]
     refused = get("list", Page=1)
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "3000")
     account.advance(3000)
-    assert get("list", Page=1).headers["X-RateLimit-Remaining"] == "49"
+    assert get("list", Page=1).headers["X-Rate-Limit-Remaining"] == "49"
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,13 @@ import httpx
 from app.boldsign.json_values import Json
 from app.boldsign.payload import parse_json
 from app.core.clients import outbound
-from app.core.clients.failures import CallError
+from app.core.clients.failures import CallError, bad_status
 from app.core.clients.retry_after import seconds_to_wait
 from app.core.concurrency import time_limit
 from app.errors import SignwatchError
 from app.reconciliation.rules.api_replies import ListPage, read_list_page
 from app.reconciliation.rules.list_cursor import PAGE_SIZE, ListCursor, page_error
+from app.reconciliation.rules.rate_limits import RateLimit, read_rate_limit
 
 REGIONS = {
     "us": "https://api.boldsign.com",
@@ -24,7 +25,6 @@ REGIONS = {
     "au": "https://api-au.boldsign.com",
 }
 _MAX_REPLY = 32 * 1024 * 1024
-_DEFAULT_WAIT = 900
 
 # BoldSign's own error text is never shown, because it could contain anything, even the API key.
 _MESSAGES = {
@@ -45,13 +45,17 @@ class ApiError(SignwatchError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_refusal(self) -> bool:
+        """For a list: the key, its scope or its address is wrong, and trying again will not help."""
+        return self.status in (401, 402, 403, 404)
+
 
 @dataclass
 class ApiClient(AbstractContextManager["ApiClient"]):
     base_url: str
     key: str = field(repr=False)
-    # Called after each reply with the calls remaining and the seconds that BoldSign asks us to wait.
-    on_limits: Callable[[int | None, float], None] = lambda remaining, wait: None
+    on_reply: Callable[[RateLimit], None] = lambda rate_limit: None
 
     def __exit__(self, *_: object) -> None:
         if "_http" in vars(self):
@@ -113,20 +117,17 @@ class ApiClient(AbstractContextManager["ApiClient"]):
                 outbound.explaining(outbound.LONG_TIMEOUT),
                 self._http.stream("GET", f"{self.base_url}/v1/document/{path}", params=query) as response,
             ):
-                status, remaining = response.status_code, _remaining(response.headers)
-                retry_after = response.headers.get("Retry-After", "")
-                wait = seconds_to_wait(retry_after, default=_DEFAULT_WAIT) if status == 429 else 0
-                self.on_limits(remaining, wait)
+                status, rate_limit = response.status_code, read_rate_limit(response.headers)
+                if status == 429:
+                    wait = seconds_to_wait(response.headers.get("Retry-After", ""), default=0)
+                    rate_limit = rate_limit._replace(is_exceeded=True, retry_after=wait)
+                # The limit in a reply that refuses the key is not that of the key's account.
+                if status != 401:
+                    self.on_reply(rate_limit)
                 if status != 200:
-                    fallback = f"BoldSign's API answered with status {status}."
+                    fallback = f"BoldSign's API failed. {bad_status(status)}"
                     raise ApiError((_MESSAGES | messages).get(status, fallback), status)
                 yield response
         except CallError as error:
             host = httpx.URL(self.base_url).netloc.decode()
             raise ApiError(f"BoldSign's API could not be reached at {host}. {error}") from None
-
-
-def _remaining(headers: httpx.Headers) -> int | None:
-    """Recorded replies have the first spelling, and BoldSign's documentation the second."""
-    calls = headers.get("X-Rate-Limit-Remaining") or headers.get("X-RateLimit-Remaining", "")
-    return int(calls) if calls.isdecimal() and len(calls) < 10 else None

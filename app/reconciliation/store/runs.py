@@ -56,6 +56,10 @@ def calls_since(session: Session, moment: datetime) -> tuple[int, datetime | Non
     return used, first
 
 
+def delete_calls(session: Session, *, only: int | None = None) -> None:
+    session.execute(sa.delete(ApiCall).where(sa.true() if only is None else ApiCall.id == only))
+
+
 def latest_runs(session: Session, *, limit: int) -> Sequence[Run]:
     return session.scalars(sa.select(Run).order_by(Run.id.desc()).limit(limit)).all()
 
