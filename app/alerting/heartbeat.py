@@ -46,13 +46,20 @@ def status() -> HeartbeatStatus:
 
 
 def save(pasted: str) -> None:
-    """Saves the heartbeat URL. A blank value disables the heartbeat."""
+    """Saves the heartbeat URL once it has answered. A blank value disables the heartbeat."""
     url = unquoted(pasted)
     if saved_settings.is_from_environment(_OPTION):
         raise InputError("The heartbeat URL is set in SIGNWATCH_HEARTBEAT_URL. Change it there, and restart.")
     if url and not parse_url(url):
         raise InputError(_BAD_URL)
-    saved_settings.save({_OPTION: url})
+    # A restored copy must not tell the switch that the original is well.
+    if url and url != saved_settings.value(_OPTION) and not restore_pause.is_paused():
+        try:
+            _fetch(url)
+        except SendError as error:
+            raise SendError(f"Not saved, because the URL could not be fetched. {error}") from None
+    unchanged = "that URL is already saved" if url else "the heartbeat is already off"
+    saved_settings.save({_OPTION: url}, unchanged=f"Nothing changed: {unchanged}.")
 
 
 def _why_held_back() -> str:

@@ -1,7 +1,7 @@
 """Queues notifications in the outbox, and reports each channel's state."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -62,29 +62,47 @@ def backlog() -> int:
     return count_waiting(reader(), CARRIER)
 
 
+def add_channel(fields: Mapping[str, str]) -> Channel:
+    """Saves the channel only once it has taken a test, since its URL cannot be edited afterwards."""
+    channel = channels.draft(fields)
+    record = _test(channel)
+    if record.problem:
+        raise SendError(f"Not saved, because the test message failed. {record.problem}")
+    with write_transaction() as session:
+        channels.add(session, channel)
+        session.add(record)
+    return channel
+
+
 def send_test(key: str) -> Channel:
-    """Sends a test notification, bypassing the outbox so that the admin sees the result. Raises SendError."""
+    """Raises SendError, with the reason."""
     channel = channels.get(key)
     if channel.config_error:
         raise InputError(channel.config_error)
+    record = _test(channel)
+    with write_transaction() as session:
+        retry_now(session, CARRIER, key)
+        session.add(record)
+    if record.problem:
+        raise SendError(f"{channel.name} did not take the test message. {record.problem}")
+    return channel
+
+
+def _test(channel: Channel) -> OutboxMessage:
+    """Sends a test notification, bypassing the outbox so that the admin sees the result. Returns its record."""
     body = f"This channel will get signwatch's alerts. Nothing is wrong.\n{link_to('/alerts')}"
     notification = Notification(
         "Test from signwatch", body, Severity.WARNING, dedup_key(f"test-{secrets.token_hex(4)}")
     )
     record = _message(channel, "test", notification)
-    record.attempts, record.finished_at = 1, record.created_at
+    record.attempts, record.finished_at, record.problem = 1, record.created_at, ""
     try:
         channel.send(notification)
         if apprise_client.resolves_pages(channel.url):
             channel.send(notification._replace(severity=None))
     except SendError as error:
         record.problem = str(error)
-        raise
-    finally:
-        with write_transaction() as session:
-            retry_now(session, CARRIER, key)
-            session.add(record)
-    return channel
+    return record
 
 
 def states() -> list[ChannelState]:

@@ -28,7 +28,7 @@ def demo(bind: str) -> None:
     """Try signwatch on a simulated BoldSign. It touches none of your data or settings."""
     from werkzeug import Response
 
-    from app.alerting import channels
+    from app.alerting import notifications
     from app.operations.demo import admin_token
     from app.receiving import webhooks
     from app.reconciliation import key_trial
@@ -60,7 +60,7 @@ def demo(bind: str) -> None:
         with installation(AccessMode.CREATE):
             token = admin_token()
             webhooks.add_secret(webhooks.default().id, secret)
-            channels.add("Demo chat", chat_url.replace("http", "json", 1), "warning", wants_test=False)
+            notifications.add_channel({"name": "Demo chat", "url": chat_url.replace("http", "json", 1)})
         server = stack.enter_context(_server(bind))
         say("Delivering two weeks of invented history ...")
         _deliver_past(simulator, url, server)

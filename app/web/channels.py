@@ -4,22 +4,30 @@ from flask import render_template, request
 from werkzeug import Response
 
 from app.alerting import channels, heartbeat, notifications
+from app.alerting.rules.channel_urls import Service
+from app.core.rules.validation import choice
+from app.errors import SendError
+from app.web import query_args
 from app.web.access import AdminBlueprint
-from app.web.responses import flash_back
+from app.web.responses import flash_back, flash_to
 
 blueprint = AdminBlueprint("channels", __name__, url_prefix="/settings/notifications")
 
 
 @blueprint.get("")
 def page() -> str:
-    return render_template("settings/notifications.html", states=notifications.states(), heartbeat=heartbeat.status())
+    return render_template(
+        "settings/notifications.html",
+        states=notifications.states(),
+        heartbeat=heartbeat.status(),
+        service=choice(Service, query_args.text("service") or Service.EMAIL, "The service"),
+    )
 
 
 @blueprint.post("")
 def add() -> Response:
-    typed = (request.form.get(name, "") for name in ("name", "url", "minimum"))
-    channel = channels.add(*typed, wants_test="wants_test" in request.form)
-    return flash_back(f"Added {channel.name}. Send it a test to be sure.")
+    channel = notifications.add_channel(request.form)
+    return flash_to(f"Added {channel.name}. It accepted a test message.", "channels.page")
 
 
 @blueprint.post("/<key>/choices")
@@ -30,7 +38,11 @@ def change(key: str) -> Response:
 
 @blueprint.post("/<key>/test")
 def test(key: str) -> Response:
-    return flash_back(f"{notifications.send_test(key).name} accepted the test message.")
+    try:
+        return flash_back(f"{notifications.send_test(key).name} accepted the test message.")
+    except SendError as error:
+        # The page is loaded again, or the channel would still read "Working" beside the failure.
+        return flash_back(str(error), tone="bad")
 
 
 @blueprint.post("/<key>/remove")
@@ -42,4 +54,9 @@ def remove(key: str) -> Response:
 @blueprint.post("/heartbeat")
 def set_heartbeat() -> Response:
     heartbeat.save(request.form.get("url", ""))
-    return flash_back("Saved the heartbeat URL." if heartbeat.status().is_set else "Switched the heartbeat off.")
+    status = heartbeat.status()
+    if not status.is_set:
+        return flash_back("Switched the heartbeat off.")
+    if status.problem:
+        return flash_back(f"Saved the heartbeat URL. {status.problem}", tone="warning")
+    return flash_back("Saved the heartbeat URL. It answered just now.")

@@ -11,6 +11,7 @@ from apprise.plugins import jira, opsgenie, pagerduty
 from app.alerting import channels
 from app.alerting.clients import apprise_client
 from app.alerting.sender import send_due
+from app.core.store.transactions import write_transaction
 from app.simulator.clock import DAY, HOUR, MINUTE
 from tests.support.bodies import event
 from tests.support.listeners import mail_server
@@ -21,8 +22,15 @@ SETTINGS = "/settings/notifications"
 
 
 def add_channel(site, url, **fields):
-    site.admin.act(SETTINGS, url=url, **fields)
-    return next(one.key for one in site.call(channels.list_channels) if one.url == url.strip())
+    """Saves a channel untried, so that it has only the messages that the test is about."""
+
+    def add():
+        channel = channels.draft({"url": url, **fields})
+        with write_transaction() as session:
+            channels.add(session, channel)
+        return channel.key
+
+    return site.call(add)
 
 
 def test_mail_gives_cause_remedy_deadline_and_link_and_nothing_of_the_document(watch, listen):
@@ -263,7 +271,7 @@ def test_the_test_button_says_why_it_failed_and_a_removed_channel_is_gone(site, 
     listener.status = 403
     key = add_channel(site, listener.channel)
     assert "private-token" not in str(site.sql("SELECT * FROM channels"))
-    assert "status 403" in site.admin.submit(f"{SETTINGS}/{key}/test").text
+    assert "status 403" in site.admin.act(f"{SETTINGS}/{key}/test")
     site.admin.act(f"{SETTINGS}/{key}/remove")
     assert site.admin.texts(SETTINGS, ".channel") == []
 
@@ -277,7 +285,7 @@ def test_a_mistake_in_the_environment_is_loud_and_stops_nothing_else(watch, list
     watched.look("heartbeat")
     assert good.levels == ["Warning"]
     page = watched.site.admin.text(SETTINGS)
-    assert "Mend it in SIGNWATCH_NOTIFY_URLS" in page
+    assert "Fix it in SIGNWATCH_NOTIFY_URLS" in page
     assert "must be one http or https address" in page
     assert "private-token" not in page
 

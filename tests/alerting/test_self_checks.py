@@ -49,6 +49,7 @@ def test_a_database_that_refuses_writes_is_reported_without_it(request, database
     monkeypatch.setattr(liveness, "_PROBE_EVERY", 0)
     listener = listen()
     site.admin.act("/settings/notifications", url=listener.channel)
+    listener.accepted.clear()
     site.tick("webhooks", "storage alarm")
     with database_away(site, tmp_path, request.getfixturevalue("cluster") if database == "postgresql" else None):
         assert site.post(event()) == 503

@@ -7,14 +7,14 @@ def entries(site):
     return [(one["actor"], one["action"], one["detail"]) for one in reversed(site.items("audit-log"))]
 
 
-def test_each_door_records_who_did_what_and_never_a_secret(watched, environment):
+def test_each_door_records_who_did_what_and_never_a_secret(watched, listen, environment):
     site, admin = watched.site, watched.site.admin
     site.deliver(event(event_id="one"))
     watched.fail()
     site.bearer()
     before = len(entries(site))
     admin.act("/settings/time-zone", zone="europe/paris")
-    admin.act("/settings/notifications/heartbeat", url="https://example.com/hush")
+    admin.act("/settings/notifications/heartbeat", url=f"{listen().url}/hush")
     admin.act("/settings/webhooks/1/secrets", secret="hush hush")
     admin.act("/alerts/1/acknowledge")
     site.client.post(

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from app.alerting.clients import http_client
+from app.alerting.clients.apprise_urls import family_of, has_option, plugin_for
 from app.alerting.rules.incidents import Severity
 from app.alerting.rules.messages import Notification
 from app.core.clients import failures, outbound
@@ -17,7 +18,7 @@ from app.errors import InputError, SendError
 from app.urls import parse_url
 
 if TYPE_CHECKING:
-    from apprise import AppriseAsset, NotifyBase
+    from apprise import NotifyBase
 
 # Services that can resolve an alert, each with the plugin attribute that holds its deduplication key.
 _INCIDENT_KEYS = {
@@ -30,33 +31,28 @@ _INCIDENT_KEYS = {
 # Jira's alerts are Opsgenie's, under another address.
 _GENIE = ("opsgenie", "jira")
 _PAGERDUTY_SUMMARY = 1024
-_UNKNOWN = (
-    "That is not a URL that Apprise can use. It should look like mailtos://user:password@example.com, "
-    "pagerduty://integration-key@api-key, or the webhook URL that Slack or Teams gives you."
-)
-
-# Apprise's warnings name hosts, recipients and parts of URLs, so they are kept out of the log.
-_apprise_log = logging.getLogger("apprise")
-_apprise_log.propagate = False
-_apprise_log.setLevel(logging.WARNING)
-_apprise_log.addHandler(logging.NullHandler())
 
 
 @lru_cache(maxsize=100)
 def service_of(url: str) -> str | None:
     """The name of the service, or None for a URL that cannot be used."""
     try:
-        return str(_plugin(url).service_name)
+        return str(plugin_for(url).service_name)
     except InputError:
         return None
 
 
-def check(url: str) -> None:
-    _plugin(url)
+@lru_cache(maxsize=100)
+def problem_of(url: str) -> str:
+    try:
+        plugin_for(url)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def resolves_pages(url: str) -> bool:
-    return _family(_plugin(url)) in _INCIDENT_KEYS
+    return family_of(plugin_for(url)) in _INCIDENT_KEYS
 
 
 def send(url: str, notification: Notification) -> None:
@@ -73,23 +69,23 @@ def _send(url: str, notification: Notification) -> None:
     asset = apprise.AppriseAsset(app_id="signwatch", app_desc="signwatch", http_redirects=False)
     # Stops messages from loading Apprise's logo from another host.
     asset.image_url_mask = asset.image_url_logo = ""
-    plugin = _plugin(url, asset)
+    plugin = plugin_for(url, asset)
     outbound.set_up_requests()
     for option, limit in (("cto", "socket_connect_timeout"), ("rto", "socket_read_timeout")):
-        if not _has_option(url, option):
+        if not has_option(url, option):
             setattr(plugin, limit, outbound.LONG_TIMEOUT)
-    family, (title, body, severity, key, *_) = _family(plugin), notification
+    family, (title, body, severity, key, *_) = family_of(plugin), notification
     if family in _GENIE and severity is None:
         _close_by_alias(plugin, notification)
         return
     if family in _GENIE:
         key = _alias(key, severity)
-        if not _has_option(url, "priority"):
+        if not has_option(url, "priority"):
             plugin.priority = 1 if severity == Severity.CRITICAL else 3  # type: ignore[attr-defined]
     if family in _INCIDENT_KEYS:
         setattr(plugin, _INCIDENT_KEYS[family], key)
         # Several plugins never resolve an alert unless `action` is "map", which follows the notification type.
-        if hasattr(plugin, "action") and not _has_option(url, "action"):
+        if hasattr(plugin, "action") and not has_option(url, "action"):
             plugin.action = "map"
     # Declaring the body as text makes Apprise escape it for services that read HTML or Markdown.
     body_format = apprise.NotifyFormat.TEXT
@@ -123,10 +119,6 @@ def _notify(plugin: "NotifyBase", **message: Any) -> None:
             raise failures.explain(errors[-1], seconds) if errors else SendError(_refusal(warnings))
 
 
-def _has_option(url: str, name: str) -> bool:
-    return re.search(f"[?&]{name}=", url, re.IGNORECASE) is not None
-
-
 def _alias(key: str, severity: Severity | None) -> str:
     """A repeated alias only raises an alert's count, never its priority, so a critical has its own."""
     return f"{key}-critical" if severity == Severity.CRITICAL else key
@@ -134,7 +126,7 @@ def _alias(key: str, severity: Severity | None) -> str:
 
 def _close_by_alias(plugin: Any, notification: Notification) -> None:
     """Apprise would close by the id of the request that opened the alert, which is not the alert's id."""
-    addresses = getattr(inspect.getmodule(plugin), f"{_family(plugin).upper()}_API_LOOKUP")
+    addresses = getattr(inspect.getmodule(plugin), f"{family_of(plugin).upper()}_API_LOOKUP")
     for severity in Severity:
         reply = http_client.post(
             f"{addresses[plugin.region_name]}/{_alias(notification.key, severity)}/close?identifierType=alias",
@@ -150,24 +142,6 @@ def _for_teams(body: str) -> str:
     *lines, link = body.split("\n")
     last = f"[Open in signwatch]({link})" if parse_url(link) else markdown_text(link)
     return "\n\n".join((*map(markdown_text, lines), last))
-
-
-def _plugin(url: str, asset: "AppriseAsset | None" = None) -> "NotifyBase":
-    # Imported lazily: Apprise costs time and memory, and an installation without channels does not need it.
-    import apprise
-
-    try:
-        plugin = apprise.Apprise.instantiate(url, asset=asset)
-    except Exception:
-        # Each plugin parses its own URLs, and some raise on a strange one.
-        plugin = None
-    if plugin is None:
-        raise InputError(_UNKNOWN)
-    return plugin
-
-
-def _family(plugin: "NotifyBase") -> str:
-    return type(plugin).__module__.rpartition(".")[2]
 
 
 def _refusal(warnings: Iterable[str]) -> str:

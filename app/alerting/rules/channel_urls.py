@@ -1,0 +1,105 @@
+"""Builds a channel's Apprise URL from the fields of its service's form."""
+
+import re
+from collections.abc import Callable, Mapping
+from email.utils import getaddresses
+from enum import StrEnum
+from urllib.parse import quote, urlencode
+
+from app.core.rules.validation import choice, clean_email, whole_number
+from app.errors import InputError
+from app.urls import parse_url
+
+MAX_URL = 4000
+_MAIL_PORTS = {"starttls": 587, "ssl": 465, "insecure": 25}
+_HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_SLACK_HOST = re.compile(r"hooks\.slack(-gov)?\.com")
+_TEAMS_PATH = re.compile(r".*/workflows/[\w-]+/triggers/manual/paths/invoke/?")
+
+
+class Service(StrEnum):
+    EMAIL = "email"
+    SLACK = "slack"
+    TEAMS = "teams"
+    PAGERDUTY = "pagerduty"
+    OTHER = "other"
+
+
+def build(service: Service, fields: Mapping[str, str]) -> str:
+    url = _BUILDERS[service](fields)
+    if len(url) > MAX_URL:
+        raise InputError(f"That is too long: a channel's URL has at most {MAX_URL:,} characters.")
+    return url
+
+
+def _email(fields: Mapping[str, str]) -> str:
+    host, user = fields.get("host", "").strip().lower(), fields.get("user", "").strip()
+    # Spaces can be part of a password, but a line ending comes only from pasting.
+    password = fields.get("password", "").strip("\r\n")
+    if not _HOST.fullmatch(host):
+        raise InputError("The SMTP server is a host name alone, such as smtp.example.com. The port has its own field.")
+    if bool(user) != bool(password):
+        raise InputError("Give both the user name and the password, or neither.")
+    mode = choice(_MAIL_PORTS, fields.get("encryption") or "starttls", "The encryption")
+    typed_port = fields.get("port", "").strip() or _MAIL_PORTS[mode]
+    port = whole_number(typed_port, "The port is a number from 1 to 65535.", most=65535)
+    senders, recipients = _addresses(fields.get("sender", ""), "From"), _addresses(fields.get("recipients", ""), "To")
+    if len(senders) > 1:
+        raise InputError("From takes one address.")
+    # Options lose their outer spaces, so the login cannot be one. `smtp` stops Apprise from guessing the server.
+    login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user else ""
+    options = {"smtp": host, "mode": mode, "from": senders[0], "to": ",".join(recipients)}
+    return f"mailto://{login}{host}:{port}?{urlencode(options, quote_via=quote)}"
+
+
+def _addresses(typed: str, label: str) -> list[str]:
+    """Takes commas, semicolons or spaces between addresses, and `Name <address>` as mail programs copy it."""
+    if "<" in typed:
+        found = [address for _, address in getaddresses([typed.replace(";", ",").strip(", \r\n")])]
+    else:
+        found = re.findall(r"[^\s,;]+", typed)
+    try:
+        return list(dict.fromkeys(map(clean_email, found or [""])))
+    except InputError:
+        raise InputError(f"{label} needs an email address, such as name@example.com.") from None
+
+
+def _slack(fields: Mapping[str, str]) -> str:
+    parts = parse_url(url := fields.get("url", ""))
+    if not parts or not _SLACK_HOST.fullmatch(parts.netloc.lower()):
+        raise InputError("That is not a Slack webhook URL. It starts with https://hooks.slack.com/.")
+    return url
+
+
+def _teams(fields: Mapping[str, str]) -> str:
+    parts = parse_url(url := fields.get("url", ""))
+    if not parts or not _TEAMS_PATH.fullmatch(parts.path) or "sig=" not in parts.query:
+        raise InputError(
+            "That is not the whole URL of a Teams workflow, which has /workflows/ and sig= in it. "
+            "An Office 365 connector's URL (webhook.office.com) cannot be used."
+        )
+    return url
+
+
+def _pagerduty(fields: Mapping[str, str]) -> str:
+    key = fields.get("integration_key", "").strip()
+    if not re.fullmatch(r"[A-Za-z0-9]{32}", key):
+        raise InputError("An integration key is 32 letters and digits. It is not one of PagerDuty's API access keys.")
+    # Apprise insists on an API key as well, which PagerDuty's Events API does not use.
+    return f"pagerduty://{key}@unused?region={choice(('us', 'eu'), fields.get('region') or 'us', 'The region')}"
+
+
+def _other(fields: Mapping[str, str]) -> str:
+    url = fields.get("url", "")
+    if len(url.split()) != 1 or not url.isprintable():
+        raise InputError("Paste one URL, with nothing else around it. Write a space inside it as %20.")
+    return url
+
+
+_BUILDERS: dict[Service, Callable[[Mapping[str, str]], str]] = {
+    Service.EMAIL: _email,
+    Service.SLACK: _slack,
+    Service.TEAMS: _teams,
+    Service.PAGERDUTY: _pagerduty,
+    Service.OTHER: _other,
+}
