@@ -90,7 +90,8 @@ def draft(fields: Mapping[str, str]) -> Channel:
     pasted = {name: unquoted(fields.get(name, "")) for name in ("url", "integration_key")}
     url = channel_urls.build(service, {**fields, **pasted})
     apprise_urls.check_new(url)
-    name = clean_name(fields.get("name", "").strip() or apprise_client.service_of(url) or "", "channel")
+    usual_name = apprise_client.service_of(url) if service is Service.OTHER else service.label
+    name = clean_name(fields.get("name", "").strip() or usual_name or "", "channel")
     channel = Channel(_key_of(url), name, url, False, _severity(fields.get("minimum", "")), "wants_test" in fields)
     _require_new(reader(), channel)
     return channel

@@ -9,7 +9,7 @@ from app.core.rules.validation import choice
 from app.errors import SendError
 from app.web import query_args
 from app.web.access import AdminBlueprint
-from app.web.responses import flash_back, flash_to
+from app.web.responses import flash_back
 
 blueprint = AdminBlueprint("channels", __name__, url_prefix="/settings/notifications")
 
@@ -20,6 +20,7 @@ def page() -> str:
         "settings/notifications.html",
         states=notifications.states(),
         heartbeat=heartbeat.status(),
+        services=list(Service),
         service=choice(Service, query_args.text("service") or Service.EMAIL, "The service"),
     )
 
@@ -27,7 +28,7 @@ def page() -> str:
 @blueprint.post("")
 def add() -> Response:
     channel = notifications.add_channel(request.form)
-    return flash_to(f"Added {channel.name}. It accepted a test message.", "channels.page")
+    return flash_back(f"Added {channel.name}. It accepted a test message.")
 
 
 @blueprint.post("/<key>/choices")

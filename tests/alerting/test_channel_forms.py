@@ -42,7 +42,7 @@ def test_mail_is_saved_once_the_server_takes_the_login_and_a_test(site, tmp_path
         assert "wants a login first" in refusal(site, **fields)
         assert "TLS handshake failed" in refusal(site, **fields, **login, encryption="ssl")
         assert site.call(channels.list_channels) == []
-        assert site.admin.act(SETTINGS, **fields, **login) == "Added E-Mail. It accepted a test message."
+        assert site.admin.act(SETTINGS, **fields, **login) == "Added Email. It accepted a test message."
     assert [(mail["To"], mail["Subject"]) for mail in inbox] == [
         (f"{name}@example.com", "Test from signwatch") for name in "ab"
     ]

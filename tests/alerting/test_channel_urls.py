@@ -61,6 +61,7 @@ def test_a_pasted_password_is_read_as_typed_or_refused(password):
         ("jsons://ops:pa@secret@example.com/path", "%40"),
         ("jsons://ops:pa:secret@example.com/path", "%3A"),
         ("jsons://ops:pa/secret@example.com/path", "%2F"),
+        ("jsons://ops:p@ss/secret@example.com/path", "%2F"),
         ("jsons://example.com:99999/secret", "1 to 65535"),
         ("jsons://example.com/path#secret", "%23"),
     ],

@@ -13,6 +13,7 @@ from app.alerting.clients import apprise_client
 from app.alerting.sender import send_due
 from app.core.store.transactions import write_transaction
 from app.simulator.clock import DAY, HOUR, MINUTE
+from tests.support.authority import Authority
 from tests.support.bodies import event
 from tests.support.listeners import mail_server
 from tests.support.marks import on
@@ -290,11 +291,13 @@ def test_a_mistake_in_the_environment_is_loud_and_stops_nothing_else(watch, list
     assert "private-token" not in page
 
 
-def test_two_real_workers_send_one_alert_with_no_request_to_prompt_them(serve, site, listen):
-    listener = listen()
+def test_two_real_workers_send_one_alert_with_no_request_to_prompt_them(serve, site, listen, tmp_path):
+    # Over TLS, because gevent replaces `ssl` after the application is imported.
+    authority = Authority(tmp_path)
+    listener = listen(certificate=authority.certificate)
     site.post(event(), "rolled", address="35.243.182.124")
     site.sql("UPDATE rejections SET first_at = first_at - 360000000")
-    server = serve(SIGNWATCH_NOTIFY_URLS=listener.channel)
+    server = serve(SIGNWATCH_NOTIFY_URLS=listener.channel, SSL_CERT_FILE=str(authority.file))
     eventually(lambda: len(server.workers) == 2)
     eventually(lambda: site.sql("SELECT 1 FROM outbox WHERE finished_at IS NOT NULL"))
     assert listener.levels == ["Warning"]

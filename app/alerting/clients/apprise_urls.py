@@ -22,10 +22,11 @@ _UNKNOWN = (
 )
 _PARTS = re.compile(r"[^:]*:/*(?P<authority>[^/?]*)(?P<path>[^?]*)\??(?P<options>.*)", re.DOTALL)
 
-# Apprise's warnings name hosts, recipients and parts of URLs, so they are kept out of the log.
+# Apprise's lines name hosts, recipients and parts of URLs, so they are kept out of the log. They are still made,
+# because a send learns from them why it failed.
 _apprise_log = logging.getLogger("apprise")
 _apprise_log.propagate = False
-_apprise_log.setLevel(logging.WARNING)
+_apprise_log.setLevel(logging.DEBUG)
 _apprise_log.addHandler(logging.NullHandler())
 
 
@@ -55,8 +56,13 @@ def check_new(url: str) -> None:
         raise InputError("Apprise would drop the URL from its # onwards. Write # as %23.")
     if "\ufffd" in unquote(url):
         raise InputError(_MISREAD)
+    # As in user:p@ss/word@example.com, where "ss" is taken for the host.
+    authority, _, path = address.partition("//")[2].partition("/")
+    is_bare_name = {"host", "password"} <= plugin.template_tokens.keys() and not re.search("[.:]", plugin.host)
+    if is_bare_name and plugin.host != "localhost" and ":" in authority and "@" in path:
+        raise InputError(f"{_MISREAD} Write an @ after the host as %40 too.")
     if family_of(plugin) == "email":
-        _check_mail(plugin, address)
+        _check_mail(plugin)
 
 
 def family_of(plugin: "NotifyBase") -> str:
@@ -73,7 +79,7 @@ def _is_login_cut(plugin: "NotifyBase", authority: str, path: str, options: str)
         return True
     if "password" not in plugin.template_tokens:
         return False
-    # Rocket.Chat's login has a third part, and some services have none but a recipient after the host.
+    # Rocket.Chat's login has a third part.
     has_second_colon = login.count(":") > 1 and family_of(plugin) != "rocketchat"
     is_port_a_password = "port" in plugin.template_tokens and re.fullmatch(r"[^\[:]*:(?!\d+$).*", place)
     is_option_a_host = any("@" in option.partition("=")[0] for option in options.split("&"))
@@ -87,10 +93,7 @@ def _has_usable_port(plugin: "NotifyBase", authority: str) -> bool:
     return is_typed_well and 0 < int(plugin.port or 1) <= 65535
 
 
-def _check_mail(plugin: Any, address: str) -> None:
-    # As in user:p@ss/word@example.com, where "ss" is taken for the host and the rest for a recipient.
-    if "@" in address.partition("//")[2].partition("/")[2] and "." not in plugin.host and plugin.host != "localhost":
-        raise InputError(f"{_MISREAD} Give recipients as ?to=, or choose Email above.")
+def _check_mail(plugin: Any) -> None:
     if plugin.invalid_targets or not plugin.targets:
         raise InputError("Apprise would drop a recipient, because it does not take it for an email address.")
     if not f"{plugin.user}{plugin.password}".isascii():

@@ -24,6 +24,10 @@ class Service(StrEnum):
     PAGERDUTY = "pagerduty"
     OTHER = "other"
 
+    @property
+    def label(self) -> str:
+        return "PagerDuty" if self is Service.PAGERDUTY else self.capitalize()
+
 
 def build(service: Service, fields: Mapping[str, str]) -> str:
     url = _BUILDERS[service](fields)
