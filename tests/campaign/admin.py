@@ -12,7 +12,8 @@ class Admin:
         self._has_tried = False
         world.after_look = self._read_messages
         [channel] = world.site.call(channels.list_channels)
-        world.site.call(channels.change, channel.key, "warning", wants_test=world.scenario.channel_takes_test)
+        if world.scenario.channel_takes_test:
+            world.site.call(channels.change, channel.key, "warning", wants_test=True)
 
     def _read_messages(self):
         world = self._world

@@ -112,8 +112,8 @@ def test_a_wrong_environment_is_doubted_by_the_limit_and_refused_by_events(in_ca
 
 def test_trials_leave_a_sandbox_keys_budget_to_its_first_run(in_canada, site):
     in_canada(environment="Test")
-    for path in (TEST, SETTINGS):
-        for typed in ({"key": "mistyped"}, {"region": "us"}, {}):
+    for typed in ({"key": "mistyped"}, {"region": "us"}, {}):
+        for path in (SETTINGS, TEST):
             send(site, path, environment="test", **typed)
     assert reconcile(site).listed_all
     assert site.call(budget.used) == 3

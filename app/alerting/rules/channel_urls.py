@@ -8,13 +8,12 @@ from urllib.parse import quote, urlencode
 
 from app.core.rules.validation import choice, clean_email, whole_number
 from app.errors import InputError
-from app.urls import parse_url
 
 MAX_URL = 4000
 _MAIL_PORTS = {"starttls": 587, "ssl": 465, "insecure": 25}
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
-_SLACK_HOST = re.compile(r"hooks\.slack(-gov)?\.com")
-_TEAMS_PATH = re.compile(r".*/workflows/[\w-]+/triggers/manual/paths/invoke/?")
+_SLACK_URL = re.compile(r"https://hooks\.slack(-gov)?\.com/\S+", re.IGNORECASE)
+_TEAMS_URL = re.compile(r"https://\S+/workflows/[\w-]+/triggers/manual/paths/invoke/?\?\S*sig=\S+", re.IGNORECASE)
 
 
 class Service(StrEnum):
@@ -30,8 +29,7 @@ class Service(StrEnum):
 
 
 def build(service: Service, fields: Mapping[str, str]) -> str:
-    url = _BUILDERS[service](fields)
-    if len(url) > MAX_URL:
+    if len(fields.get("url", "")) > MAX_URL or len(url := _BUILDERS[service](fields)) > MAX_URL:
         raise InputError(f"That is too long: a channel's URL has at most {MAX_URL:,} characters.")
     return url
 
@@ -69,15 +67,13 @@ def _addresses(typed: str, label: str) -> list[str]:
 
 
 def _slack(fields: Mapping[str, str]) -> str:
-    parts = parse_url(url := fields.get("url", ""))
-    if not parts or not _SLACK_HOST.fullmatch(parts.netloc.lower()):
+    if not _SLACK_URL.fullmatch(url := fields.get("url", "")):
         raise InputError("That is not a Slack webhook URL. It starts with https://hooks.slack.com/.")
     return url
 
 
 def _teams(fields: Mapping[str, str]) -> str:
-    parts = parse_url(url := fields.get("url", ""))
-    if not parts or not _TEAMS_PATH.fullmatch(parts.path) or "sig=" not in parts.query:
+    if not _TEAMS_URL.fullmatch(url := fields.get("url", "")):
         raise InputError(
             "That is not the whole URL of a Teams workflow, which has /workflows/ and sig= in it. "
             "An Office 365 connector's URL (webhook.office.com) cannot be used."
