@@ -3,6 +3,7 @@
 import copy
 import random
 from dataclasses import fields, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import structs
@@ -39,6 +40,7 @@ def switches_for(seed):
     return replace(LIKELY, **{one.name: getattr(CONTRARY, one.name) for one in fields(Switches) if dice.random() < 0.5})
 
 
+@lru_cache(maxsize=100)
 def live(seed):
     switches, has_context = switches_for(seed), bool(seed % 2)
     account = Account(seed=seed, switches=switches, users=1)
@@ -97,7 +99,9 @@ def compare(facts, document, switches):
         is_unsure = progress.stage is SignerStage.UNKNOWN or is_vague
         yield "stage", verdict(None if is_unsure else progress.stage, stage)
         yield "type", verdict(progress.signer.type, signer.type)
-        yield "sent_at", verdict(progress.sent_at, *signer.invited_at[-1 if signer.is_invited else 0 :])
+        yield "sent_at", verdict(progress.sent_at, *signer.invited_at)
+        if signer.is_invited and progress.sent_at:
+            yield "latest turn", verdict(progress.sent_at, signer.invited_at[-1])
         yield "has_viewed", verdict(progress.has_viewed, bool(signer.opened_at))
         yield (
             "viewed_at",

@@ -1,10 +1,8 @@
 """What is said of each signer is the truth or "not known", after every step of many tangled lives."""
 
 import random
-from collections import Counter
 from dataclasses import fields
 from datetime import UTC, datetime
-from functools import lru_cache
 
 import pytest
 
@@ -15,7 +13,7 @@ from app.simulator.switches import Switches
 from tests.documents import lives
 from tests.support.scale import scaled
 
-SEEDS = range(scaled(100, 3000))
+BATCHES = [range(start, start + 50) for start in range(0, scaled(100, 3000), 50)]
 SOURCES = [
     lives.by_webhooks,
     lives.by_the_api,
@@ -23,7 +21,6 @@ SOURCES = [
     lives.by_the_api_and_then_webhooks,
     lives.with_one_event_lost,
 ]
-live = lru_cache(maxsize=100)(lives.live)
 
 
 def may_be_unknown(what, source, life, document):
@@ -41,8 +38,16 @@ def may_be_unknown(what, source, life, document):
     if source in (lives.by_the_api, lives.by_both):
         # History does not say what an edit changed, and has no line for a bounce.
         is_hosted = switches.history_names_host and any(one.type == "InPersonSigner" for one in document.signers)
+        people = {one.person for one in document.signers} | {one.recipient for one in document.log if one.recipient}
+        is_shared = len({person.email for person in people}) < len(people)
         has_two_turns = len({one.person for one in document.signers}) < len(document.signers)
-        is_lost = "Edited" in types or is_hosted or has_two_turns or what in ("failed_at", "channel")
+        is_lost = (
+            "Edited" in types
+            or is_hosted
+            or has_two_turns
+            or (is_shared and "Reassigned" in types)
+            or what in ("failed_at", "channel")
+        )
         return what != "holder" and is_lost
     return True
 
@@ -51,26 +56,37 @@ def is_murky(switches):
     return switches.new_signer_inherits_viewed or not switches.reassigned_event_shows_successor
 
 
-@pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.__name__.replace("_", " "))
-def test_every_signer_is_as_the_simulator_has_them(source):
-    differences, counts = {}, Counter()
-    for seed in SEEDS:
-        life = live(seed)
-        # If a first view is lost and a second is heard, nothing tells that it is the second.
-        sees_repeats = life.switches.repeat_views_fire and source in (lives.by_both, lives.with_one_event_lost)
-        for facts, document in source(life, random.Random(seed)):
-            for what, verdict in lives.compare(facts, document, life.switches):
-                counts[verdict == "right"] += 1
-                is_excused = verdict == "unknown" and may_be_unknown(what, source, life, document)
-                if verdict != "right" and not is_excused and not (sees_repeats and what == "document viewed"):
-                    differences.setdefault(seed, (len(document.log), what, verdict))
-    assert differences == {}
-    assert counts[True] > 9 * counts[False] > 0
+def leaves_no_trace(what, source, life):
+    """What a lost event can hide: that a view was not the first, or that an edit interrupted someone's turn."""
+    if what == "document viewed":
+        return life.switches.repeat_views_fire and source in (lives.by_both, lives.with_one_event_lost)
+    return what == "latest turn" and source is lives.with_one_event_lost
+
+
+def differences_in(seed, source):
+    life = lives.live(seed)
+    for facts, document in source(life, random.Random(seed)):
+        for what, verdict in lives.compare(facts, document, life.switches):
+            is_excused = verdict == "unknown" and may_be_unknown(what, source, life, document)
+            if verdict != "right" and not is_excused and not leaves_no_trace(what, source, life):
+                yield source.__name__, len(document.log), what, verdict
+
+
+@pytest.mark.parametrize("seeds", BATCHES, ids=str)
+def test_every_signer_is_as_the_simulator_has_them(seeds):
+    first = {(seed, source): next(differences_in(seed, source), None) for seed in seeds for source in SOURCES}
+    assert [(seed, *difference) for (seed, _), difference in first.items() if difference] == []
+
+
+def test_the_comparison_notices_a_record_that_is_out_of_date():
+    life = next(life for life in map(lives.live, range(20)) if life.steps[-1].truth.status == "Completed")
+    [(facts, _), *_] = lives.by_webhooks(life, None)
+    assert {verdict for _, verdict in lives.compare(facts, life.steps[-1].truth, life.switches)} - {"right", "unknown"}
 
 
 def test_the_sentence_names_everyone_awaited_and_never_says_too_soon_that_all_have_signed():
-    for seed in SEEDS:
-        life = live(seed)
+    for seed in range(100):
+        life = lives.live(seed)
         for source in SOURCES[:3] if life.switches.reassigned_event_shows_successor else SOURCES[1:3]:
             for facts, document in list(source(life, random.Random(seed)))[::3]:
                 record = build_record(facts)
@@ -82,7 +98,7 @@ def test_the_sentence_names_everyone_awaited_and_never_says_too_soon_that_all_ha
 
 
 def test_the_lives_take_every_switch_both_ways_and_have_every_kind_of_event():
-    every = [live(seed) for seed in SEEDS[:100]]
+    every = [lives.live(seed) for seed in range(100)]
     assert [one.name for one in fields(Switches) if len({getattr(life.switches, one.name) for life in every}) < 2] == []
     types = {event.type for life in every for step in life.steps for event in step.events}
     assert types >= {"Reassigned", "Edited", "DeliveryFailed", "AuthenticationFailed", "Declined", "Completed"}

@@ -18,7 +18,7 @@ _EFFECTS: dict[str, Callable[[Signer], bool]] = {
     "AuthenticationFailed": lambda signer: signer.authentication_failed,
 }
 # `lastActivityDate` and the event's own time are stamped separately.
-CLOCK_SLACK = 2
+_CLOCK_SLACK = 2
 
 
 def actor_of(fact: Fact, before: Sequence[Signer] | None) -> Person | None:
@@ -93,4 +93,4 @@ def _who_could_act(fact: Fact, signers: Sequence[Signer]) -> list[Signer]:
 def _acted_then(signer: Signer, fact: Fact) -> bool | None:
     if signer.last_activity_at is None:
         return None
-    return abs(signer.last_activity_at - fact.at) <= CLOCK_SLACK
+    return abs(signer.last_activity_at - fact.at) <= _CLOCK_SLACK

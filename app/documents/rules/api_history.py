@@ -1,7 +1,6 @@
 """Merges the API's history into a timeline. An activity that a webhook also reported stays one entry."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from app.boldsign import statuses
 from app.boldsign.event_types import By, event_type
@@ -41,9 +40,13 @@ def with_history(state: DocumentState, entries: list[TimelineEntry]) -> list[Tim
             matched[position] = index
             taken.add(index)
     merged = in_order(entries + [line for position, line in enumerate(known) if position not in matched])
+    pairs = [(entries[index], known[position]) for position, index in matched.items()]
+    for entry, line in pairs:
+        if entry.type == _INFERRED and line.actor and line.others:
+            _correct_handover(entry, line.actor, line.others[0])
     _forget_stale_comparisons(merged, state)
-    for position, index in matched.items():
-        _complete(entries[index], known[position])
+    for entry, line in pairs:
+        _complete(entry, line)
     # History has no line for expiry.
     if state.status == statuses.EXPIRED and state.snapshot.expires_at and not by_type["Expired"]:
         merged.append(TimelineEntry("Expired", state.snapshot.expires_at, Source.API, None, state.snapshot))
@@ -59,7 +62,7 @@ def _forget_stale_comparisons(timeline: list[TimelineEntry], state: DocumentStat
         elif fact := facts.get(entry.event_ids[0]):
             if is_stale and entry.type == "Edited":
                 entry.changes, entry.others = edit_in(fact, None)
-            is_stale = False
+            is_stale = entry.lags
 
 
 def _entries_of(history: tuple[HistoryItem, ...], state: DocumentState) -> list[TimelineEntry]:
@@ -111,24 +114,19 @@ def _email(person: Person | None) -> str:
 
 def _complete(entry: TimelineEntry, line: TimelineEntry) -> None:
     """Fills in, from a history line, the people whom the webhook event did not identify."""
-    # The event's own people carry ids, so they are replaced only by different ones.
-    is_inferred = entry.type == _INFERRED
-    if is_inferred and line.actor and not _differ(entry.others, [line.actor]):
-        # The row that seemed to name the new signer names the old one.
-        entry.actor, entry.others, entry.lags = entry.others[0], (), True
-    if (
-        line.actor
-        and line.actor.email
-        and (not _email(entry.actor) or (is_inferred and _differ([entry.actor], [line.actor])))
-    ):
+    if _email(line.actor) and not _email(entry.actor):
         entry.actor = line.actor
-    if (
-        line.others
-        and entry.type != "Sent"
-        and (not entry.others or (is_inferred and _differ(entry.others, line.others)))
-    ):
-        entry.others = line.others
+    if entry.type != "Sent":
+        entry.others = entry.others or line.others
 
 
-def _differ(ours: Iterable[Person | None], theirs: Iterable[Person]) -> bool:
-    return {person and person.identity for person in ours} != {person.identity for person in theirs}
+def _correct_handover(entry: TimelineEntry, giver: Person, recipient: Person) -> None:
+    """Keeps the event's own version of a person where there is one, since that has an id and an order."""
+    rows = entry.snapshot.signers
+    marked = [row.person for row in reversed(rows) if row.reassigned]
+    entry.actor = next((one for one in (entry.actor, *marked) if one and one.identity == giver.identity), giver)
+    if [one.identity for one in entry.others] != [recipient.identity]:
+        entry.others = (recipient,)
+        entry.lags = entry.actor in marked and not any(
+            row.person.identity == recipient.identity and not row.reassigned for row in rows
+        )

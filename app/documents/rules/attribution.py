@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from app.boldsign.event_types import By, event_type
 from app.boldsign.facts import Person, Signer
 from app.documents.rules.changes import HANDOVERS
+from app.documents.rules.signer_rows import is_finished
 from app.documents.rules.slots import Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry
@@ -19,6 +20,8 @@ class Share:
     entries: list[TimelineEntry] = field(default_factory=list)
     # The latest edit or reassignment that gave them the slot.
     handover: TimelineEntry | None = None
+    # The time of their latest signature that an edit has since undone, if any.
+    withdrawn_at: int = 0
 
 
 def share_out(state: DocumentState, timeline: list[TimelineEntry], slots: list[Slot]) -> dict[Slot, Share]:
@@ -35,8 +38,11 @@ def share_out(state: DocumentState, timeline: list[TimelineEntry], slots: list[S
                 found = _whose_turn(found, shares)
             if len(found) == 1:
                 shares[found[0]].entries.append(entry)
-    for share in shares.values():
-        if sum(entry.type in FINISHING for entry in share.entries) > 1:
+    for slot, share in shares.items():
+        signatures = [entry for entry in share.entries if entry.type in FINISHING]
+        withdrawn = signatures[:-1] if is_finished(slot.row) else signatures
+        share.withdrawn_at = withdrawn[-1].at if withdrawn else 0
+        if len(signatures) > 1:
             # They were asked to sign again, or once held another slot too. History cannot tell which.
             share.entries = [entry for entry in share.entries if entry.event_ids or entry.type not in FINISHING]
     return shares

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from app.boldsign import statuses
 from app.boldsign.event_types import Tone
-from app.boldsign.facts import Person, Signer, SignerType
+from app.boldsign.facts import Person, Signer, SignerType, Source
 from app.documents.rules.attribution import FINISHING, Share, share_out
 from app.documents.rules.signer_rows import is_bounced, is_finished, is_viewed
 from app.documents.rules.slots import Sighting, Slot, slots_of
@@ -90,9 +90,6 @@ class _Reader:
         self._state = state
         self._turns = turns
         self._is_edited = any(entry.type == "Edited" for entry in timeline)
-        # A snapshot gives one channel for the whole document.
-        bounces = sum(one.bounced for row in state.snapshot.signers for one in row.members or [row])
-        self._only_bounce = state.snapshot.bounced_channel if bounces == 1 else ""
         certain = (slot.row.person.order for slot in slots if not (is_finished(slot.row) or slot.is_doubtful))
         self._certain_turn = min(certain, default=0)
 
@@ -104,7 +101,7 @@ class _Reader:
         own = [entry for entry in share.entries if entry.at >= since]
         finish = _last(own, FINISHING) if is_finished(row) else None
         sent_at = self._turns.reached_at(slot, finished_at=finish.at if finish else None)
-        if sent_at and any(entry.type == "Signed" and entry is not finish and entry.at > sent_at for entry in own):
+        if sent_at and sent_at < share.withdrawn_at:
             # They have since been asked to sign again, and no snapshot shows when.
             sent_at = None
         elif sent_at and handover:
@@ -113,7 +110,8 @@ class _Reader:
         views = [entry.at for entry in own if entry.type == "Viewed" and (entry.event_ids or is_viewed(row))]
         has_viewed = bool(views) or is_finished(row) or self._is_viewed_by_holder(before, tenure, since)
         stage = self._stage(slot, _last(own, _CHECKS), has_viewed=bool(has_viewed))
-        bounce = _bounce(own, tenure) if stage is SignerStage.BOUNCED else None
+        bounced = list(takewhile(lambda one: is_bounced(one.row), reversed(tenure)))
+        bounce = _bounce(own, bounced)
         failure = bounce if stage is SignerStage.BOUNCED else _last(own, _CHECKS)
         return SignerProgress(
             signer=row,
@@ -124,7 +122,7 @@ class _Reader:
             has_viewed=has_viewed,
             viewed_at=next((at for at in views if at >= (sent_at or 0)), views[0] if views else None),
             failed_at=failure.at if failure and stage in STUCK and failure.type not in _GOT_PAST else None,
-            bounced_channel=bounce.snapshot.bounced_channel if bounce else row.bounced_channel or self._only_bounce,
+            bounced_channel=bounce.snapshot.bounced_channel if bounce else _channel_in(bounced),
             finished_at=finish.at if finish else None,
             finished_by=_member_who_finished(row, finish),
             reassigned_by=handover.actor if handover and handover.type == "Reassigned" else None,
@@ -153,22 +151,26 @@ class _Reader:
             return stage
         if is_bounced(row):
             return SignerStage.BOUNCED
-        check = last_check.type if last_check else ""
-        # A later snapshot tells of a passed check even if its event was missed.
-        if (
-            last_check
-            and check in _CHECK_FAILED
-            and not (row.check_passed and slot.sightings[-1].fact.at > last_check.at)
-        ):
-            return SignerStage.CHECK_FAILED
-        # That event's own body may flag nobody, but the status stays Needs Attention until the sender acts.
-        flags = (one.row for one in reversed(slot.tenure()[1]) if one.fact.type != "AuthenticationFailed")
-        has_failed = check == "AuthenticationFailed" or (
-            check not in _GOT_PAST and next(flags, row).authentication_failed
-        )
-        if row.authentication_failed or (has_failed and self._state.status == statuses.NEEDS_ATTENTION):
+        if last_check and last_check.type in _CHECK_FAILED:
+            # A later snapshot tells of a passed check even if its event was missed.
+            if not (row.check_passed and slot.sightings[-1].fact.at > last_check.at):
+                return SignerStage.CHECK_FAILED
+        elif row.authentication_failed or self._is_locked_out(slot, last_check):
             return SignerStage.AUTHENTICATION_FAILED
         return SignerStage.OPENED if has_viewed else SignerStage.AWAITED
+
+    def _is_locked_out(self, slot: Slot, last_check: TimelineEntry | None) -> bool:
+        """AuthenticationFailed may flag nobody, but the status stays Needs Attention until the sender acts."""
+        if self._state.status != statuses.NEEDS_ATTENTION:
+            return False
+        others = [one for one in slot.tenure()[1] if one.fact.type != "AuthenticationFailed"]
+        if others and others[-1].fact.at > (last_check.at if last_check else 0):
+            _, fact, row = others[-1]
+            if any(one.authentication_failed for one in fact.snapshot.signers):
+                return row.authentication_failed
+        if last_check is None or last_check.type != "AuthenticationFailed":
+            return False
+        return is_viewed(slot.row) <= is_viewed(slot.row_at(last_check.at))
 
     def _stage_without_holder(self, slot: Slot) -> SignerStage | None:
         """The stage of an unfinished slot whoever holds it, or None if it is their turn."""
@@ -203,10 +205,20 @@ def _last(entries: list[TimelineEntry], types: Collection[str]) -> TimelineEntry
     return next((entry for entry in reversed(entries) if entry.type in types), None)
 
 
-def _bounce(own: list[TimelineEntry], tenure: list[Sighting]) -> TimelineEntry | None:
+def _bounce(own: list[TimelineEntry], bounced: list[Sighting]) -> TimelineEntry | None:
     """The bounce that left the holder unreachable, unless its event was missed."""
-    since = {sighting.fact.id for sighting in takewhile(lambda one: is_bounced(one.row), reversed(tenure))}
-    return _last([entry for entry in own if not since.isdisjoint(entry.event_ids)], {"DeliveryFailed"})
+    event_ids = {sighting.fact.id for sighting in bounced}
+    return _last([entry for entry in own if not event_ids.isdisjoint(entry.event_ids)], {"DeliveryFailed"})
+
+
+def _channel_in(bounced: list[Sighting]) -> str:
+    """The API gives each signer's channel. An event gives one for the document, which tells only of a lone bounce."""
+    if stated := [one.row.bounced_channel for one in bounced if one.row.bounced_channel]:
+        return stated[0]
+    if not bounced or (first := bounced[-1].fact).source is Source.API:
+        return ""
+    bounces = sum(one.bounced for row in first.snapshot.signers for one in row.members or [row])
+    return first.snapshot.bounced_channel if bounces == 1 else ""
 
 
 def _member_who_finished(row: Signer, finish: TimelineEntry | None) -> Person | None:

@@ -44,11 +44,12 @@ class Slot:
     def row_at(self, time: int) -> Signer:
         return next((one for one in reversed(self.sightings) if one.fact.at <= time), self.sightings[0]).row
 
-    def take_over(self, earlier: "Slot") -> None:
-        """Makes this row the continuation of one whose person has left."""
-        start = self.first_seen
+    def take_over(self, earlier: "Slot", *, left_at: int) -> None:
+        """Makes this row the continuation of one whose person had left by the snapshot of that number."""
+        start = max(self.first_seen, left_at)
         self.held_from = max(self.held_from, start)
-        self.sightings[:0] = [one for one in earlier.sightings if one.number < start]
+        own = [one for one in self.sightings if one.number >= start]
+        self.sightings = [one for one in earlier.sightings if one.number < start] + own
         self.left_behind += earlier.left_behind + [one for one in earlier.sightings if one.number >= start]
 
     def tenure(self) -> tuple[Sighting | None, list[Sighting]]:
@@ -92,7 +93,7 @@ def _one_for_each_row(state: DocumentState) -> list[Slot]:
 
 def _starts_afresh(old: Signer, new: Sighting) -> bool:
     is_reset = is_finished(old) > is_finished(new.row) or is_viewed(old) > is_viewed(new.row)
-    return is_reset or has_new_holder(old, new.row, is_reassigned=new.fact.type == "Reassigned")
+    return is_reset or has_new_holder(old, new.row, is_reassigned=new.row.reassigned and new.fact.type == "Reassigned")
 
 
 def _has_one_row(person: Person, fact: Fact) -> bool:
@@ -106,6 +107,7 @@ class _Handovers:
         self._state = state
         rows, entries = state.snapshot.signers, [entry for entry in timeline if entry.type == "Reassigned"]
         self._finished_order = max((row.person.order for row in rows if is_finished(row)), default=0)
+        self._is_edited = any(entry.type == "Edited" for entry in timeline)
         self._marked = {row.person.identity for row in rows if row.reassigned}
         self._givers = {event_id: entry.actor for entry in entries for event_id in entry.event_ids}
         self._by_address: dict[str, list[tuple[Person, TimelineEntry]]] = defaultdict(list)
@@ -116,23 +118,25 @@ class _Handovers:
     def settle(self, slot: Slot, peers: list[Slot]) -> None:
         """If the row's person has left, puts their successor in the slot's place among `peers`, of the same order."""
         given_up = self._seen_giving_up(slot)
-        if given_up and given_up.row.person.identity != slot.row.person.identity:
-            slot.held_from = max(slot.held_from, given_up.number + 1)
-            given_up = None
+        later = slot.sightings[given_up.number - slot.first_seen :] if given_up else []
+        if given_up and len({one.row.person.identity for one in later}) > 1:
+            slot.held_from, given_up = max(slot.held_from, given_up.number + 1), None
         before, tenure = slot.tenure()
         if is_finished(slot.row) or not (marked := [one for one in tenure if one.row.reassigned]):
             return
-        added = [peer for peer in peers if peer is not slot and peer.first_seen >= (given_up or marked[0]).number]
         involved = self._involving(slot.row.person, after=before.fact.at if before else 0)
+        named = {one.identity for person, entry in involved if person is entry.actor for one in entry.others}
+        left_at = (given_up or marked[0]).number
+        added = [p for p in peers if p is not slot and (p.first_seen >= left_at or p.row.person.identity in named)]
         if not (given_up or (self._has_left(involved) if involved else self._infer(slot, marked, added))):
             return
         if not added:
-            slot.is_vacant = True
+            # Unless it has come back to them in the same row.
+            slot.is_vacant = not involved or involved[-1][0] is involved[-1][1].actor
             return
-        named = {one.identity for person, entry in involved if person is entry.actor for one in entry.others}
         following = peers[peers.index(slot) :]
         successor = max(added, key=lambda peer: (peer.row.person.identity in named, peer in following))
-        successor.take_over(slot)
+        successor.take_over(slot, left_at=left_at)
         peers.remove(successor)
         peers[peers.index(slot)] = successor
 
@@ -151,7 +155,9 @@ class _Handovers:
     def _involving(self, person: Person, *, after: int) -> list[tuple[Person, TimelineEntry]]:
         """The reassignments that name this person. Names tell apart those who share an address."""
         found = [(named, entry) for named, entry in self._by_address.get(person.address, ()) if entry.at > after]
-        return [(named, entry) for named, entry in found if named.name == person.name] or found
+        return [(named, entry) for named, entry in found if named.name == person.name] or (
+            [] if self._is_edited else found
+        )
 
     def _has_left(self, involved: list[tuple[Person, TimelineEntry]]) -> bool:
         as_giver = [person is entry.actor for person, entry in involved]

@@ -6,7 +6,6 @@ from math import inf
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Signer, Source
-from app.documents.rules.actors import CLOCK_SLACK
 from app.documents.rules.attribution import Share
 from app.documents.rules.changes import HANDOVERS
 from app.documents.rules.signer_rows import is_finished
@@ -66,7 +65,7 @@ class Turns:
         before = self._state.complete[number - 1]
         if not (is_start and number and len(latest_first) == 1) or before.snapshot.status in statuses.UNSENT:
             return False
-        return is_complete or (is_own_event and not _has_activity_between(before, fact))
+        return is_complete or (is_own_event and not _shows_missed_event(before, fact))
 
     def _may_begin(self, entry: TimelineEntry, slot: Slot, first: Sighting) -> bool:
         if entry.type == "Signed":
@@ -116,7 +115,8 @@ def _may_hide_a_turn(gap: list[TimelineEntry]) -> bool:
     return len(gap) > 1 and any(not entry.event_ids for entry in gap) and any(entry.type == "Edited" for entry in gap)
 
 
-def _has_activity_between(before: Fact, after: Fact) -> bool:
-    """Whether a signer did something between two snapshots, which shows that an event was missed."""
-    times = (row.last_activity_at or 0 for row in after.snapshot.signers)
-    return any(before.at + CLOCK_SLACK < at < after.at - CLOCK_SLACK for at in times)
+def _shows_missed_event(before: Fact, after: Fact) -> bool:
+    """Whether someone signed or reassigned between two snapshots, other than by the second one's own event."""
+    old, new = before.snapshot.signers, after.snapshot.signers
+    reassignments = sum(row.reassigned for row in new) - sum(row.reassigned for row in old)
+    return sum(map(is_finished, new)) > sum(map(is_finished, old)) or reassignments > (after.type == "Reassigned")
