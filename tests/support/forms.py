@@ -32,7 +32,12 @@ class Result(NamedTuple):
 
 
 def forms_on(visitor, page):
-    return [_read(page, node) for node in LexborHTMLParser(visitor.get(page).text).css("form[method=post]")]
+    """A button with an action of its own counts as a form."""
+    found = []
+    for node in LexborHTMLParser(visitor.get(page).text).css("form[method=post]"):
+        form = _read(page, node)
+        found += [form, *(form._replace(action=button.attrs["formaction"]) for button in node.css("[formaction]"))]
+    return found
 
 
 def form_on(visitor, page, action):
