@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import sqlalchemy as sa
 
-from app.config import database_url_from
+from app.database_url import database_url_from
 from tests.support.bodies import SECRET
 from tests.support.server import BIN, clean_environment
 from tests.support.site import PASSWORD, database_at

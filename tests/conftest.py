@@ -1,6 +1,6 @@
 import os
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 import time_machine
@@ -14,6 +14,7 @@ from tests.support import programs
 from tests.support.bodies import SECRET
 from tests.support.boldsign import SimulatedBoldSign
 from tests.support.listeners import Listener
+from tests.support.pgbouncer import pgbouncer
 from tests.support.postgresql import Cluster
 from tests.support.server import Server
 from tests.support.site import Site
@@ -82,7 +83,8 @@ def environment(request, database, tmp_path):
         return
     cluster = request.getfixturevalue("cluster")
     url = cluster.create_database()
-    yield common | {"SIGNWATCH_DATABASE_URL": url, "SIGNWATCH_SECRET_KEY": "k" * 32}
+    with pgbouncer(url) if database == "pgbouncer" else nullcontext(url) as reached_at:
+        yield common | {"SIGNWATCH_DATABASE_URL": reached_at, "SIGNWATCH_SECRET_KEY": "k" * 32}
     cluster.drop_database(url)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Gets Chromium, PostgreSQL and nginx where they are missing, then runs every check. Arguments go to pytest.
+# Gets Chromium, PostgreSQL, PgBouncer and nginx where they are missing, then runs every check. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="$PWD/.venv/bin:$PATH"
@@ -17,12 +17,13 @@ apt_install() {
 }
 
 have postgresql || apt_install postgresql || true
+have pgbouncer || apt_install pgbouncer || true
 have nginx || apt_install nginx-light || true
 have chromium || apt_install chromium || true
 have chromium || playwright install chromium
 
-if ! have postgresql && [ -n "${CI:-}" ]; then
-  echo "PostgreSQL could not be found or installed, and CI must test on it." >&2
+if [ -n "${CI:-}" ] && ! { have postgresql && have pgbouncer; }; then
+  echo "PostgreSQL or PgBouncer could not be found or installed, and CI must test on both." >&2
   exit 1
 fi
 
@@ -32,5 +33,6 @@ mypy
 lint-imports --no-logo
 status=0
 pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -q "$@" || status=$?
+have pgbouncer || echo "PgBouncer could not be found or installed, so its tests were skipped."
 have postgresql || echo "PostgreSQL could not be found or installed, so the tests ran on SQLite alone."
 exit $status

@@ -14,14 +14,14 @@ def installation(access: AccessMode = AccessMode.WRITE, *, warns: bool = True) -
     """Opens the configured installation, and yields its database location for use in messages."""
     from flask import Flask
 
-    from app.config import ignored_settings, load_settings
+    from app.config import doubtful_settings, load_settings
     from app.core.context import background_context, disconnect, location, reading_any_format, set_actor
     from app.operations import key_check
     from app.operations.bootstrap import install
 
     app, settings = Flask("signwatch"), load_settings()
     # Warns before opening, because a misspelt setting may be why the installation is not found.
-    for warning in ignored_settings():
+    for warning in doubtful_settings():
         say(f"Warning: {warning}")
     install(app, settings, access, say)
     with background_context(app):

@@ -3,7 +3,6 @@ import click
 from app.cli.context import installation
 from app.core.rules.access import AccessMode
 from app.core.rules.wording import listed
-from app.errors import StorageError
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -14,16 +13,12 @@ def doctor() -> None:
     from app.operations.doctor import Level, run_checks
 
     problems: dict[str, None] = {}
-    try:
-        with installation(AccessMode.READ, warns=False):
-            for name, (level, finding, remedy) in run_checks():
-                click.echo(f"{click.style(f'{level:8}', fg=_COLOURS[level])} {name:11} {finding}")
-                if remedy:
-                    click.echo(f"{'':21}{remedy}")
-                if level is Level.PROBLEM:
-                    problems[name] = None
-    except StorageError as error:
-        advice = "Check SIGNWATCH_DATABASE_URL or SIGNWATCH_DATA_DIR, and that the database is running and has space."
-        raise click.ClickException(f"{str(error).rstrip('.')}. {advice}") from None
+    with installation(AccessMode.READ, warns=False):
+        for name, (level, finding, remedy) in run_checks():
+            click.echo(f"{click.style(f'{level:8}', fg=_COLOURS[level])} {name:11} {finding}")
+            if remedy:
+                click.echo(f"{'':21}{remedy}")
+            if level is Level.PROBLEM:
+                problems[name] = None
     if problems:
         raise click.ClickException(f"To mend: {listed(list(problems), most=len(problems))}.")

@@ -1,11 +1,15 @@
 """The `signwatch` command. Subcommands import lazily, so `--help` is quick and `serve` can apply gevent's patches."""
 
+import re
 import sys
 
 import click
 
 from app.cli import backups, demo, destinations, doctor, erase, export, rebuild, reconcile, serve, users, webhooks
 from app.errors import SignwatchError, UnchangedError
+
+# Click quotes what it cannot place, which may be a URL's login, or the rest of a password that has a space in it.
+_PRIVATE = re.compile(r"(?<=://)\S*(?=@)|(?<=extra argument \().*(?=\))|(?<=extra arguments \().*(?=\))")
 
 
 @click.group(
@@ -42,7 +46,7 @@ def main() -> None:
         sys.exit(error.exit_code)
     except click.ClickException as error:
         # Prints one line, where Click's default error output takes several.
-        click.echo(f"Error: {' '.join(error.format_message().split())}", err=True)
+        click.echo(f"Error: {_PRIVATE.sub('…', ' '.join(error.format_message().split()))}", err=True)
         sys.exit(error.exit_code)
     except UnchangedError as error:
         click.echo(error, err=True)

@@ -16,6 +16,7 @@ from app.core import clock
 from app.core.context import settings
 from app.core.store import copies
 from app.errors import StorageError
+from app.ownership import give_to_folder_owner
 
 PRE_UPGRADE_KEPT = timedelta(days=14)
 _DRAFT = ".signwatch-draft-"
@@ -33,6 +34,7 @@ def replacing_atomically(path: Path) -> Iterator[Path]:
         tempfile.NamedTemporaryFile(dir=_database().parent, prefix=f"{_database().name}-draft-", buffering=0) as marker,
         tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder,
     ):
+        give_to_folder_owner(Path(marker.name))
         fcntl.flock(marker, fcntl.LOCK_EX)
         marker.write(bytes(Path(folder).resolve()))
         draft = Path(folder, "backup")
@@ -47,6 +49,7 @@ def keep_before_upgrade(revision: str) -> Path:
     try:
         with replacing_atomically(path) as draft, copies.snapshot(_database()) as source:
             copies.write_backup(source, draft)
+        give_to_folder_owner(path)
     except (OSError, StorageError) as error:
         raise StorageError(
             f"The database was not upgraded, because no copy of it could be kept in {path.parent}. "

@@ -30,7 +30,8 @@ def settings() -> Settings:
 def location() -> str:
     """Where the data is stored, worded for messages and without credentials."""
     if (path := settings().sqlite_file) is None:
-        return f"the PostgreSQL database “{sa.make_url(settings().database_url).database}”"
+        name = sa.make_url(settings().database_url).database
+        return f"the PostgreSQL database “{name}”" if name else "the user's default PostgreSQL database"
     return str(path.parent if path == settings().default_sqlite_file else path)
 
 

@@ -5,8 +5,9 @@ from datetime import datetime
 from sqlalchemy.orm import Session
 
 from app.core import audit
+from app.core.context import settings
 from app.core.rules.audit import Action
-from app.core.store import copies, counters
+from app.core.store import copies, counters, places
 from app.core.store.base import from_microseconds
 from app.core.store.counters import Key
 from app.core.store.leases import delete_leases
@@ -18,7 +19,9 @@ REMEDY = "Once the original has stopped, run `signwatch resume` or use the banne
 
 
 def pause_if_restored(session: Session, *, now: datetime) -> None:
-    if copies.claim_if_copy(session):
+    is_restored, is_elsewhere = copies.claim_if_copy(session), places.note_arrival(session)
+    is_declared = settings().signwatch_start_paused and not counters.read(session, Key.RESTORE_PAUSED)
+    if is_restored or is_elsewhere or is_declared:
         # Leases in a backup belong to the original's processes.
         delete_leases(session)
         counters.write(session, Key.RESTORE_PAUSED, 1)
@@ -31,8 +34,8 @@ def is_paused() -> bool:
 
 
 def is_or_will_be_paused() -> bool:
-    """Also true for a restored copy that is not paused yet, because nothing has opened it for writing."""
-    return is_paused() or copies.is_unclaimed_copy(reader())
+    """Also true for a restored backup that is not paused yet, because nothing has opened it for writing."""
+    return is_paused() or settings().signwatch_start_paused or copies.is_unclaimed_copy(reader())
 
 
 def last_restore_at(session: Session) -> datetime:
@@ -41,6 +44,8 @@ def last_restore_at(session: Session) -> datetime:
 
 
 def resume() -> None:
+    if settings().signwatch_start_paused:
+        raise InputError("SIGNWATCH_START_PAUSED would pause this copy again. Remove it and restart, then resume.")
     with write_transaction() as session:
         if not counters.read(session, Key.RESTORE_PAUSED):
             raise InputError("Nothing is paused: this is not a restored copy, or it has been resumed.")

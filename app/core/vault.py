@@ -13,6 +13,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from app.boldsign.signature import Secret
 from app.config import MIN_KEY_LENGTH
 from app.errors import InputError
+from app.ownership import create_private_folder, give_to_folder_owner
 
 KEY_FILE = "secret.key"
 
@@ -40,7 +41,7 @@ class Vault:
 
 
 def create_key(path: Path) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    create_private_folder(path.parent)
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
         draft.write(secrets.token_hex(32))
         draft.flush()
@@ -48,6 +49,7 @@ def create_key(path: Path) -> None:
         # A hard link is atomic and never overwrites, so the first of several racing processes wins.
         with suppress(FileExistsError):
             path.hardlink_to(draft.name)
+            give_to_folder_owner(path)
 
 
 def read_key(path: Path) -> str:

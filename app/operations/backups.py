@@ -7,16 +7,17 @@ from pathlib import Path
 
 from flask import Flask
 
-from app.config import Settings, database_url_from, unquoted
+from app.config import Settings, unquoted
 from app.core import audit, backup_files
 from app.core.context import background_context, disconnect, location, settings, this_app
 from app.core.rules.access import AccessMode
 from app.core.rules.audit import Action
 from app.core.rules.progress import ProgressCallback
 from app.core.rules.wording import listed
-from app.core.store import copies
+from app.core.store import copies, failures
 from app.core.store.schema import older_format
 from app.core.store.transactions import reader, sqlite_write_lock, write_transaction
+from app.database_url import database_url_from
 from app.errors import InputError, StorageError
 from app.events.store.events import last_delivery_id
 from app.operations.bootstrap import Warn, install, prepare_database
@@ -76,11 +77,13 @@ def damage() -> str:
 
 def copy_to(url: str, report: ProgressCallback) -> dict[str, int]:
     """Copies the SQLite database into the empty PostgreSQL database at `url`. Returns each table's row count."""
+    import psycopg
+
     database, target = _sqlite_file("This installation is on PostgreSQL already."), Flask("signwatch")
     try:
         url = database_url_from(unquoted(url))
-    except ValueError:
-        url = ""
+    except ValueError as error:
+        raise InputError(f"The URL {error}.") from None
     if not url.startswith("postgresql"):
         raise InputError("Give the new database as postgresql://user:password@host/database.")
     install(
@@ -96,6 +99,8 @@ def copy_to(url: str, report: ProgressCallback) -> dict[str, int]:
                 with background_context(original):
                     if last_delivery_id(reader()) != last_delivery:
                         raise InputError("Events arrived during the copy, so it was undone. Stop the server first.")
+        except psycopg.Error as error:
+            raise StorageError(failures.explain(error)) from error
         finally:
             disconnect()
     return totals

@@ -12,7 +12,7 @@ from app.core import backup_files, restore_pause
 from app.core.context import background_context, disconnect, location, settings, vault
 from app.core.rules.access import AccessMode
 from app.core.rules.wording import duration
-from app.core.store import schema
+from app.core.store import prerequisites, schema
 from app.core.store.engines import init_database
 from app.core.store.transactions import reader, write_transaction
 from app.core.vault import KEY_FILE, Vault, create_key, read_key
@@ -28,24 +28,34 @@ _TIMEOUT = 120
 def install(app: Flask, config: Settings, access: AccessMode, warn: Warn) -> None:
     """Attaches the settings, key and database to `app`. Safe when several processes start at the same time."""
     app.extensions["settings"] = config
-    with app.app_context():
-        try:
-            is_missing = bool(config.sqlite_file and not config.sqlite_file.exists())
-            if is_missing and access < AccessMode.CREATE:
-                raise _no_installation()
-            app.extensions["vault"] = Vault(_key(config, access, warn, is_new=is_missing))
-            init_database(app, config.database_url)
-        except OSError as error:
-            raise InputError(f"Cannot use {error.filename}: {error.strerror}. Check SIGNWATCH_DATA_DIR.") from error
-    with background_context(app):
-        try:
-            app.secret_key = vault().derive("cookies")
-            if access < AccessMode.CREATE:
-                _check_exists()
-            if access > AccessMode.READ:
-                prepare_database(warn)
-        finally:
-            disconnect()
+    try:
+        with background_context(app):
+            _attach(app, config, access, warn)
+            try:
+                app.secret_key = vault().derive("cookies")
+                if not config.sqlite_file:
+                    prerequisites.check_postgresql(reader().connection())
+                if access < AccessMode.CREATE:
+                    _check_exists()
+                if access > AccessMode.READ:
+                    prepare_database(warn)
+            finally:
+                disconnect()
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {error.filename}: {error.strerror}. Check SIGNWATCH_DATA_DIR, and run this as the server's "
+            "user, who must own that folder and its files."
+        ) from error
+
+
+def _attach(app: Flask, config: Settings, access: AccessMode, warn: Warn) -> None:
+    if config.sqlite_file:
+        prerequisites.check_sqlite()
+    is_missing = bool(config.sqlite_file and not config.sqlite_file.exists())
+    if is_missing and access < AccessMode.CREATE:
+        raise _no_installation()
+    app.extensions["vault"] = Vault(_key(config, access, warn, is_new=is_missing))
+    init_database(app, config.database_url)
 
 
 def prepare_database(warn: Warn, *, keep_copy: bool = True) -> None:

@@ -26,6 +26,8 @@ def gunicorn_settings() -> dict[str, Any]:
         "workers": 2,
         "worker_connections": 2000,
         "keepalive": 5,
+        # A sign-on proxy's cookies come as one header, often over the default of 8 kB.
+        "limit_request_field_size": 32 * 1024,
         # Long enough for every delivery in flight to get its answer.
         "graceful_timeout": 12,
         # SIGNWATCH_TRUSTED_PROXIES alone decides whose forwarded headers are believed.

@@ -37,7 +37,8 @@ def test_nginx_shows_outsiders_the_receiver_alone_and_passes_over_a_dead_host(se
         for path in ("/login", "/metrics", "/api/v1/openapi.json", "/webhooks/%2e%2e/login", "/webhooks/..%2flogin"):
             assert outsider.get(url + path).status_code == 403
         with client(certificate) as insider:
-            assert insider.get(f"{url}/login").status_code == 200
+            for size in (1, 12_000, 30_000):
+                assert insider.get(f"{url}/login", headers={"Cookie": f"sign_on={'c' * size}"}).status_code == 200
     assert [one["address"] for one in server.items("rejections")] == ["127.0.0.2"]
 
 

@@ -5,8 +5,10 @@ from app.core.store.transactions import Lane, write_transaction
 from app.errors import StorageError
 from app.receiving import intake
 from tests.support.bodies import event
+from tests.support.marks import on
 
 
+@on("sqlite", "postgresql", "pgbouncer")
 def test_a_second_process_cannot_commit_an_event_ahead_of_an_open_transaction(open_site, monkeypatch):
     """Otherwise a higher id could appear first, and the feed would move past the lower one."""
     first, second = open_site(), open_site()
@@ -19,6 +21,7 @@ def test_a_second_process_cannot_commit_an_event_ahead_of_an_open_transaction(op
     assert second.post(event()) == 200
 
 
+@on("sqlite", "postgresql", "pgbouncer")
 def test_a_writer_gives_up_at_its_deadline(open_site):
     def write():
         with write_transaction(timeout=0.1):

@@ -93,14 +93,14 @@ def test_a_locked_database_gets_503_while_it_is_locked_and_loses_nothing(drill, 
     recovers(drill)
 
 
-@on("postgresql")
+@on("postgresql", "pgbouncer")
 def test_a_page_gives_up_on_a_locked_table_instead_of_waiting(site):
     bearer = site.bearer()
     with ThreadPoolExecutor(1) as pool, locked(site):
         assert pool.submit(site.client.get, "/api/v1/events", headers=bearer).result(PATIENCE).status_code == 503
 
 
-@on("postgresql")
+@on("postgresql", "pgbouncer")
 def test_postgresql_can_be_stopped_and_started(drill, serve, cluster):
     drill.start(serve())
     with cluster.stopped():

@@ -60,6 +60,7 @@ def succeeds(done):
     return done.stderr
 
 
+@on("sqlite", "postgresql", "pgbouncer")
 def test_a_backup_taken_under_load_restores_whole(server, copy, open_site):
     with Traffic() as traffic:
         traffic.start(server.url)
@@ -240,7 +241,8 @@ def test_copy_to_moves_everything_to_postgresql_which_carries_on(open_site, bold
 
     assert "tables agree" in succeeds(run_command(environment, "copy-to", url.replace("postgresql:", "postgres:")))
     moved = open_site(SIGNWATCH_DATABASE_URL=url)
-    counts = {name: len(rows) for name, rows in every_table(moved).items()}
+    # Each database adds counters about where it is.
+    counts = {name: len(rows) for name, rows in every_table(moved).items() if name != "counters"}
     assert counts.items() <= {name: len(rows) for name, rows in every_table(site).items()}.items()
     assert (moved.items("documents"), moved.items("events")) == (documents, events)
     assert moved.items("documents", q=documents[0]["title"]) == site.items("documents", q=documents[0]["title"])

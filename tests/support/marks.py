@@ -1,6 +1,6 @@
 import pytest
 
 
-def on(database):
-    """For a test that the choice of database cannot affect, or that is about one of them."""
-    return pytest.mark.parametrize("database", [database])
+def on(*databases):
+    """For a test that the choice of database cannot affect, or that is about one of them or about `pgbouncer`."""
+    return pytest.mark.parametrize("database", databases)

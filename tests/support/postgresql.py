@@ -16,9 +16,10 @@ from tests.support.waiting import PATIENCE, free_port
 
 
 class Cluster:
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable=False, copy_of=None, is_standby=False):
+        self._original, self._is_standby = copy_of, is_standby
         self.port = free_port()
-        self._password = secrets.token_hex(8)
+        self._password = copy_of._password if copy_of else secrets.token_hex(8)
         self._durable = durable
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
@@ -28,8 +29,12 @@ class Cluster:
         (self._folder / "password").write_text(self._password)
         if self._user:
             shutil.chown(self._folder, self._user)
-        options = "-D data -U signwatch --pwfile=password --auth=password -E UTF8 --no-locale --no-sync"
-        self._run("initdb", *options.split())
+        if self._original:
+            options = "-D data --checkpoint=fast --no-sync" + " --write-recovery-conf" * self._is_standby
+            self._run("pg_basebackup", *options.split(), f"--dbname={self._original.url('postgres')}")
+        else:
+            options = "-D data -U signwatch --pwfile=password --auth=password -E UTF8 --no-locale --no-sync"
+            self._run("initdb", *options.split())
         self.start()
         return self
 
@@ -43,6 +48,9 @@ class Cluster:
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-D", "data", "-t", str(PATIENCE), "-m", mode)
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "-D", "data", "-w", "-t", str(PATIENCE))
 
     @contextmanager
     def stopped(self, mode="fast"):
@@ -72,9 +80,9 @@ class Cluster:
     def url(self, database):
         return f"postgresql://signwatch:{self._password}@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self):
+    def create_database(self, options=""):
         name = f"signwatch_{secrets.token_hex(4)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def drop_database(self, url):

@@ -25,5 +25,10 @@ def nginx():
     return shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 
 
+def pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+
 if __name__ == "__main__":
-    sys.exit(not {"postgresql": postgresql, "chromium": chromium, "nginx": nginx}[sys.argv[1]]())
+    finders = {"postgresql": postgresql, "pgbouncer": pgbouncer, "chromium": chromium, "nginx": nginx}
+    sys.exit(not finders[sys.argv[1]]())

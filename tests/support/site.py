@@ -8,9 +8,10 @@ from functools import cached_property
 import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
-from app.config import Settings, database_url_from
+from app.config import Settings
 from app.core.context import disconnect
 from app.core.rules.roles import Role
+from app.database_url import database_url_from
 from app.documents import projector
 from app.factory import create_app
 from app.jobs import JOBS
@@ -72,7 +73,7 @@ def database_at(url):
 
 class Site:
     def __init__(self, environment):
-        self.settings = Settings(_env_file=None, **{name.lower(): value for name, value in environment.items()})
+        self.settings = Settings(**{name.lower(): value for name, value in environment.items()})
         self.app = create_app(self.settings)
         self.client = self.app.test_client()
         self._tokens = {}

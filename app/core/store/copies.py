@@ -142,7 +142,7 @@ def copy_into_postgresql(source: sqlite3.Connection, session: Session, report: P
     totals = {name: count_rows(source, name) for name in tables}
     driver: Any = session.connection().connection.driver_connection
     cursor, done = driver.cursor(), 0
-    cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = 0; TRUNCATE {', '.join(tables)}")
+    session.execute(sa.text(f"SET LOCAL idle_in_transaction_session_timeout = 0; TRUNCATE {', '.join(tables)}"))
     for name, columns in tables.items():
         listed = ", ".join(f'"{column}"' for column in columns)
         rows = source.execute(f"SELECT {listed} FROM {name}")

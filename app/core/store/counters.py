@@ -42,6 +42,7 @@ class Key(StrEnum):
     CLOCK_BEFORE_STEP = "clock.doubt.before"
     CLOCK_AFTER_STEP = "clock.doubt.after"
     IS_BACKUP = "copies.is_backup"
+    DATABASE_SEEN = "copies.seen."
     RESTORE_PAUSED = "restore.paused"
     RESTORED_AT = "restore.at"
     WRITE_PROBE = "liveness.probe"

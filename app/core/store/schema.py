@@ -10,6 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from app import paths
+from app.core.store import prerequisites
 from app.core.store.base import Base
 from app.core.store.transactions import Lane, lock_lane, reader, write_transaction
 from app.errors import StorageError
@@ -63,6 +64,11 @@ def upgrade(before: Callable[[str], None]) -> None:
         lock_lane(session, Lane.DELIVERIES)
         if current:
             before(current)
+        elif connection.dialect.name == "postgresql":
+            prerequisites.check_names_are_free(connection, list(metadata().tables))
+            # Made first, or Alembic could find another installation's version in the extension's schema.
+            command.ensure_version(alembic_config(connection))
+            prerequisites.provide_trigrams(connection)
         command.upgrade(alembic_config(connection), "head")
 
 

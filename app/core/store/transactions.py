@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from flask import current_app, g
 from sqlalchemy.orm import Session
 
+from app.core.store import failures
 from app.core.store.base import db, dialect_of
 from app.core.store.engines import WRITER, sqlite_files
 from app.errors import StorageError
@@ -133,8 +134,7 @@ def storage_errors() -> Iterator[None]:
         is_denied = getattr(error.orig, "sqlstate", "") == _INSUFFICIENT_PRIVILEGE
         if isinstance(error, (sa.exc.IntegrityError, sa.exc.DataError, sa.exc.ProgrammingError)) and not is_denied:
             raise
-        reason = str(error.orig).strip().partition("\n")[0]
-        raise StorageError(f"The database cannot be used: {reason}") from error
+        raise StorageError(failures.explain(error.orig)) from error
 
 
 @contextmanager
@@ -164,7 +164,7 @@ def _file_lock(path: str, deadline: float) -> Iterator[None]:
         # If the whole folder is gone, `check` raises a clearer error.
         if files := sqlite_files():
             files.check()
-        raise StorageError(f"The database cannot be used: {error}") from error
+        raise StorageError(failures.explain(error)) from error
     try:
         # Polled, because a blocking flock would stop every greenlet in the worker.
         _wait_until(try_lock, deadline)
