@@ -50,6 +50,17 @@ def test_nothing_is_left_in_a_session_for_the_poolers_next_client(open_site, env
         assert [site.sql(left) for _ in range(3)] == [[], [], []]
 
 
+@on("pgbouncer")
+def test_the_empty_search_path_that_pg_dump_leaves_in_sessions_does_no_harm(site, open_site):
+    site.deliver(event())
+    for _ in range(6):
+        site.sql("SET search_path = ''")
+    assert site.sql("SELECT current_schema()") == [(None,)]
+    for each in (site, open_site()):
+        each.deliver(event())
+    assert len(site.items("events")) == 3
+
+
 @on("postgresql")
 def test_without_a_pooler_the_writer_still_prepares_its_statements(site):
     for _ in range(10):

@@ -28,7 +28,9 @@ _POSTGRESQL = {
     },
 }
 # A page behind a locked table would otherwise wait for as long as the lock is held.
-_LIMIT_LOCK_WAIT = "SELECT set_config('lock_timeout', '3s', %(is_local)s)"
+_READ_LOCK_TIMEOUT = "3s"
+# Another client of a pooler can leave its own search path in a session. pg_dump leaves an empty one.
+RESET_SEARCH_PATH = "set_config('search_path', NULL, true)"
 # SQLite's busy timeout blocks a whole gevent worker, so it is short and `write_transaction` retries instead.
 _SQLITE = {"connect_args": {"timeout": 0.25, "check_same_thread": False}}
 
@@ -111,17 +113,19 @@ def _prepare_postgresql_writer(connection: Any, _: object) -> None:
 
 def _prepare_postgresql_reader(connection: Any, _: object) -> None:
     if _has_own_session(connection):
-        connection.execute(_LIMIT_LOCK_WAIT, {"is_local": False})
+        connection.execute(f"SET lock_timeout = '{_READ_LOCK_TIMEOUT}'")
     else:
         _pooled_readers.add(connection)
 
 
 def _read_through_pooler(cursor: Any, statement: str, parameters: Any, _: object) -> bool:
-    """Limits the wait for this query alone, since a session's setting would pass to the pooler's other clients."""
+    """Makes its settings for this query alone, since a session's would pass to the pooler's other clients."""
     if cursor.connection not in _pooled_readers:
         return False
     # A pipeline is one transaction, and one round trip.
     with cursor.connection.pipeline():
-        cursor.connection.execute(_LIMIT_LOCK_WAIT, {"is_local": True})
+        cursor.connection.execute(
+            f"SELECT set_config('lock_timeout', '{_READ_LOCK_TIMEOUT}', true), {RESET_SEARCH_PATH}"
+        )
         cursor.execute(statement, parameters)
     return True

@@ -21,7 +21,7 @@ from sqlalchemy.orm import Session
 
 from app.core.store import failures
 from app.core.store.base import db, dialect_of
-from app.core.store.engines import WRITER, sqlite_files
+from app.core.store.engines import RESET_SEARCH_PATH, WRITER, sqlite_files
 from app.errors import StorageError
 
 # BoldSign waits 10 s for an answer.
@@ -32,7 +32,8 @@ _BUSY = "The database is busy: another writer has held it for too long."
 # The advisory lock namespace: any number that no other program in the database uses.
 _LOCK_SPACE = 7419
 _BEGIN_POSTGRESQL = sa.text(
-    "SELECT set_config('lock_timeout', :wait, true), set_config('synchronous_commit', 'on', true),"
+    f"SELECT {RESET_SEARCH_PATH},"
+    " set_config('lock_timeout', :wait, true), set_config('synchronous_commit', 'on', true),"
     # Frees the lane when its holder's host freezes or drops off the network.
     f" set_config('idle_in_transaction_session_timeout', '5s', true), pg_advisory_xact_lock({_LOCK_SPACE}, :lane)"
 )
