@@ -27,7 +27,9 @@ class Share:
 def share_out(state: DocumentState, timeline: list[TimelineEntry], slots: list[Slot]) -> dict[Slot, Share]:
     """An entry that could be either of two slots' goes to neither."""
     holders, shares = _Holders(state, timeline, slots), {slot: Share() for slot in slots}
-    is_in_turn = state.snapshot.ordered and not any(entry.type == "Edited" for entry in timeline)
+    is_in_turn = state.snapshot.ordered and not any(
+        entry.type == "Edited" or (entry.type == "Signed" and not entry.actor) for entry in timeline
+    )
     for entry in timeline:
         for recipient in entry.others if entry.type in HANDOVERS else ():
             if len(found := holders.slots_of(recipient, entry.at)) == 1:
@@ -56,17 +58,17 @@ class _Holders:
             for person in {person for sighting in slot.tenure()[1] for person in _people_in(sighting.row)}:
                 self._by_row[person].append(slot)
                 self._by_address[person.address][slot].add(person.name)
-        self._listed = {one for fact in state.complete for row in fact.snapshot.signers for one in _people_in(row)}
-        self._known = {person.identity for person in self._listed}
+        rows = (row for fact in state.complete for row in fact.snapshot.signers)
+        self._known = {person.identity for row in rows for person in _people_in(row)}
         self._is_changed = any(entry.type in HANDOVERS for entry in timeline)
 
     def slots_of(self, person: Person, at: int) -> list[Slot]:
-        if person in self._listed and (person.id or len(self._by_address[person.address]) <= 1):
+        if person.id:
             return self._by_row[person]
-        # Identity checks and the API's history give only a name and an address, and for checks an order.
+        # The API's history gives only a name and an address. Identity checks and older bodies add an order.
         sharing = self._by_address[person.address]
         if found := [slot for slot, names in sharing.items() if person.name in names]:
-            return [slot for slot in found if slot.row_at(at).person.order == person.order] or found
+            return [slot for slot in found if person.order in (0, slot.row_at(at).person.order)]
         # The history may spell a name its own way. After a change of signers, it may be someone else's.
         return [] if self._is_changed or person.identity in self._known or len(sharing) > 1 else list(sharing)
 

@@ -163,14 +163,15 @@ class _Reader:
         """AuthenticationFailed may flag nobody, but the status stays Needs Attention until the sender acts."""
         if self._state.status != statuses.NEEDS_ATTENTION:
             return False
-        others = [one for one in slot.tenure()[1] if one.fact.type != "AuthenticationFailed"]
-        if others and others[-1].fact.at > (last_check.at if last_check else 0):
-            _, fact, row = others[-1]
-            if any(one.authentication_failed for one in fact.snapshot.signers):
-                return row.authentication_failed
-        if last_check is None or last_check.type != "AuthenticationFailed":
-            return False
-        return is_viewed(slot.row) <= is_viewed(slot.row_at(last_check.at))
+        is_locked, row = last_check is not None and last_check.type == "AuthenticationFailed", slot.row
+        if last_check:
+            row = slot.row_at(last_check.at)
+        for _, fact, seen in slot.tenure()[1]:
+            is_later = fact.at > (last_check.at if last_check else 0)
+            if is_later and any(one.authentication_failed for one in fact.snapshot.signers):
+                is_locked, row = seen.authentication_failed, seen
+        # Someone who has opened it since has got past.
+        return is_locked and is_viewed(slot.row) <= is_viewed(row)
 
     def _stage_without_holder(self, slot: Slot) -> SignerStage | None:
         """The stage of an unfinished slot whoever holds it, or None if it is their turn."""

@@ -110,6 +110,7 @@ class _Handovers:
         self._is_edited = any(entry.type == "Edited" for entry in timeline)
         self._marked = {row.person.identity for row in rows if row.reassigned}
         self._givers = {event_id: entry.actor for entry in entries for event_id in entry.event_ids}
+        self._lagging = {event_id for entry in entries if entry.lags for event_id in entry.event_ids}
         self._by_address: dict[str, list[tuple[Person, TimelineEntry]]] = defaultdict(list)
         for entry in entries:
             for person in filter(None, (entry.actor, *entry.others)):
@@ -126,7 +127,7 @@ class _Handovers:
             return
         involved = self._involving(slot.row.person, after=before.fact.at if before else 0)
         named = {one.identity for person, entry in involved if person is entry.actor for one in entry.others}
-        left_at = (given_up or marked[0]).number
+        left_at = given_up.number + (given_up.fact.id in self._lagging) if given_up else marked[0].number
         added = [p for p in peers if p is not slot and (p.first_seen >= left_at or p.row.person.identity in named)]
         if not (given_up or (self._has_left(involved) if involved else self._infer(slot, marked, added))):
             return
@@ -169,7 +170,8 @@ class _Handovers:
         """Whether the row's person has left, when no reassignment on the timeline names them."""
         state, first = self._state, marked[0]
         # Had the row been replaced, the one who was given the slot would be marked.
-        if any(not peer.row.reassigned and self._involving(peer.row.person, after=0) for peer in added):
+        unmarked = (self._involving(peer.row.person, after=0) for peer in added if not peer.row.reassigned)
+        if any(involved and involved[-1][0] is not involved[-1][1].actor for involved in unmarked):
             return True
         has_acted_since = len({(is_viewed(one.row), one.row.bounced) for one in marked}) > 1
         if has_acted_since or (self._by_address and state.has_history_of(first.number)):
