@@ -22,7 +22,7 @@ from app.core.rules.validation import clean_email
 from app.core.rules.wording import documents_and_bodies, plural
 from app.core.store.transactions import checkpoint_wal, reader, write_transaction
 from app.documents import rows, subjects
-from app.documents.store import search, webhook_scopes
+from app.documents.store import search_segments, webhook_scopes
 from app.errors import InputError, UnchangedError
 from app.events.rules.subjects import owner_of
 from app.forwarding.store import destinations
@@ -246,11 +246,11 @@ class _ErasureRun:
             destinations.save_replies(session, replies)
             for incident_id, reason in reasons.items():
                 session.get_one(Incident, incident_id).resolution = reason
-            is_merging = bool(row.documents) and search.merge_segments(session, is_first=True)
+            is_merging = bool(row.documents) and search_segments.merge_segments(session, is_first=True)
         while is_merging:
             self._step("Rewriting the search index", 0, None)
             with write_transaction() as session:
-                is_merging = search.merge_segments(session, is_first=False)
+                is_merging = search_segments.merge_segments(session, is_first=False)
         rows.delete_unused_words(self._claim.keep_alive)
 
     def _purge_disk_copies(self) -> None:

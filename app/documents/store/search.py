@@ -90,19 +90,6 @@ def delete_unused_words(session: Session, words: Collection[str], *, unused: Col
     session.execute(sa.delete(StaleWord).where(StaleWord.word.in_(words)))
 
 
-def merge_segments(session: Session, *, is_first: bool) -> bool:
-    """Merges some FTS5 segments, which keep deleted text until merged. Returns whether there may be more to do."""
-    if dialect_of(session) != "sqlite":
-        return False
-    changes, tables = sa.select(sa.func.total_changes()), _text_tables(session)
-    before = session.scalar(changes)
-    for table in tables:
-        # A negative size starts a full merge. Repeating it between writes never finishes and can corrupt the index.
-        merge = sa.text(f"INSERT INTO {table.name} ({table.name}, rank) VALUES ('merge', :pages)")
-        session.execute(merge, {"pages": -50 if is_first else 50})
-    return bool(session.scalar(changes) - before > len(tables))
-
-
 def known_words(session: Session, spellings: Collection[str], sounds: Collection[str]) -> list[str]:
     """The words of the vocabulary that have one of these spellings or sounds."""
     # One JSON array, because thousands of parameters take longer to bind than to look up.
