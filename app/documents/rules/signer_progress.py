@@ -10,8 +10,9 @@ from app.boldsign.event_types import Tone
 from app.boldsign.facts import Person, Signer, SignerType, Source
 from app.documents.rules.attribution import FINISHING, Share, share_out
 from app.documents.rules.signer_rows import is_bounced, is_finished, is_viewed
-from app.documents.rules.slots import Sighting, Slot, slots_of
+from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
+from app.documents.rules.succession import slots_of
 from app.documents.rules.timeline import TimelineEntry
 from app.documents.rules.turns import Turns
 
