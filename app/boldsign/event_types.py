@@ -103,9 +103,9 @@ EVENT_TYPES = _table(
 
 # Breaks ties between events with the same timestamp, which has a resolution of one second.
 _LIFECYCLE = (
-    "DraftCreated SendFailed Sent Edited EditFailed DeliveryFailed Reminder AuthenticationFailed "
+    "DraftCreated SendFailed Sent Edited EditFailed Reminder AuthenticationFailed "
     "IdentityVerificationInitiated IdentityVerificationFailed IdentityVerificationSucceeded "
-    "KBAInitiated KBAFailed KBASucceeded Viewed SignerSaved Reassigned Signed"
+    "KBAInitiated KBAFailed KBASucceeded Viewed SignerSaved Reassigned Signed DeliveryFailed"
 )
 _RANKS = {name: rank for rank, name in enumerate(_LIFECYCLE.split())}
 _RANKS |= dict.fromkeys(("Expired", "Declined", "Revoked", "Completed"), 100)

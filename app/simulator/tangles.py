@@ -61,12 +61,25 @@ class Tangles:
         ]
 
     def story(self) -> Story:
+        self._bounce_at_once()
         while self._document.is_open:
             yield self._dice.pick((3 * MINUTE, 10 * MINUTE, 3 * HOUR, 30 * HOUR))
             signer = self._dice.pick(self._document.awaited)
             steps: list[Step] = [*self._by_the_sender()] if self._dice.chance(0.17) else [*self._for_signer(signer)]
             if steps:
                 self._dice.pick(steps)()
+            self._bounce_at_once()
+
+    def _bounce_at_once(self) -> None:
+        """A bounce can be reported in the same second as its invitation, and as other bounces."""
+        for signer in self._document.awaited if self._document.is_open else ():
+            while (
+                signer.invited_at[-1:] == [self._stage.clock.now]
+                and not signer.opened_at
+                and not signer.is_unreachable
+                and self._dice.chance(0.2)
+            ):
+                self._act.bounce(signer)
 
     def _for_signer(self, signer: Signer) -> Iterator[Step]:
         act, is_person = self._act, not signer.members

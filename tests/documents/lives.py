@@ -183,7 +183,7 @@ def by_webhooks(life, _):
 
 
 def by_the_api(life, _):
-    return (([step.properties], step.truth) for step in life.steps)
+    return (([step.row, step.properties], step.truth) for step in life.steps)
 
 
 def by_both(life, dice):

@@ -101,3 +101,14 @@ def test_exports_hold_every_signers_name_and_address(site):
         "status": "NotCompleted",
         "members": [],
     }
+
+
+def test_a_document_stays_viewed_after_it_is_reassigned(site):
+    successor = signer(2, id="signer-1", order=1, isReassigned=True)
+    site.deliver(
+        event(documentId="unopened"),
+        event("Viewed", signerDetails=[signer(isViewed=True)]),
+        event("Reassigned", at=T0 + 1, signerDetails=[successor]),
+    )
+    found = [[one["id"] for one in site.items("documents", viewed=answer)] for answer in ("yes", "no")]
+    assert found == [["lease"], ["unopened"]]

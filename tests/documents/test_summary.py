@@ -3,7 +3,13 @@ from datetime import UTC, datetime
 
 import pytest
 
+from app.boldsign.facts import Environment
+from app.boldsign.payload import fact_of
+from app.documents.rules.milestones import problem_of
+from app.documents.rules.record import build_record
+from app.documents.rules.sentences import sentence_for
 from app.documents.rules.summary import summarise
+from app.reconciliation.rules.api_replies import properties_fact
 from app.simulator.clock import DAY
 from tests.support.bodies import T0, event, group, payload, signed, signer
 from tests.support.facts import story
@@ -37,6 +43,21 @@ CASES = {
             signerDetails=[signer(**BOUNCED), signer(2, **PHONE, **BOUNCED)],
             failedDeliveryMode="SMS",
         ),
+    ],
+    "Waiting for Signer 1, who has had it since Monday and opened it on Tuesday.": [
+        event(),
+        event("DeliveryFailed", at=T0 + 1, signerDetails=[signer(**BOUNCED)]),
+        event("Viewed", at=T0 + DAY, signerDetails=[signer(isViewed=True, **BOUNCED)]),
+    ],
+    "Waiting for Signer 1, who opened it on Monday but whose invitation bounced on Tuesday.": [
+        event("Viewed", signerDetails=[signer(isViewed=True)]),
+        event("DeliveryFailed", at=T0 + DAY, signerDetails=[signer(isViewed=True, **BOUNCED)]),
+    ],
+    "Waiting for Signer 1, who has had it since Tuesday and has not opened it yet; "
+    "it was sent earlier to a@b.example.": [
+        event(signerDetails=[signer(signerEmail="a@b.example")]),
+        event("Viewed", at=T0 + DAY, signerDetails=[signer(signerEmail="a@b.example", isViewed=True)]),
+        event("Edited", at=T0 + DAY),
     ],
     "Waiting for Legal, whose members' invitations have all bounced.": [event(signerDetails=[group(BOUNCED, BOUNCED)])],
     "Waiting for Legal, who has had it since Monday and has not opened it yet.": [
@@ -105,3 +126,28 @@ def test_a_reassignment_by_the_sender_is_followed_too(rows):
     reassigned["context"]["actor"]["userType"] = "Sender"
     [only] = story(event(), json.dumps(reassigned).encode()).signers
     assert (only.signer.person.name, only.is_due, only.sent_at) == ("Signer 4", True, T0 + 9)
+
+
+def with_reply(*bodies, at, **fields):
+    """The record, once the API has given this reply."""
+    reply = properties_fact(payload(**fields)["data"], Environment.LIVE, fetched_at=at)
+    return build_record([*map(fact_of, bodies), reply])
+
+
+def test_a_reply_that_shows_nothing_new_does_not_end_a_lock_out():
+    failed = event("AuthenticationFailed", at=T0 + 60, status="Needs Attention")
+    record = with_reply(event(), failed, at=NOW, activityDate=T0)
+    assert (record.state.status, problem_of(record.state)) == ("Needs Attention", "check_failed")
+    opened = with_reply(event(), failed, at=NOW, activityDate=T0 + DAY, signerDetails=[signer(isViewed=True)])
+    assert (opened.state.status, problem_of(opened.state)) == ("InProgress", None)
+
+
+def test_a_second_expiry_is_learnt_from_the_api():
+    first = event("Expired", at=T0 + 60, status="Expired", expiryDate=T0 + 60)
+    record = with_reply(first, at=NOW, status="Expired", expiryDate=T0 + 3 * DAY)
+    assert summarise(*record, now=datetime.fromtimestamp(NOW, UTC)).startswith("Expired yesterday")
+
+
+def test_history_that_names_no_recipient_is_not_given_todays_signers():
+    line = {"action": "Sent", "timestamp": T0, "name": "The Sender"}
+    assert list(map(sentence_for, with_reply(at=NOW, documentHistory=[line]).timeline)) == ["The Sender sent it"]

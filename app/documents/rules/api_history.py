@@ -11,6 +11,7 @@ from app.documents.rules.timeline import TimelineEntry, in_order
 
 # Seconds by which a history line's time may differ from its webhook event's.
 NEARBY = 120
+_A_DAY = 86400
 # History may give one action a line for each recipient, or two lines under two names.
 _SAME_ACTION_WITHIN = 5
 # This event type's people are inferred from the previous snapshot, which is stale if an edit's webhook was missed.
@@ -47,9 +48,10 @@ def with_history(state: DocumentState, entries: list[TimelineEntry]) -> list[Tim
     _forget_stale_comparisons(merged, state)
     for entry, line in pairs:
         _complete(entry, line)
-    # History has no line for expiry.
-    if state.status == statuses.EXPIRED and state.snapshot.expires_at and not by_type["Expired"]:
-        merged.append(TimelineEntry("Expired", state.snapshot.expires_at, Source.API, None, state.snapshot))
+    # History has no line for expiry, and a document that is revived can expire again.
+    expires_at, reported = state.snapshot.expires_at or 0, max((entry.at for _, entry in by_type["Expired"]), default=0)
+    if state.status == statuses.EXPIRED and expires_at > reported + _A_DAY:
+        merged.append(TimelineEntry("Expired", expires_at, Source.API, None, state.snapshot))
     return in_order(merged)
 
 

@@ -36,8 +36,8 @@ class DocumentFilter(EnvironmentFilter):
     attention: Annotated[Attention | None, optional_choice(Attention, "attention")] = Field(
         None, description=", ".join(Attention)
     )
-    viewed: Annotated[bool, from_text(lambda typed: typed.strip() or False)] = Field(
-        False, description="With yes, only those that a signer has opened"
+    viewed: Annotated[bool | None, from_text(lambda typed: typed.strip() or None)] = Field(
+        None, description="Whether a signer has opened it: yes or no"
     )
     date: Annotated[Milestone | None, optional_choice(Milestone, "date")] = Field(
         None, description=f"What since and until apply to: {', '.join(Milestone)}. The first, unless given."

@@ -71,7 +71,8 @@ def _for_reviewers(entry: TimelineEntry) -> str:
 
 def _recipients(entry: TimelineEntry) -> list[str]:
     people = entry.others
-    if entry.type == "Sent" and not people:
+    # An entry from the API has today's signers, who may have joined later.
+    if entry.type == "Sent" and not people and entry.event_ids:
         signers = entry.snapshot.signers
         first = min((signer.person.order for signer in signers), default=0)
         people = tuple(s.person for s in signers if not entry.snapshot.ordered or s.person.order == first)

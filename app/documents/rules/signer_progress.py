@@ -72,6 +72,11 @@ class SignerProgress:
         return self.stage in DUE
 
     @property
+    def label(self) -> str:
+        is_reviewing = self.stage is SignerStage.OPENED and self.signer.type is SignerType.REVIEWER
+        return "Viewed, not reviewed" if is_reviewing else self.stage.label
+
+    @property
     def since(self) -> int | None:
         """When someone who is due got stuck or, if they are not stuck, got the request."""
         if self.stage in STUCK:
@@ -91,6 +96,8 @@ class _Reader:
         self._state = state
         self._turns = turns
         self._is_edited = any(entry.type == "Edited" for entry in timeline)
+        reported = [fact.snapshot.status for fact in state.complete if fact.source is Source.WEBHOOK]
+        self._needs_attention = statuses.NEEDS_ATTENTION in (state.status, *reported[-1:])
         certain = (slot.row.person.order for slot in slots if not (is_finished(slot.row) or slot.is_doubtful))
         self._certain_turn = min(certain, default=0)
 
@@ -110,9 +117,11 @@ class _Reader:
         # History names people and not rows, so its views count only if the row agrees.
         views = [entry.at for entry in own if entry.type == "Viewed" and (entry.event_ids or is_viewed(row))]
         has_viewed = bool(views) or is_finished(row) or self._is_viewed_by_holder(before, tenure, since)
-        stage = self._stage(slot, _last(own, _CHECKS), has_viewed=bool(has_viewed))
         bounced = list(takewhile(lambda one: is_bounced(one.row), reversed(tenure)))
         bounce = _bounce(own, bounced)
+        # The flag stays set even if it reaches them another way, such as by a link.
+        is_unreached = bool(bounced) and not any(at > bounced[-1].fact.at for at in views)
+        stage = self._stage(slot, _last(own, _CHECKS), has_viewed=bool(has_viewed), is_unreached=is_unreached)
         failure = bounce if stage is SignerStage.BOUNCED else _last(own, _CHECKS)
         return SignerProgress(
             signer=row,
@@ -142,7 +151,9 @@ class _Reader:
             reassigned_by=slot.row.person,
         )
 
-    def _stage(self, slot: Slot, last_check: TimelineEntry | None, *, has_viewed: bool) -> SignerStage:
+    def _stage(
+        self, slot: Slot, last_check: TimelineEntry | None, *, has_viewed: bool, is_unreached: bool
+    ) -> SignerStage:
         row = slot.row
         if row.status == statuses.COMPLETED:
             return SignerStage.REVIEWED if row.type is SignerType.REVIEWER else SignerStage.SIGNED
@@ -150,7 +161,7 @@ class _Reader:
             return SignerStage.DECLINED
         if stage := self._stage_without_holder(slot):
             return stage
-        if is_bounced(row):
+        if is_unreached:
             return SignerStage.BOUNCED
         if last_check and last_check.type in _CHECK_FAILED:
             # A later snapshot tells of a passed check even if its event was missed.
@@ -161,15 +172,15 @@ class _Reader:
         return SignerStage.OPENED if has_viewed else SignerStage.AWAITED
 
     def _is_locked_out(self, slot: Slot, last_check: TimelineEntry | None) -> bool:
-        """AuthenticationFailed may flag nobody, but the status stays Needs Attention until the sender acts."""
-        if self._state.status != statuses.NEEDS_ATTENTION:
+        """AuthenticationFailed may flag nobody, but events say Needs Attention until the sender acts."""
+        if not self._needs_attention:
             return False
-        is_locked, row = last_check is not None and last_check.type == "AuthenticationFailed", slot.row
-        if last_check:
-            row = slot.row_at(last_check.at)
+        failed_at = last_check.at if last_check else 0
+        is_locked = last_check is not None and last_check.type == "AuthenticationFailed"
+        row, are_flags_used = slot.row_at(failed_at), False
         for _, fact, seen in slot.tenure()[1]:
-            is_later = fact.at > (last_check.at if last_check else 0)
-            if is_later and any(one.authentication_failed for one in fact.snapshot.signers):
+            are_flags_used |= any(one.authentication_failed for one in fact.snapshot.signers)
+            if are_flags_used and fact.at > failed_at and fact.type != "AuthenticationFailed":
                 is_locked, row = seen.authentication_failed, seen
         # Someone who has opened it since has got past.
         return is_locked and is_viewed(slot.row) <= is_viewed(row)

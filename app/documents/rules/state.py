@@ -1,6 +1,7 @@
 """Folds the set of a document's facts into its state. Neither their order nor repeats matter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from app.documents.rules.signer_rows import has_new_holder, is_bounced, pair_row
 _PARTIAL_TYPES = {"SendFailed", "EditFailed"} | {
     name for name, known in EVENT_TYPES.items() if known.group in (EventGroup.IDENTITY, EventGroup.TEMPLATES)
 }
+_AT = attrgetter("at")
 _ENDINGS = statuses.FINAL | {statuses.EXPIRED}
 
 
@@ -42,7 +44,7 @@ class DocumentState(NamedTuple):
 
 
 def fold(facts: Iterable[Fact]) -> DocumentState:
-    ordered = sorted({fact.id: fact for fact in facts}.values(), key=_progress_key)
+    ordered = _in_order({fact.id: fact for fact in facts}.values())
     full = [fact for fact in ordered if is_full_snapshot(fact)]
     status = _status(ordered, full)
     if status in statuses.FINAL:
@@ -53,10 +55,7 @@ def fold(facts: Iterable[Fact]) -> DocumentState:
     trusted = [fact for fact in ordered if fact.source is Source.WEBHOOK] or ordered[-1:]
     is_live = any(fact.environment is Environment.LIVE for fact in trusted)
     environment = Environment.LIVE if is_live else Environment.TEST
-    # Two webhooks may report one activity under different ids.
-    alike = groupby((fact for fact in full if fact.snapshot.signers), attrgetter("at", "type", "snapshot"))
-    complete = [next(twins) for _, twins in alike]
-    return DocumentState(snapshot, environment, snapshot.created_at or ordered[0].at, ordered, complete)
+    return DocumentState(snapshot, environment, snapshot.created_at or ordered[0].at, ordered, _complete(full))
 
 
 def is_full_snapshot(fact: Fact) -> bool:
@@ -67,13 +66,36 @@ def _status_in(fact: Fact) -> str:
     return fact.type if fact.type in _ENDINGS else fact.snapshot.status
 
 
-def _progress_key(fact: Fact) -> tuple[int, bool, bool, int, int, str]:
+def _complete(full: list[Fact]) -> list[Fact]:
+    listing = [fact for fact in full if fact.snapshot.signers]
+    # A list row adds nothing to a later history, and their times are too rough to put the history's lines between them.
+    last_history = max((number for number, fact in enumerate(listing) if fact.history), default=0)
+    listing[:last_history] = [fact for fact in listing[:last_history] if fact.source is Source.WEBHOOK]
+    # Two webhooks may report one activity under different ids.
+    return [next(twins) for _, twins in groupby(listing, attrgetter("at", "type", "snapshot"))]
+
+
+def _in_order(facts: Iterable[Fact]) -> list[Fact]:
+    ordered: list[Fact] = []
+    earlier: Sequence[Signer] = ()
+    for _, group in groupby(sorted(facts, key=_AT), _AT):
+        if len(same_second := list(group)) > 1:
+            same_second.sort(key=partial(_progress_key, {signer.person.address for signer in earlier}))
+        ordered += same_second
+        earlier = same_second[-1].snapshot.signers if is_full_snapshot(same_second[-1]) else earlier
+    return ordered
+
+
+def _progress_key(earlier_addresses: set[str], fact: Fact) -> tuple[bool, bool, int, int, str]:
     """Within one second, the API's reply is the later snapshot, and then the one that shows more progress."""
     steps = 0
     for signer in fact.snapshot.signers:
-        steps += signer.viewed + 2 * (signer.reassigned + (signer.status in statuses.FINAL))
+        # Worth more than the flags that a new holder may start without.
+        is_new = bool(earlier_addresses) and signer.person.address not in earlier_addresses
+        steps += 3 * (is_new + signer.reassigned + (signer.status in statuses.FINAL))
+        steps += sum(one.viewed + one.bounced for one in (signer, *signer.members))
     is_sent = _status_in(fact) not in statuses.UNSENT
-    return fact.at, is_sent, fact.source is Source.API, steps, lifecycle_rank(fact.type), fact.id
+    return is_sent, fact.source is Source.API, steps, lifecycle_rank(fact.type), fact.id
 
 
 def _status(ordered: list[Fact], full: list[Fact]) -> str:
@@ -98,10 +120,16 @@ def _status(ordered: list[Fact], full: list[Fact]) -> str:
 
 
 def _still_needs_attention(full: list[Fact]) -> bool:
-    """The API never reports Needs Attention, so a webhook's report holds while the API still shows a stuck signer."""
-    webhook_statuses = [fact.snapshot.status for fact in full if fact.source is Source.WEBHOOK]
-    is_stuck = any(is_bounced(signer) or signer.authentication_failed for signer in full[-1].snapshot.signers)
-    return is_stuck and webhook_statuses[-1:] == [statuses.NEEDS_ATTENTION]
+    """The API never reports Needs Attention, so a webhook's report holds until the API shows that it is over."""
+    event = next((fact for fact in reversed(full) if fact.source is Source.WEBHOOK), None)
+    if event is None or event.snapshot.status != statuses.NEEDS_ATTENTION:
+        return False
+    # A failed authentication may set no flag, and then only later activity can tell.
+    return _flags_someone(full[-1]) or not (_flags_someone(event) or (full[-1].activity_at or 0) > event.at)
+
+
+def _flags_someone(fact: Fact) -> bool:
+    return any(is_bounced(signer) or signer.authentication_failed for signer in fact.snapshot.signers)
 
 
 def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:

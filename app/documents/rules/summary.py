@@ -123,7 +123,9 @@ def _awaited(due: list[SignerProgress], *, has_turns: bool, now: datetime) -> st
             who = f"the reviewer, {who}"
         elif has_turns and len(due) == 1:
             who = f"the {ordinal(signer.position)} signer, {who}"
-        parts.append(", ".join(filter(None, (who, _situation(signer, now)))))
+        is_seen = signer.stage is SignerStage.BOUNCED and signer.has_viewed
+        opened = f"who opened it{_day(signer.viewed_at, now)}" if is_seen else ""
+        parts.append(", ".join(filter(None, (who, " but ".join(filter(None, (opened, _situation(signer, now))))))))
     if rest := due[len(described) :]:
         stuck = sum(signer.stage in STUCK for signer in rest)
         parts.append(plural(len(rest), "other") + (f", {stuck} of them with a problem too" if stuck else ""))

@@ -13,6 +13,9 @@ from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry
 
+# Seconds by which a history line may be stamped later than the event that first shows its effect.
+_HISTORY_LAG = 10
+
 
 class Turns:
     def __init__(self, state: DocumentState, timeline: list[TimelineEntry], shares: dict[Slot, Share]) -> None:
@@ -104,7 +107,7 @@ def _causes_by_snapshot(facts: list[Fact], timeline: list[TimelineEntry]) -> lis
     for entry in timeline:
         if entry.type in ("Sent", *HANDOVERS) or (is_ordered and entry.type == "Signed"):
             own = [numbers[event_id] for event_id in entry.event_ids if event_id in numbers]
-            number = min(own) + entry.lags if own else bisect_left(times, entry.at)
+            number = min(own) + entry.lags if own else bisect_left(times, entry.at - _HISTORY_LAG)
             if number < len(gaps):
                 gaps[number].append(entry)
     return gaps

@@ -24,8 +24,9 @@ def conditions(filters: DocumentFilter) -> list[sa.ColumnElement[bool]]:
     found = all_equal(
         (Document.environment, filters.environment),
         (Document.status, filters.status),
-        (Document.was_viewed, filters.viewed),
     )
+    if filters.viewed is not None:
+        found.append(Document.was_viewed == filters.viewed)
     if filters.sender:
         found.append(Document.sender_email.in_(filters.sender_emails))
     if time is not Document.created_at:
