@@ -12,7 +12,7 @@ from app.documents.rules import near_matches
 from app.documents.rules.filters import DocumentFilter
 from app.documents.rules.matched_values import matched_values
 from app.documents.rules.search import MAX_QUERY, document_id_in, extract_search_term, searched_values
-from app.documents.rules.search_terms import Grade, Pattern, Term, parse, score, without_redundant
+from app.documents.rules.search_terms import Grade, Pattern, Term, parse, score, without_absent, without_redundant
 from app.documents.store.documents import Document, documents_by_id
 from app.documents.store.search import documents_matching, documents_of_events, known_words
 from app.errors import InputError
@@ -162,9 +162,7 @@ class _Search:
             return _NONE_NEAR
         terms = near_matches.terms_of(words, _known_near(words), with_numbers=not self._has_matches)
         texts = self._read([without_redundant(term) for term in terms], NO_BOUND, by_word=True)
-        # Most spellings are in none of the texts, and leaving them out makes scoring quicker.
-        everything = "".join(texts.values())
-        terms = [{needle: worth for needle, worth in term.items() if needle[0] in everything} for term in terms]
+        terms = without_absent(terms, texts.values())
         scores = {row_id: worth for row_id, text in texts.items() if (worth := self._gain(text, terms))}
         if not scores:
             return _NONE_NEAR

@@ -1,7 +1,7 @@
 """Turns a query into substrings to look for in search texts, and grades and scores a text by them."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ Pattern = Sequence[Collection[Needle]]
 # The ways to find one typed word, each with its worth.
 Term = dict[Needle, float]
 
+ONE_WORD = re.compile(r" [^ |]{1,64} ")
 WHOLE = 1.0
 # The start of the last word is worth more than any near miss, because it may still be being typed.
 UNFINISHED = 0.95
@@ -116,6 +117,15 @@ def _worth_within(value: str, found: list[list[tuple[str, float]]]) -> float:
                 total += worth
                 break
     return total
+
+
+def without_absent(terms: Sequence[Term], texts: Iterable[str]) -> list[Term]:
+    """Leaves out the words that no text has, which makes scoring quicker."""
+    words = set(" ".join(texts).split())
+    return [
+        {one: worth for one, worth in term.items() if one[0].strip() in words or not ONE_WORD.fullmatch(one[0])}
+        for term in terms
+    ]
 
 
 def best_first(term: Term) -> Term:

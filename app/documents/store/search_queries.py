@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from itertools import islice
+from math import sqrt
 from zlib import crc32
 
 import sqlalchemy as sa
@@ -10,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from app.boldsign.facts import Environment
 from app.core.store.base import Conditions, as_dict, dialect_of
-from app.documents.rules.search_terms import Needle, Pattern
+from app.documents.rules.search_terms import ONE_WORD, Needle, Pattern, holds
 from app.documents.store.documents import Document
 
 # Every text, indexed by its trigrams. PostgreSQL indexes its words too, where SQLite needs a second table.
@@ -18,11 +20,13 @@ TEXTS = sa.table("document_search", sa.column("rowid", sa.BigInteger), sa.column
 TEXTS_BY_WORD = sa.table("document_search_by_word", sa.column("rowid", sa.BigInteger), sa.column("terms", sa.Text))
 
 _FEW = 20_000
-_CHECKS_IN_A_SAMPLE = 3000
-_SMALLEST_SAMPLE = 100
+_CHECKS_IN_A_SAMPLE = 1000
+_SMALLEST_SAMPLE = 50
 _SCANNED_FOR_EACH = 40
 _LONGEST_WORD = 254
-_ONE_WORD = re.compile(r" [^ |]{1,64} ")
+_WORD_OR_START = re.compile(ONE_WORD.pattern + "?")
+# pg_trgm indexes only letters and digits, so it finds `+44` wherever a number starts with 44.
+_SHORT_NUMBER = re.compile(r"\W*\d{1,3}\W*")
 # PostgreSQL uses the index only if the query spells its expression the same way.
 _WORDS: sa.ColumnClause[str] = sa.literal_column(
     "array_to_tsvector(array_remove(string_to_array(CASE WHEN octet_length(terms) < 2000 THEN terms "
@@ -56,9 +60,9 @@ def _holds(pattern: Pattern, contains: Callable[[str], sa.ColumnElement[bool]]) 
     return [sa.or_(*(sa.and_(*map(contains, needle)) for needle in needles)) for needles in pattern]
 
 
-def _beyond_words(pattern: Pattern) -> Pattern:
-    """The groups that the index of words cannot answer alone."""
-    return [needles for needles in pattern if not all(_ONE_WORD.fullmatch("|".join(one)) for one in needles)]
+def _beyond(pattern: Pattern, answered: re.Pattern[str]) -> Pattern:
+    """The groups with a needle that an index cannot answer alone."""
+    return [needles for needles in pattern if not all(answered.fullmatch("|".join(one)) for one in needles)]
 
 
 def _words(needle: Needle) -> list[tuple[str, bool]]:
@@ -82,19 +86,23 @@ def _index_query(pattern: Pattern, keys: Callable[[Needle], Collection[str]], *,
 def _on_sqlite(
     session: Session, pattern: Pattern, where: Conditions, by_word: bool, below: int, limit: int
 ) -> Iterable[sa.Row[int, str]]:
-    table, match = TEXTS_BY_WORD, _index_query(pattern, _fts_words, both="AND", either="OR") if by_word else ""
+    def matching(table: sa.TableClause, match: str) -> sa.Select[int, str]:
+        query = sa.select(TEXTS).where(sa.literal_column(table.name).op("MATCH")(match) if match else sa.true())
+        return query.where(*_sqlite_filter(session, table, where), table.c.rowid < below).order_by(table.c.rowid.desc())
+
+    match = _index_query(pattern, _fts_words, both="AND", either="OR") if by_word else ""
     # An export can run on the format before this table.
-    if not (match and sa.inspect(session.connection()).has_table(table.name)):
-        table, match = TEXTS, _index_query(pattern, _trigrams, both="AND", either="OR") or _any_trigram(pattern)
-    query = sa.select(TEXTS).where(sa.literal_column(table.name).op("MATCH")(match) if match else sa.true())
-    if table is TEXTS_BY_WORD:
+    if match and sa.inspect(session.connection()).has_table(TEXTS_BY_WORD.name):
         # `+ 0` keeps the match as the outer loop.
-        query = query.where(TEXTS.c.rowid == table.c.rowid + 0)
-    # The filters come before the text check, which costs a read for each candidate.
-    query = query.where(*_sqlite_filter(session, table, where), table.c.rowid < below)
-    checked = pattern if table is TEXTS else _beyond_words(pattern)
-    query = query.where(*_holds(checked, lambda part: sa.func.instr(TEXTS.c.terms, part) > 0))
-    return session.connection().execute(query.order_by(table.c.rowid.desc()).limit(limit))
+        query = matching(TEXTS_BY_WORD, match).where(TEXTS.c.rowid == TEXTS_BY_WORD.c.rowid + 0)
+        # A near match has dozens of needles, which Python checks far faster than SQL.
+        checked = _beyond(pattern, ONE_WORD)
+        with session.connection().execute(query) as rows:
+            return list(islice((row for row in rows if holds(row[1], checked)), limit))
+    match = _index_query(pattern, _trigrams, both="AND", either="OR") or _any_trigram(pattern)
+    # The text check comes after the filters, since it costs a read for each candidate.
+    query = matching(TEXTS, match).where(*_holds(pattern, lambda part: sa.func.instr(TEXTS.c.terms, part) > 0))
+    return session.connection().execute(query.limit(limit))
 
 
 def _sqlite_filter(session: Session, table: sa.TableClause, where: Conditions) -> Conditions:
@@ -151,14 +159,16 @@ def _on_postgresql(
         newest = sa.select(TEXTS).where(TEXTS.c.rowid < below).order_by(TEXTS.c.rowid.desc()).limit(count).subquery()
         return list(session.connection().execute(among(newest, pattern).order_by(newest.c.rowid.desc())))
 
-    sample = max(_SMALLEST_SAMPLE, _CHECKS_IN_A_SAMPLE // sum(map(len, pattern)))
-    found = among_newest(sample)
-    if sample < len(found) * _SCANNED_FOR_EACH and len(found) < limit:
-        found = among_newest(3 * limit * _SCANNED_FOR_EACH)
+    needles = sum(map(len, pattern))
+    found = among_newest(sample := max(_SMALLEST_SAMPLE, _CHECKS_IN_A_SAMPLE // needles))
+    # A scan costs more with each needle and less with each match, and an index costs more with each match.
+    scanned_for_each = _SCANNED_FOR_EACH / sqrt(needles)
+    if sample / scanned_for_each < len(found) < limit:
+        found = among_newest(round(3 * limit * scanned_for_each))
     if len(found) == limit:
         return found
     if by_word and (narrowed := _by_words(pattern)) is not None:
-        query = among(TEXTS, _beyond_words(pattern)).where(narrowed)
+        query = among(TEXTS, _beyond(pattern, _WORD_OR_START)).where(narrowed)
     else:
         query = among(TEXTS, pattern).where(_by_trigrams(pattern))
     # `+ 0` stops the planner from using the primary key instead.
@@ -187,7 +197,8 @@ def _by_trigrams(pattern: Pattern) -> sa.ColumnElement[bool]:
     """Each LIKE costs a scan of the trigram index, so needles of whole words are still left to the other index."""
     whole = [one for needles in pattern for one in needles if any(not goes_on for _, goes_on in _words(one))]
     rest = [[one for one in needles if one not in whole] for needles in pattern]
-    by_parts = sa.and_(*_holds(rest, lambda part: TEXTS.c.terms.like(_anywhere(part)))) if all(rest) else sa.false()
+    telling = [needles for needles in rest if not any(_SHORT_NUMBER.fullmatch(one[0]) for one in needles)] or rest
+    by_parts = sa.and_(*_holds(telling, lambda part: TEXTS.c.terms.like(_anywhere(part)))) if all(rest) else sa.false()
     by_words = _by_words([whole] if all(rest) else pattern)
     return by_parts if by_words is None else by_parts | by_words
 
