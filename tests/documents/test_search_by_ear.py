@@ -45,6 +45,13 @@ def test_a_name_that_exists_elsewhere_is_still_tried_as_one_that_sounds_alike(si
             assert sorted(reply["searched_for_instead"].split()) == sorted([stored.lower(), "okafor"])
 
 
+def test_a_name_that_is_said_the_same_beats_one_that_is_only_spelled_alike(site):
+    cases = [("Erin", "Aaron", "Eric"), ("Bryan", "Brian", "Bryar"), ("Geoffrey", "Jeffrey", "Geoffrer")]
+    send_to(site, *(f"{name} Okafor" for _, said, spelled in cases for name in (said, spelled)))
+    for typed, said, _ in cases:
+        assert ids(site, f"{typed} Okafor")[0] == f"{said} Okafor"
+
+
 def test_a_faint_likeness_counts_only_beside_another_word(site):
     send_to(site, "Carrie Okafor", "Stephen Hartley")
     assert (ids(site, "kuro"), ids(site, "kuro okafor")) == ([], ["Carrie Okafor"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from string import ascii_lowercase, digits, punctuation
 
-from jellyfish import metaphone, nysiis
+from jellyfish import metaphone
 from rapidfuzz.distance import OSA, JaroWinkler
 
 from app.documents.rules.search import LONGEST_ADDRESS, key_of, normalise, romanised, words_of
@@ -25,15 +25,33 @@ _LONGEST_WORD = 30
 _SHORTEST_START = 3
 _ORDER_NUMBER_LENGTHS = range(5, 9)
 _FEWEST_LAST_DIGITS = 4
-# The worth of a word that is a slip away and sounds alike, or only one of the two, less a share of how unlike it is.
+# The worth of a word that sounds alike and is a slip or a vowel or two away, and of any other near word.
+# Each loses a share of how unlike it is, by Jaro-Winkler, which favours words that start the same.
 _BOTH = 0.92
 _EITHER = 0.82
 _BY_LIKENESS = 0.25
+_MOST_VOWELS = 2
 # A faint likeness counts only beside another word.
 _LEAST_ALONE = 0.72
 _DOUBLED = re.compile(r"(.)(?=\1)")
 # Metaphone tells apart names that a listener does not: Sean and Shawn, Thomas and Tomas, Erin and Aaron.
 _LOOSER = str.maketrans("X0", "ST", "AEIOUH")
+# English has several spellings for one sound. They apply in this order.
+_RESPELLINGS = [
+    (re.compile(spelling), sound)
+    for spelling, sound in {
+        "ph": "f",
+        "sch": "sh",
+        "dt": "t",
+        "c(?=[eiy])|z": "s",
+        "c(?!h)|ch(?=[lr])|q": "k",
+        "g(?=[eiy])": "j",
+        "y": "i",
+        "(?<=[aeiou])(w|g?h)(?![aeiou])": "",
+        _DOUBLED.pattern: "",
+    }.items()
+]
+_VOWELS = re.compile("[aeiou]+")
 
 
 def sound_of(word: str) -> str | None:
@@ -83,21 +101,30 @@ def terms_of(words: list[str], known: Collection[str], *, with_numbers: bool) ->
 
 
 def _likeliest(word: str, sounds: Mapping[str, str | None], *, least: float) -> Term:
-    sound = sound_of(word) if len(word) > 1 else None
-    worths = {other: _worth(word, other, sounds_alike=bool(sound) and sound == sounds[other]) for other in sounds}
+    sound, said = sound_of(word) if len(word) > 1 else None, _respelled(word)
+    worths = {other: _worth(word, said, other, sounds_alike=bool(sound) and sound == sounds[other]) for other in sounds}
     best = sorted((other for other in worths if worths[other] > least), key=lambda other: (-worths[other], other))
     return {(f" {other} ",): worths[other] for other in best[:_MOST_SPELLINGS]}
 
 
-def _worth(word: str, other: str, *, sounds_alike: bool) -> float:
-    """More for a word that is both spelled and said alike. Jaro-Winkler favours those that start the same."""
+def _worth(word: str, said: str, other: str, *, sounds_alike: bool) -> float:
+    """More for a word that is both spelled and said alike. `said` is `word`, respelled."""
     is_a_slip = OSA.distance(word, other, score_cutoff=1) == 1
     if word == other or not (is_a_slip or sounds_alike):
         return 0
-    most = _BOTH if is_a_slip and sounds_alike else _EITHER
-    # NYSIIS keeps the places of vowels, which Metaphone drops.
-    said = JaroWinkler.distance(nysiis(word), nysiis(other)) if sounds_alike else 0
-    return most - _BY_LIKENESS * (JaroWinkler.distance(word, other) + said)
+    in_writing, other_said = JaroWinkler.distance(word, other), _respelled(other)
+    if not (sounds_alike or said == other_said):
+        return _EITHER - _BY_LIKENESS * in_writing
+    # Metaphone drops vowels. A listener mistakes one for another, but hears where they are.
+    in_rhythm = JaroWinkler.distance(_VOWELS.sub("a", said), _VOWELS.sub("a", other_said))
+    most = _BOTH if is_a_slip or (not in_rhythm and OSA.distance(said, other_said) <= _MOST_VOWELS) else _EITHER
+    return most - _BY_LIKENESS * ((in_writing + JaroWinkler.distance(said, other_said)) / 2 + in_rhythm)
+
+
+def _respelled(word: str) -> str:
+    for spelling, sound in _RESPELLINGS:
+        word = spelling.sub(sound, word)
+    return word
 
 
 def _near_numbers(number: str) -> Term:
