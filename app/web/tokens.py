@@ -2,7 +2,7 @@ from flask import render_template, request
 from werkzeug import Response
 
 from app.core.rules.roles import Role
-from app.core.rules.validation import choice
+from app.core.rules.validation import choice, clean_name
 from app.errors import NotFoundError, UnchangedError
 from app.users import tokens
 from app.web.access import AdminBlueprint
@@ -12,14 +12,15 @@ blueprint = AdminBlueprint("tokens", __name__, url_prefix="/settings/tokens")
 
 
 @blueprint.get("")
-def page(new_token: str = "") -> str:
+def page(new_token: str = "", new_name: str = "") -> str:
     lines = [(token, tokens.last_used_at(token)) for token in tokens.list_tokens()]
-    return render_template("settings/tokens.html", lines=lines, new_token=new_token)
+    return render_template("settings/tokens.html", lines=lines, new_token=new_token, new_name=new_name)
 
 
 @blueprint.post("")
 def add() -> str:
-    return page(tokens.add(request.form.get("name", ""), choice(Role, request.form.get("role", ""), "A role")))
+    name = clean_name(request.form.get("name", ""), "token")
+    return page(tokens.add(name, choice(Role, request.form.get("role", ""), "A role")), name)
 
 
 @blueprint.post("/revoke")

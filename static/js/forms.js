@@ -1,19 +1,46 @@
 // Shows one result at a time, where the reader is looking, and sends a form once however often it is clicked.
 
 const PLACE = "form-place";
+const SENT_AT = "form-sent-at";
+const DOUBLE_CLICK = 500;
 const isForm = ({ target }) => target?.matches(".outcome");
+// For each form that awaits an answer: its `button`, whether it `isEdited` since, and the button to press `next`.
+const waiting = new WeakMap();
 let isLeaving = false;
 
 function reveal(result) {
   result?.scrollIntoView({ block: "nearest" });
 }
 
+// Sending a form moves things, or loads another page, so a double click's second half could land on anything.
+function ignorePointer() {
+  const elapsed = Math.abs(Date.now() - sessionStorage.getItem(SENT_AT));
+  if (elapsed < DOUBLE_CLICK) document.body.animate({ pointerEvents: ["none", "none"] }, DOUBLE_CLICK - elapsed);
+}
+ignorePointer();
+
+// A system can be set to a slower double click than that. Touch screens may not count clicks, so both are needed.
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("form[method=post] button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
+// htmx drops what a busy form submits. That is right for a repeat, but Save during a test must follow it.
+document.addEventListener("submit", ({ target, submitter }) => {
+  const sent = waiting.get(target);
+  if (sent && (sent.isEdited || submitter !== sent.button)) sent.next = submitter;
+}, { capture: true });
+
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (!isForm(event.detail)) return;
-  const { elt, target } = event.detail;
+  const { elt, target, requestConfig } = event.detail;
   if (isLeaving || target.hasAttribute("aria-busy")) return event.preventDefault();
   target.setAttribute("aria-busy", "true");
-  for (const old of document.querySelectorAll("main > [data-result], .outcome > *")) {
+  waiting.set(target.closest("form"), { button: requestConfig.triggeringEvent?.submitter });
+  sessionStorage.setItem(SENT_AT, Date.now());
+  ignorePointer();
+  for (const old of document.querySelectorAll("main [data-result], .outcome > *")) {
     // A preview stays while its own button is at work.
     if (!old.contains(elt)) old.remove();
   }
@@ -27,20 +54,37 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (!isForm(detail)) return;
   const { target, xhr } = detail;
+  const form = target.closest("form");
+  const { isEdited, next } = waiting.get(form) ?? {};
+  waiting.delete(form);
   target.removeAttribute("aria-busy");
-  if (xhr.getResponseHeader("HX-Redirect")) return leaveFrom(target.closest("form"));
+  if (xhr.getResponseHeader("HX-Redirect")) return leaveFrom(form);
   if (!detail.successful && !xhr.responseText.startsWith("<p ")) {
     // The request may have been carried out before the answer was lost.
     target.innerHTML = '<p class="notice bad" role="alert">signwatch did not answer. Reload to see whether this was done.</p>';
+  } else if (isEdited) {
+    outdate(target);
+    target.innerHTML ||= '<p class="notice" role="status">You edited the form before its answer came. Try again.</p>';
   }
   reveal(target);
+  // htmx counts the form as busy until this event is over.
+  if (next) setTimeout(() => next.click());
 });
 
 // A form that redraws its section is gone by now, and its result is somewhere in the new one.
 document.addEventListener("htmx:oobAfterSwap", ({ target }) => reveal(target.querySelector("[role=status]")));
 
-// A result or a preview describes what was sent, so it goes once that is edited. An error stays, to be worked from.
-document.addEventListener("input", ({ target }) => target.form?.querySelector(".outcome > :not([role=alert])")?.remove());
+/** A result or a preview describes what was sent, so it goes. An error stays to be worked from, marked as earlier. */
+function outdate(outcome) {
+  const error = outcome.querySelector(":scope > [role=alert]");
+  if (error) error.className = "notice outdated";
+  else outcome.replaceChildren();
+}
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (waiting.has(form)) Object.assign(waiting.get(form), { isEdited: true, next: null });
+  form?.querySelectorAll(".outcome").forEach(outdate);
+});
 
 function leaveFrom(form) {
   isLeaving = true;

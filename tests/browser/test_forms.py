@@ -47,7 +47,11 @@ def test_a_result_comes_into_view_when_its_form_is_gone(server, page, log_in):
         page.get_by_label("Name").fill(f"script {number}")
         page.get_by_role("button", name="Add token").click()
         expect(page.get_by_role("row", name=f"script {number}")).to_be_visible()
-        expect_only_message(page, "Copy the token now")
+        expect_only_message(page, f"Copy the token “script {number}” now")
+
+    page.get_by_label("Name").fill("script 0")
+    page.get_by_role("button", name="Add token").click()
+    expect_only_message(page, "already a token named")
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Revoke").last.click()

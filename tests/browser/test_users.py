@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from app.core.rules.roles import Role
@@ -33,3 +34,26 @@ def test_a_form_whose_first_reply_never_came_still_logs_in(site, server, page):
     page.context.add_cookies(cookies)
     page.get_by_role("button", name="Save and log in").click()
     expect(page.get_by_role("button", name="Log out")).to_be_visible()
+
+
+@pytest.mark.parametrize(("click_count", "milliseconds"), [(1, 200), (2, 900)], ids=["tap", "slow double click"])
+def test_a_second_click_does_nothing_to_the_row_that_has_moved_under_it(
+    site, server, page, log_in, click_count, milliseconds
+):
+    for name in ("ann", "bob"):
+        site.call(management.invite, f"{name}@example.com", Role.VIEWER)
+    log_in(server, path="/settings/users")
+    # The gap between the clicks is set, however long this machine takes to load the page.
+    page.add_init_script(f"Date.now = () => Number(sessionStorage.getItem('form-sent-at')) + {milliseconds}")
+    page.context.new_cdp_session(page).send("Animation.setPlaybackRate", {"playbackRate": 0})
+    page.get_by_role("button", name="Disable").last.click()
+    expect(page.get_by_text("Disabled bob@example.com")).to_be_visible()
+    page.wait_for_load_state()
+
+    page.evaluate("addEventListener('submit', () => (window.wasSent = true), true)")
+    box = page.get_by_role("button", name="Disable").bounding_box()
+    page.mouse.move(box["x"] + 5, box["y"] + 5)
+    page.mouse.down(click_count=click_count)
+    page.mouse.up(click_count=click_count)
+    assert page.evaluate("window.wasSent") is None
+    assert [user.email for user in site.call(management.list_users) if user.disabled_at] == ["bob@example.com"]
