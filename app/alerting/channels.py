@@ -40,6 +40,10 @@ class Channel:
         return apprise_client.service_of(self.url) if self.url else None
 
     @property
+    def mail_route(self) -> str:
+        return apprise_urls.mail_route(self.url)
+
+    @property
     def config_error(self) -> str:
         if not self.url:
             return "Its URL was encrypted with another key. Remove the channel and add it again."

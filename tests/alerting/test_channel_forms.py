@@ -46,7 +46,9 @@ def test_mail_is_saved_once_the_server_takes_the_login_and_a_test(site, tmp_path
     assert [(mail["To"], mail["Subject"]) for mail in inbox] == [
         (f"{name}@example.com", "Test from signwatch") for name in "ab"
     ]
-    assert "Working" in site.admin.texts(SETTINGS, ".channel")[0]
+    [card] = site.admin.texts(SETTINGS, ".channel")
+    assert "Working" in card
+    assert f"Sent to a@example.com, b@example.com through 127.0.0.1:{fields['port']}." in card
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,23 @@ def test_recipients_as_people_type_them(typed):
     assert [address for _, address in mail.targets] == ["a+ops@example.com", "o'neil@example.com"]
 
 
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["{}", "<{}>", "Bob Smith <{}>", '"Smith; Bob" <{}>', "Zoë<{}>", '"{0}" <{0}>']),
+            st.sampled_from([" ", "\n", "\r\n", "\t", ",", ", ", "; "]),
+        ),
+        min_size=1,
+        max_size=4,
+    )
+)
+@example([("{}", "\n"), ("Bob Smith <{}>", " ")])
+def test_any_mix_of_bare_and_named_recipients_is_read_whole(entries):
+    addresses = [f"user{number}@example.com" for number in range(len(entries))]
+    typed = "".join(shape.format(address) + gap for address, (shape, gap) in zip(addresses, entries, strict=True))
+    assert [address for _, address in read(Service.EMAIL, **MAIL | {"recipients": typed}).targets] == addresses
+
+
 @pytest.mark.parametrize(("encryption", "port"), [("starttls", 587), ("ssl", 465), ("insecure", 25)])
 def test_apprise_guesses_nothing_from_a_well_known_host(encryption, port):
     mail = read(Service.EMAIL, **MAIL | {"host": " Gmail.com ", "encryption": encryption}, user="ada", password="p\n")
@@ -133,6 +150,8 @@ def test_the_other_services_reach_their_own_plugins():
         (Service.EMAIL, MAIL | {"host": "smtp.example.com:587"}, "host name alone"),
         (Service.EMAIL, MAIL | {"password": "alone"}, "both"),
         (Service.EMAIL, MAIL | {"recipients": "a@example.com, oncall"}, "To needs"),
+        (Service.EMAIL, MAIL | {"recipients": "Bob <a@example.com b@example.com>"}, "To needs"),
+        (Service.EMAIL, MAIL | {"recipients": "a@example.com Bob <b@example.com"}, "To needs"),
         (Service.EMAIL, MAIL | {"sender": ""}, "From needs"),
         (Service.EMAIL, MAIL | {"user": "a", "password": "p" * 4000}, "too long"),
         (Service.SLACK, {"url": "https://example.slack.com/archives/C1"}, "not a Slack webhook"),

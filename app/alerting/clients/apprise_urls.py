@@ -6,6 +6,7 @@ password can then become the host. No error repeats any of the URL.
 
 import logging
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -63,6 +64,19 @@ def check_new(url: str) -> None:
         raise InputError(f"{_MISREAD} Write an @ after the host as %40 too.")
     if family_of(plugin) == "email":
         _check_mail(plugin)
+
+
+@lru_cache(maxsize=100)
+def mail_route(url: str) -> str:
+    """An email channel's recipients and server. Empty for a URL that may be misread, as its host may be a password."""
+    try:
+        check_new(url)
+    except InputError:
+        return ""
+    mail: Any = plugin_for(url)
+    if family_of(mail) != "email":
+        return ""
+    return f"{', '.join(address for _, address in mail.targets)} through {mail.smtp_host}:{mail.port}"
 
 
 def family_of(plugin: "NotifyBase") -> str:

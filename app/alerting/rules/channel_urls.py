@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from email.utils import getaddresses
 from enum import StrEnum
 from urllib.parse import quote, urlencode
 
@@ -12,6 +11,8 @@ from app.errors import InputError
 MAX_URL = 4000
 _MAIL_PORTS = {"starttls": 587, "ssl": 465, "insecure": 25}
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+# A bare address, a name with its address, or anything else. `email.utils` would join neighbours that lack a comma.
+_RECIPIENT = re.compile(r'([^\s,;<>"@]+@[^\s,;<>"]+)|(?:"[^"]*"\s*|[^\s,;<>"@][^,;<>"@]*)?<([^<>]*)>|[^\s,;]+')
 _SLACK_URL = re.compile(r"https://hooks\.slack(-gov)?\.com/\S+", re.IGNORECASE)
 _TEAMS_URL = re.compile(r"https://\S+/workflows/[\w-]+/triggers/manual/paths/invoke/?\?\S*sig=\S+", re.IGNORECASE)
 
@@ -56,10 +57,9 @@ def _email(fields: Mapping[str, str]) -> str:
 
 def _addresses(typed: str, label: str) -> list[str]:
     """Takes commas, semicolons or spaces between addresses, and `Name <address>` as mail programs copy it."""
-    if "<" in typed:
-        found = [address for _, address in getaddresses([typed.replace(";", ",").strip(", \r\n")])]
-    else:
-        found = re.findall(r"[^\s,;]+", typed)
+    if len(typed) > MAX_URL:
+        raise InputError(f"{label} is too long: it takes at most {MAX_URL:,} characters.")
+    found = [bare or named for bare, named in _RECIPIENT.findall(typed)]
     try:
         return list(dict.fromkeys(map(clean_email, found or [""])))
     except InputError:
