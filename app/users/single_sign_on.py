@@ -68,6 +68,8 @@ def save(typed: Mapping[str, str], redirect_uri: str) -> bool:
     values = saved | {
         name: unquoted(typed.get(name, "")) for name in NAMES if not saved_settings.is_from_environment(name)
     }
+    if not values[SECRET]:
+        changes.require_seen((SECRET, saved[SECRET]))
     # The page never shows the secret, so blank means "keep it", except that it must never go to a new issuer.
     if is_same_issuer := plain_issuer(values[ISSUER]) == plain_issuer(saved[ISSUER]):
         values[SECRET] = values[SECRET] or saved[SECRET]
@@ -117,6 +119,16 @@ def preview(sign_on: SignOn) -> str:
     """What `log_in` would do, changing nothing."""
     user = _user_for(reader(), sign_on)
     return f"{user.email} would {'log in' if user.id else 'be added'} as {user.role}."
+
+
+def require_invitee(sign_on: SignOn, user_id: int) -> None:
+    """The invited address is not named, because anyone can put a user's id in the link."""
+    user = find_user(reader(), sign_on.who.email)
+    if not user or user.id != user_id:
+        raise InputError(
+            f"The provider knows you as {sign_on.who.email}, but the invitation is for another address. "
+            "Switch accounts at the provider, or open the invitation again and choose a password."
+        )
 
 
 def log_in(sign_on: SignOn, *, browser_limited_at: datetime | None) -> logins.SessionUser:

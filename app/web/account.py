@@ -53,8 +53,8 @@ def change_password() -> Response:
 
 
 def _join_page(token: str, error: str | None = None) -> str:
-    email = management.holder_of_link(token).email
-    return render_template("login/join.html", email=email, error=error, has_sso=single_sign_on.is_open_to(email))
+    user = management.holder_of_link(token)
+    return render_template("login/join.html", user=user, error=error, has_sso=single_sign_on.is_open_to(user.email))
 
 
 def _refuse_limited_screen() -> None:

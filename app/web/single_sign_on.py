@@ -1,7 +1,7 @@
 """Single sign-on: the round trip to the provider, and its settings page."""
 
 import logging
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from flask import redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -29,13 +29,17 @@ class _Trip(TypedDict):
     next: str
     is_test: bool
     reauthenticate: bool
+    # The id of the user whose invitation it began at.
+    invitee: NotRequired[int | None]
 
 
 @blueprint.get("/login/sso")
 @public
 def authorize() -> ResponseReturnValue:
-    next_page = local_path(request.args.get("next"))
-    return _to_provider(_Trip(next=next_page, is_test=False, reauthenticate=bool(browser_limited_at())))
+    next_page, invitee = local_path(request.args.get("next")), request.args.get("invitee", type=int)
+    return _to_provider(
+        _Trip(next=next_page, is_test=False, reauthenticate=bool(browser_limited_at()), invitee=invitee)
+    )
 
 
 @blueprint.get("/settings/single-sign-on/test")
@@ -55,6 +59,8 @@ def callback() -> ResponseReturnValue:
         sign_on = single_sign_on.finish(public_url(_CALLBACK), request.args, **kept["proofs"])
         if trip["is_test"]:
             return flash_at(trip["next"], f"The test login worked. {single_sign_on.preview(sign_on)}")
+        if invitee := trip.get("invitee"):
+            single_sign_on.require_invitee(sign_on, invitee)
         session_user = single_sign_on.log_in(sign_on, browser_limited_at=browser_limited_at())
     except (InputError, SendError) as error:
         if isinstance(error, StaleSignOnError) and not trip["reauthenticate"]:

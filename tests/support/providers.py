@@ -38,7 +38,7 @@ def auth0(provider):
     """The issuer ends in a slash, and an application may be set to either algorithm."""
     provider.path, provider.wrong_client = "/", {"error": "access_denied", "error_description": "Unauthorized"}
     provider.discovery = {"id_token_signing_alg_values_supported": ["HS256", "RS256", "PS256"]}
-    provider.claims["sub"] = "auth0|1"
+    provider.claims["sub"], provider.unknown_code = "auth0|1", ({"error": "invalid_grant"}, 403)
 
 
 def keycloak(provider):

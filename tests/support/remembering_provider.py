@@ -33,6 +33,7 @@ class RememberingProvider:
         self.userinfo, self.discovery = {}, {}
         self.auth_methods = ["client_secret_basic", "client_secret_post"]
         self.client_secret, self.wrong_client = CLIENT_SECRET, {"error": "invalid_client"}
+        self.unknown_code = {"error": "invalid_grant"}, 400
         self.algorithm, self.key = "RS256", signing_key()
         self.keys = KeySet([self.key]).as_dict(private=False)
         self.app = Flask(__name__)
@@ -109,7 +110,7 @@ class RememberingProvider:
         if method not in self.auth_methods or given != (CLIENT_ID, self.client_secret):
             return self.wrong_client, 401
         if request.form["code"] not in self._codes:
-            return {"error": "invalid_grant"}, 400
+            return self.unknown_code
         claims = {"iss": self.issuer, "iat": self._now(), "nbf": self._now(), "exp": self._now() + 3600}
         header = {"alg": self.algorithm} | ({"kid": self.key.kid} if self.key.kid else {})
         id_token = jwt.encode(header, claims | self._codes.pop(request.form["code"]), self.key)

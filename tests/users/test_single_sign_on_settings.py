@@ -1,7 +1,9 @@
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from app.core.rules.roles import Role
 from app.users import management
+from tests.support.forms import form_on, send
 from tests.support.marks import on
 from tests.support.waiting import free_port
 
@@ -31,6 +33,36 @@ def test_an_issuer_that_does_not_work_is_not_saved(site, provider, listen):
     provider.keys = {"keys": []}
     assert "no signing keys" in site.admin.submit(PAGE, **provider.settings).text
     assert not is_offered(site)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (({"errorCode": "invalid_client", "errorSummary": "Bad id."}, 400), "refused the client id or secret"),
+        (({"message": "Unauthorized"}, 401), "status 401"),
+        (({"message": "Not Found"}, 404), "status 404"),
+        (({"error": "too_many_requests"}, 429), "status 429"),
+        (({"error": "unsupported_grant_type"}, 400), "authorization code grant"),
+        (({"error": "invalid_request"}, 400), "invalid_request"),
+        (({}, 200), "did not refuse a made-up code"),
+    ],
+)
+def test_a_token_endpoint_passes_only_by_refusing_the_made_up_code(site, provider, answer, cause):
+    provider.unknown_code = answer
+    assert cause in site.admin.submit(PAGE, **provider.settings).text
+    assert not is_offered(site)
+
+
+def test_an_address_is_not_taken_for_its_domain(site, provider):
+    typed = provider.settings | {"signwatch_oidc_domains": "@example.org jane.doe@example.com"}
+    assert "take no email address" in site.admin.submit(PAGE, **typed).text
+    assert not is_offered(site)
+
+
+def test_a_page_from_before_switching_off_is_said_to_be_out_of_date(site, saved):
+    stale = form_on(site.admin, PAGE, PAGE)
+    site.admin.act(f"{PAGE}/off")
+    assert "changed after you opened the page" in send(site.admin, stale).text
 
 
 def test_the_same_settings_however_typed_are_no_change(site, provider, saved):
@@ -94,8 +126,13 @@ def test_an_invitation_offers_single_sign_on_where_it_can_work(site, provider, s
         f"/join/{site.call(management.invite, email, Role.SUPPORT)}" for email in ("a@example.com", "b@example.net")
     )
     assert [is_offered(site, link) for link in (inside, outside)] == [True, False]
-    provider.claims["email"] = "a@example.com"
     browser = site.visitor()
-    provider.sign_on(browser)
+    start = LexborHTMLParser(browser.get(inside).text).css_first("a.button").attrs["href"]
+    for other in ("admin@example.com", "robert@example.com"):
+        provider.claims["email"] = other
+        assert f"knows you as {other}, but the invitation" in provider.sign_on(browser, start=start).text
+    assert "robert" not in site.admin.text("/settings/users")
+    provider.claims["email"] = "a@example.com"
+    provider.sign_on(browser, start=start)
     assert browser.texts("/", ".who small") == ["Support"]
     assert site.visitor().get(inside).status_code == 404

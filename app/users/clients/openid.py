@@ -1,7 +1,7 @@
 """Calls to an OpenID Connect provider, by Authlib. Every failure is a SendError that names its cause and no secret."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -46,6 +46,7 @@ class Client:
             client_id=provider.client_id,
             client_secret=provider.client_secret,
             client_kwargs=options | outbound.authlib_options(),
+            compliance_fix=lambda session: session.register_compliance_hook("access_token_response", _raise_refusal),
         )
         self._app.server_metadata = self._metadata
 
@@ -78,8 +79,11 @@ class Client:
             try:
                 self._redeem("signwatch-test", "signwatch-test" * 4)
             except OAuthError as error:
-                if error.error in _WRONG_CLIENT:
-                    raise
+                # RFC 6749, section 5.2: the answer to a code that the provider never gave out.
+                if error.error == "invalid_grant":
+                    return
+                raise
+        raise SendError("The provider's token endpoint did not refuse a made-up code, as OpenID Connect requires.")
 
     def _redeem(self, code: str, code_verifier: str) -> Any:
         return self._app.fetch_access_token(self._redirect_uri, code=code, code_verifier=code_verifier)
@@ -125,13 +129,29 @@ class Client:
             return f"The provider's ID token was refused ({reason})."
         if error.error in _WRONG_CLIENT:
             return f"The provider refused the client id or secret, sent as {self._method} ({reason})."
-        return f"The provider refused the login ({reason})."
+        if error.error == "unsupported_grant_type":
+            return f"The provider refused the authorization code grant ({reason}). Allow it for signwatch there."
+        return f"The provider's token endpoint refused the request ({reason})."
 
     def _quoted(self, code: object, description: object) -> str:
         """The provider's own words, on one line."""
         text, secret = f"{code}: {description}" if description else str(code), self._provider.client_secret
         text = text.replace(secret, "…").replace(quote(secret, safe=""), "…")
         return "".join(filter(str.isprintable, " ".join(text.split())))[:300].rstrip(".")
+
+
+def _raise_refusal(reply: Any) -> Any:
+    """Authlib takes any JSON object without `error` for a token, whatever its status."""
+    if not reply.ok:
+        with suppress(ValueError):
+            match reply.json():
+                case {"error": str()} if reply.status_code in (400, 401, 403):
+                    return reply
+                # Okta's shape, as for an unknown client id.
+                case {"errorCode": str(code), **rest} if reply.status_code in (400, 401):
+                    raise OAuthError(code, str(rest.get("errorSummary", "")))
+        raise CallError(bad_status(reply.status_code))
+    return reply
 
 
 def _fetch_json(url: str, what: str) -> dict[str, Any]:

@@ -78,13 +78,18 @@ class Provider:
 
 def from_settings(values: Mapping[str, str]) -> Provider:
     issuer, client_id, secret, domains, role = (values[name] for name in NAMES)
-    allowed = frozenset(re.findall(r"[^\s,;@]+", domains.lower()))
+    allowed = frozenset(one.removeprefix("@") for one in re.findall(r"[^\s,;]+", domains.lower()))
     if not _is_safe_address(issuer):
         raise InputError("The issuer (SIGNWATCH_OIDC_ISSUER) is an https address, such as https://accounts.google.com.")
     if not client_id:
         raise InputError("Give the client id (SIGNWATCH_OIDC_CLIENT_ID) that your provider made for signwatch.")
     if not secret:
         raise InputError("Paste the client secret (SIGNWATCH_OIDC_CLIENT_SECRET) for this issuer.")
+    if any("@" in domain for domain in allowed):
+        raise InputError(
+            "The allowed domains (SIGNWATCH_OIDC_DOMAINS) take no email address, since a domain covers everyone at it. "
+            "To let in one person, give their domain, turn away those who are not users yet, and invite them."
+        )
     if not allowed or not all(re.fullmatch(r"[\w-]+(\.[\w-]+)+", domain) for domain in allowed):
         raise InputError("List the allowed domains (SIGNWATCH_OIDC_DOMAINS) in full, as in: example.com, example.org")
     return Provider(plain_issuer(issuer), client_id, secret, allowed, choice(Role, role, "A role") if role else None)
