@@ -10,7 +10,7 @@ from app.receiving import webhooks
 from app.receiving.endpoint_cache import endpoint_of
 from app.receiving.rules.filters import RejectionFilter
 from app.receiving.store.rejections import Rejection, newest_rejections
-from app.reconciliation import api_settings
+from app.reconciliation import api_settings, key_trial
 
 
 class Checklist(NamedTuple):
@@ -18,6 +18,7 @@ class Checklist(NamedTuple):
     header_value: str
     has_secret: bool
     has_api_key: bool
+    api_key_has_worked: bool
     last_verified_at: datetime | None
     # Whether any event is stored. A recovered one counts, though BoldSign got no 200 for it.
     has_event: bool
@@ -40,6 +41,7 @@ def checklist(webhook_id: int) -> Checklist:
         endpoint.header_value,
         bool(endpoint.secrets),
         api_settings.is_configured(),
+        key_trial.has_worked(),
         max(verified, default=None),
         any(stream.webhook_id == webhook.id for stream in all_streams(reader())),
         next((rejection for rejection in latest if not rejection.recovered_at), None),

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from app.boldsign.facts import Environment
 from app.core import changes, saved_settings
 from app.core.rules.wording import plural
-from app.core.store.transactions import reader
+from app.core.store import counters
+from app.core.store.counters import Key
+from app.core.store.transactions import reader, write_transaction
 from app.errors import InputError, UnchangedError
-from app.reconciliation import api_settings, budget, environment_check
+from app.reconciliation import api_settings, budget, checkpoints, environment_check
 from app.reconciliation.api_settings import ApiSettings
 from app.reconciliation.clients.documents_api import REGIONS, ApiClient, ApiError
 from app.reconciliation.rules.list_cursor import ListCursor
@@ -29,27 +31,48 @@ def try_typed(typed: Mapping[str, str]) -> Trial:
 
     Raises InputError if a setting is wrong, and ApiError if BoldSign gave no verdict.
     """
-    return _try(api_settings.validated(api_settings.with_typed(typed)))
+    return _try(api_settings.validated(_with_typed(typed)))
 
 
 def try_and_save(typed: Mapping[str, str]) -> Trial:
-    """Never saves what is known to be wrong. An outage at BoldSign does not stop a save."""
-    old, new = saved_settings.values(api_settings.NAMES), api_settings.with_typed(typed)
-    api = api_settings.validated(new)
+    """Never saves what is known to be wrong, nor puts what could not be tried in the place of a key that may work."""
+    old, new = saved_settings.values(api_settings.NAMES), _with_typed(typed)
+    was, api = api_settings.usable(), api_settings.validated(new)
     if new == old:
         raise UnchangedError(changes.NOTHING_CHANGED)
     try:
         trial = _try(api)
-        trial = trial._replace(message=f"Saved. {trial.message}")
     except InputError as error:
         raise InputError(f"Not saved. {error}") from None
     except ApiError as error:
+        if was and was.account != api.account and not checkpoints.load(reader(), was.account).key_refused:
+            raise InputError(f"Not saved: this could not be tried, so the saved key stays in use. {error}") from None
         trial = Trial(f"Saved, but the key is not known to work. {error}", is_doubtful=True)
-    was = api_settings.usable()
+    else:
+        trial = trial._replace(message=f"Saved. {trial.message}")
+        with write_transaction() as session:
+            counters.write(session, Key.API_KEY_ACCEPTED, 1, of=api.account)
     saved_settings.save(new)
     if was is None or (was.key, was.environment) != (api.key, api.environment):
         budget.reset()
     return trial
+
+
+def has_worked() -> bool:
+    """Whether BoldSign has ever accepted the key in use, as it was saved or in a run."""
+    if not (api := api_settings.usable()):
+        return False
+    was_accepted = counters.read(reader(), Key.API_KEY_ACCEPTED, of=api.account)
+    return bool(was_accepted or checkpoints.load(reader(), api.account).last_progress_at)
+
+
+def _with_typed(typed: Mapping[str, str]) -> dict[str, str]:
+    values, name = api_settings.with_typed(typed), "boldsign_api_key"
+    if not values[name]:
+        # The page may still say that a key is set.
+        changes.require_seen((name, ""))
+        raise InputError("Paste an API key first.")
+    return values
 
 
 def _try(api: ApiSettings) -> Trial:

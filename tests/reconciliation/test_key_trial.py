@@ -43,6 +43,10 @@ def send(site, path, key="simulated-api-key", environment="live", region="ca", *
     )
 
 
+def is_ticked(site):
+    return any("Add an API key" in step for step in site.admin.texts("/setup", ".step.done"))
+
+
 def test_what_is_typed_is_tested_and_not_saved(in_canada, site):
     in_canada()
     assert send(site, TEST) == (
@@ -74,10 +78,38 @@ def test_a_region_that_fails_is_not_said_to_refuse_the_key(in_canada, site):
     assert "unless its region is CA" in send(site, TEST, region="us")[1]
 
 
-def test_an_outage_does_not_stop_a_save_and_is_not_green(in_canada, site):
+def test_an_outage_does_not_stop_a_first_key_which_is_ticked_once_it_works(in_canada, site):
     in_canada().api.fail_next(503)
     tone, said = send(site, SETTINGS)
     assert (tone, said.startswith("Saved, but the key is not known to work."), "503" in said) == ("warning", True, True)
+    assert not is_ticked(site)
+    reconcile(site)
+    assert is_ticked(site)
+
+
+def test_an_untried_key_replaces_only_one_that_is_known_to_fail(in_canada, site):
+    api = in_canada().api
+    send(site, SETTINGS)
+    assert is_ticked(site)
+    api.fail_next(503, times=3)
+    for mistake in ({"key": "mistyped"}, {"environment": "test"}):
+        assert "Not saved: this could not be tried" in send(site, SETTINGS, **mistake)[1]
+    assert send(site, SETTINGS, signwatch_api_budget="100")[1].startswith("Saved")
+    assert site.call(api_settings.current).key == api.key
+    api.fail_next(401)
+    reconcile(site)
+    api.fail_next(503)
+    assert send(site, SETTINGS, key="another")[1].startswith("Saved, but")
+    assert not is_ticked(site)
+
+
+def test_a_missing_key_is_asked_for_unless_the_page_showed_one(in_canada, site):
+    in_canada()
+    assert "Paste an API key first" in send(site, TEST, key="")[1]
+    send(site, SETTINGS)
+    stale = site.call(saved_settings.version, *api_settings.NAMES)
+    site.admin.act(f"{SETTINGS}/remove")
+    assert "changed after you opened" in send(site, SETTINGS, key="", version=stale)[1]
 
 
 def test_a_repeated_save_changes_nothing_and_a_stale_one_is_refused(in_canada, site):

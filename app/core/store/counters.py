@@ -23,6 +23,7 @@ class Key(StrEnum):
     REQUEST_METRICS = "tally."
     RECONCILIATION_REQUESTED = "reconciliation.requested"
     API_HOLD_UNTIL = "api.hold_until"
+    API_KEY_ACCEPTED = "api.key_accepted."
     MISSED_REVIEWED_UP_TO = "missed.deliveries_seen"
     FIRST_VERIFY_CLICK = "webhooks.first_verify_click."
     SENDS_SECRET_HEADER = "webhooks.sends_secret_header."
