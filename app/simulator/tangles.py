@@ -26,7 +26,7 @@ def _stranger(dice: Dice, known: Collection[Person]) -> Person:
 
 def _phone(dice: Dice) -> str:
     # This range is set aside for fiction.
-    return f"7700900{dice.between(0, 999):03}"
+    return f"7700900{dice.between(0, 899):03}"
 
 
 def tangled_script(dice: Dice, *, has_context: bool) -> Script:
@@ -126,7 +126,7 @@ class Tangles:
 
     def _correct_address(self, signer: Signer) -> None:
         if signer.phone and signer.bounced:
-            self._act.edit(signer.person, signer, phone=f"{int(signer.phone) ^ 1}")
+            self._act.edit(signer.person, signer, phone=f"{int(signer.phone) + 1}")
         else:
             newcomer = self._newcomer()
             self._act.edit(newcomer if self._dice.chance(0.5) else Person(signer.name, newcomer.email), signer)

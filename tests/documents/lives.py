@@ -212,7 +212,10 @@ def with_one_event_lost(life, dice):
     after_types = [event.type for event in after if event.kind == "document"]
     if not after_types or after_types[0] in ("Edited", "Reassigned"):
         return
-    if not life.switches.reassigned_event_shows_successor and "Reassigned" in {*types, *(e.type for e in before[-1:])}:
+    if not life.switches.reassigned_event_shows_successor and "Reassigned" in {
+        *types,
+        *(e.type for e in [one for one in before if one.kind == "document"][-1:]),
+    }:
         return
     for step in life.steps[lost + 1 :]:
         before = before + step.events

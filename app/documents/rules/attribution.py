@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from app.boldsign.event_types import By, event_type
-from app.boldsign.facts import Person, Signer
+from app.boldsign.facts import Person, Signer, SignerType
 from app.documents.rules.changes import HANDOVERS
 from app.documents.rules.signer_rows import is_finished
 from app.documents.rules.slots import Slot
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import TimelineEntry
+from app.documents.rules.timeline import TimelineEntry, in_order
 
 FINISHING = ("Signed", "Declined")
 
@@ -40,14 +40,23 @@ def share_out(state: DocumentState, timeline: list[TimelineEntry], slots: list[S
                 found = _whose_turn(found, shares)
             if len(found) == 1:
                 shares[found[0]].entries.append(entry)
+    # History may list a signature made in person under the host, and it then names no signer.
+    is_edited = any(entry.type == "Edited" for entry in timeline)
+    unnamed = [
+        entry for entry in timeline if is_edited and entry.type == "Signed" and not (entry.actor or entry.event_ids)
+    ]
     for slot, share in shares.items():
-        signatures = [entry for entry in share.entries if entry.type in FINISHING]
-        withdrawn = signatures[:-1] if is_finished(slot.row) else signatures
-        share.withdrawn_at = withdrawn[-1].at if withdrawn else 0
-        if len(signatures) > 1:
-            # They were asked to sign again, or once held another slot too. History cannot tell which.
-            share.entries = [entry for entry in share.entries if entry.event_ids or entry.type not in FINISHING]
+        _note_withdrawn(slot, share, unnamed if slot.row.type is SignerType.IN_PERSON else [])
     return shares
+
+
+def _note_withdrawn(slot: Slot, share: Share, perhaps_theirs: list[TimelineEntry]) -> None:
+    signatures = in_order([entry for entry in share.entries if entry.type in FINISHING] + perhaps_theirs)
+    withdrawn = signatures[:-1] if is_finished(slot.row) else signatures
+    share.withdrawn_at = withdrawn[-1].at if withdrawn else 0
+    if len(signatures) > 1 and not signatures[-1].event_ids:
+        # They were asked to sign again, or once held another slot too. History cannot tell which.
+        share.entries = [entry for entry in share.entries if entry.type not in FINISHING]
 
 
 class _Holders:
