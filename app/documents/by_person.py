@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from app.boldsign.signer_rows import is_finished
 from app.core.rules.paging import Page, cursor_id, page_of
 from app.core.rules.validation import clean_email
 from app.core.store.transactions import reader
 from app.documents.rules.record import DocumentRecord, build_record
 from app.documents.rules.search import whole_address
 from app.documents.rules.signer_progress import SignerProgress
-from app.documents.rules.signer_rows import is_finished
 from app.documents.store.documents import Document, documents_by_id
 from app.documents.store.search import matching_documents
 from app.errors import InputError

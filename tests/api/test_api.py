@@ -62,7 +62,7 @@ def test_a_destinations_numbers_are_checked_however_json_spells_them(site, liste
 def test_a_document_has_its_summary_signers_and_timeline(site):
     site.deliver(event())
     document = site.api("documents/lease")
-    assert document["summary"] == "Waiting for Signer 1, who has not opened it yet."
+    assert document["summary"].startswith("Waiting for Signer 1, who has had it since 21 September")
     assert [(one["email"], one["status"]) for one in document["signers"]] == [("signer1@example.com", "NotCompleted")]
     [sent] = document["timeline"]
     assert (sent["at"], sent["actor_email"], sent["source"]) == (

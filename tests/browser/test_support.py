@@ -17,7 +17,7 @@ def test_supports_questions_are_answered_in_two_steps_from_the_search_box(server
         server.post(event(kind, documentId=title, messageTitle=title, signerDetails=signers, enableSigningOrder=True))
 
     document("Lease", signed(), signer(2))
-    document("Offer", signer(3, isDeliveryFailed=True))
+    document("Offer", signer(3, isDeliveryFailed=True, deliveryMode="Email"))
     document("Order", signer(4, status="Declined", declineMessage="wrong start date"), kind="Declined")
     document("Waiver", signer(2))
     document("Permit", signer(5), signer(2, order=6))

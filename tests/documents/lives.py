@@ -208,14 +208,11 @@ def with_one_event_lost(life, dice):
     before, after = (
         [event for step in steps for event in step.events] for steps in (life.steps[:lost], life.steps[lost + 1 :])
     )
-    types = {event.type for event in life.steps[lost].events}
-    after_types = [event.type for event in after if event.kind == "document"]
-    if not after_types or after_types[0] in ("Edited", "Reassigned"):
+    previous, following = ([event.type for event in side if event.kind == "document"] for side in (before, after))
+    if not following or following[0] in ("Edited", "Reassigned"):
         return
-    if not life.switches.reassigned_event_shows_successor and "Reassigned" in {
-        *types,
-        *(e.type for e in [one for one in before if one.kind == "document"][-1:]),
-    }:
+    nearby = [*previous[-1:], *(event.type for event in life.steps[lost].events)]
+    if "Reassigned" in nearby and not life.switches.reassigned_event_shows_successor:
         return
     for step in life.steps[lost + 1 :]:
         before = before + step.events

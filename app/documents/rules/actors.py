@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from app.boldsign import statuses
 from app.boldsign.event_types import By, EventGroup, event_type
 from app.boldsign.facts import Fact, Person, Signer
-from app.documents.rules.signer_rows import has_new_holder, is_finished, pair_rows
+from app.boldsign.signer_rows import has_new_holder, is_finished, pair_rows
 
 # For each event type, a test for the effect that it has on the signer who caused it.
 _EFFECTS: dict[str, Callable[[Signer], bool]] = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from app.boldsign.event_types import By, event_type
 from app.boldsign.facts import Person, Signer, SignerType
+from app.boldsign.signer_rows import is_finished
 from app.documents.rules.changes import HANDOVERS
-from app.documents.rules.signer_rows import is_finished
 from app.documents.rules.slots import Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry, in_order

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.boldsign.facts import Fact, Person, Signer
-from app.documents.rules.signer_rows import has_new_holder, pair_rows
+from app.boldsign.signer_rows import has_new_holder, pair_rows
 
 # The event types that can give a slot to someone else.
 HANDOVERS = ("Edited", "Reassigned")

@@ -4,8 +4,8 @@ from collections import Counter
 
 from app.boldsign import statuses
 from app.boldsign.facts import Snapshot
+from app.boldsign.signer_rows import is_bounced
 from app.documents.rules.record import DocumentRecord
-from app.documents.rules.signer_rows import is_bounced
 
 
 def differs(row: Snapshot, ours: Snapshot) -> bool:

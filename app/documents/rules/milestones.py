@@ -6,10 +6,10 @@ from enum import StrEnum
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Source
+from app.boldsign.signer_rows import is_bounced, is_finished, is_viewed
 from app.documents.rules.api_history import NEARBY
 from app.documents.rules.record import record_from
 from app.documents.rules.signer_progress import STUCK, SignerStage
-from app.documents.rules.signer_rows import is_bounced, is_finished, is_viewed
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry
 

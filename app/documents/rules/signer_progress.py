@@ -8,8 +8,8 @@ from itertools import takewhile
 from app.boldsign import statuses
 from app.boldsign.event_types import Tone
 from app.boldsign.facts import Person, Signer, SignerType, Source
+from app.boldsign.signer_rows import is_bounced, is_finished, is_viewed
 from app.documents.rules.attribution import FINISHING, Share, share_out
-from app.documents.rules.signer_rows import is_bounced, is_finished, is_viewed
 from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.succession import slots_of

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from app.boldsign.facts import Fact, Signer
-from app.documents.rules.signer_rows import has_new_holder, is_finished, is_viewed
+from app.boldsign.signer_rows import has_new_holder, is_finished, is_viewed
 
 
 class Sighting(NamedTuple):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from app.boldsign import statuses
 from app.boldsign.event_types import EVENT_TYPES, EventGroup, lifecycle_rank
 from app.boldsign.facts import Environment, Fact, Signer, SignerType, Snapshot, Source
-from app.documents.rules.signer_rows import has_new_holder, is_bounced, pair_rows
+from app.boldsign.signer_rows import has_new_holder, is_bounced, pair_rows
 
 _PARTIAL_TYPES = {"SendFailed", "EditFailed"} | {
     name for name, known in EVENT_TYPES.items() if known.group in (EventGroup.IDENTITY, EventGroup.TEMPLATES)

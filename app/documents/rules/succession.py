@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Person
-from app.documents.rules.signer_rows import is_finished, is_viewed, pair_rows
+from app.boldsign.signer_rows import is_finished, is_viewed, pair_rows
 from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry

@@ -6,9 +6,9 @@ from math import inf
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Signer, Source
+from app.boldsign.signer_rows import is_finished
 from app.documents.rules.attribution import Share
 from app.documents.rules.changes import HANDOVERS
-from app.documents.rules.signer_rows import is_finished
 from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.timeline import TimelineEntry

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Person, Signer, Source
+from app.boldsign.signer_rows import pair_rows
 from app.redaction.rules.free_text import TextRedactor
 from app.redaction.rules.spelling import joined
 from app.redaction.rules.suppression import ERASED_NAME, ERASED_TEXT, SuppressionList, is_alias
@@ -132,12 +133,14 @@ def _reassign_messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -
     def who(person: Person) -> str | None:
         return None if is_alias(person.email) or is_suppressed(person, suppression) else person.email.casefold()
 
-    rows: dict[str, Signer] = {}
+    rows: Sequence[Signer] = ()
     for fact in sorted(facts, key=lambda fact: (fact.at, any(one.reassign_message for one in _signers(fact)))):
         named = {person.id: person for person in fact.changed if person.email}
         last_in_turn = {signer.person.order: signer for signer in fact.snapshot.signers}
-        for signer in (one for one in fact.snapshot.signers if one.reassign_message):
-            before = rows.get(signer.person.id)
+        with_message = [(index, one) for index, one in enumerate(fact.snapshot.signers) if one.reassign_message]
+        pairs = pair_rows(rows, fact.snapshot.signers) if with_message else {}
+        for index, signer in with_message:
+            before = rows[pairs[index]] if index in pairs else None
             holder = named.get(signer.person.id, before.person if before else signer.person)
             earlier = before.reassign_message if before else ""
             if who(holder) != who(signer.person):
@@ -147,5 +150,5 @@ def _reassign_messages_by(suppression: SuppressionList, facts: Sequence[Fact]) -
             else:
                 is_theirs = who(holder) is None and bool(before or last_in_turn[signer.person.order] is not signer)
             yield signer.reassign_message if is_theirs else ""
-        if fact.source is Source.WEBHOOK:
-            rows |= {signer.person.id: signer for signer in fact.snapshot.signers if signer.person.id}
+        if fact.source is Source.WEBHOOK and fact.kind == "document":
+            rows = fact.snapshot.signers or rows
