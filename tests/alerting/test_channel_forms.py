@@ -1,7 +1,7 @@
 """Adding and changing channels, against stand-ins on loopback."""
 
 import pytest
-from aiosmtpd.smtp import AuthResult
+from aiosmtpd.smtp import SMTP, AuthResult
 from requests.adapters import HTTPAdapter
 
 from app.alerting import channels, heartbeat
@@ -49,6 +49,24 @@ def test_mail_is_saved_once_the_server_takes_the_login_and_a_test(site, tmp_path
     [card] = site.admin.texts(SETTINGS, ".channel")
     assert "Working" in card
     assert f"Sent to a@example.com, b@example.com through 127.0.0.1:{fields['port']}." in card
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "words"),
+    [
+        ("AUTH", 454, "temporary problem (code 454). Try again"),
+        ("RCPT", 451, "temporary problem (code 451). Try again"),
+        ("RCPT", 550, "refused a recipient"),
+    ],
+)
+def test_a_mail_servers_temporary_failure_is_not_blamed_on_the_form(site, monkeypatch, command, code, words):
+    async def refuse(server, _):
+        await server.push(f"{code} No")
+
+    monkeypatch.setattr(SMTP, f"smtp_{command}", refuse)
+    with mail_server(auth_require_tls=False) as (url, _):
+        login = "ops:password@" if command == "AUTH" else ""
+        assert words in refusal(site, url=url.replace("//", f"//{login}") + "&mode=insecure")
 
 
 @pytest.mark.parametrize(

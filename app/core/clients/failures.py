@@ -80,4 +80,15 @@ def _reason(error: BaseException, seconds: float) -> str | None:
     # An error of requests holds the reply, if there was one.
     if (status := getattr(getattr(error, "response", None), "status_code", 0)) >= 300:
         return bad_status(status)
+    if code := _temporary_mail_code(error):
+        return f"The mail server has a temporary problem (code {code}). Try again in a few minutes."
     return next((words for kind, words in _MAIL_REFUSALS.items() if isinstance(error, kind)), None)
+
+
+def _temporary_mail_code(error: BaseException) -> int | None:
+    """SMTP's 4xx codes mean "not now", whichever step they answer. One lasting refusal outweighs them."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        code = max((code for code, _ in error.recipients.values()), default=0)
+    else:
+        code = getattr(error, "smtp_code", 0)
+    return code if 400 <= code < 500 else None
