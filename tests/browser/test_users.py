@@ -57,3 +57,12 @@ def test_a_second_click_does_nothing_to_the_row_that_has_moved_under_it(
     page.mouse.up(click_count=click_count)
     assert page.evaluate("window.wasSent") is None
     assert [user.email for user in site.call(management.list_users) if user.disabled_at] == ["bob@example.com"]
+
+
+def test_an_error_in_a_row_resizes_no_column(server, page, log_in):
+    log_in(server, path="/settings/users")
+    before = page.locator("thead th").evaluate_all("cells => cells.map(cell => cell.offsetWidth)")
+    page.get_by_label("Role of").select_option("viewer")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("no admin")
+    assert page.locator("thead th").evaluate_all("cells => cells.map(cell => cell.offsetWidth)") == before
