@@ -72,7 +72,5 @@ def _why_held_back() -> str:
 
 def _fetch(url: str) -> None:
     reply = http_client.get(url, follow_redirects=True)
-    if reply.was_diverted:
-        raise SendError("It redirects to another page, such as a login. Use the check's own URL.")
     if reply.status >= 300:
         raise SendError(bad_status(reply.status))

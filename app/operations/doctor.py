@@ -14,6 +14,7 @@ from app.alerting.rules.kinds import IncidentKind
 from app.alerting.store.incidents import open_incidents
 from app.alerting.store.traffic import latest_address
 from app.core import clock, job_health, restore_pause
+from app.core.clients.failures import UnusableProxyError
 from app.core.context import OlderFormatError, free_disk_bytes, location, reading_any_format, settings
 from app.core.rules.wording import exact, listed, plural, relative
 from app.core.store.schema import older_format
@@ -143,6 +144,10 @@ def _public_url(now: datetime) -> Diagnoses:
         return
     try:
         ends_at = probe.try_now()
+    except UnusableProxyError as error:
+        remedy = "Start the proxy, correct that variable, or add this host to NO_PROXY."
+        yield Diagnosis(Level.PROBLEM, f"{url} was not checked. {error}", remedy)
+        return
     except SendError as error:
         remedy = f"Start the server if it is not running. {IncidentKind.UNREACHABLE.wording.remedy}"
         yield Diagnosis(Level.PROBLEM, f"{url} does not lead here. {error}", remedy)

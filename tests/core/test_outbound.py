@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from authlib.integrations.flask_client import OAuth
@@ -19,6 +20,8 @@ from app.forwarding.clients.destination import forwarder
 from app.reconciliation.clients.documents_api import ApiClient
 from tests.support.authority import Authority
 from tests.support.listeners import mail_server, server_context
+from tests.support.marks import on
+from tests.support.server import run_command
 from tests.support.waiting import PATIENCE, free_port
 
 NEWS = Notification("Title", "Body", Severity.WARNING, "key")
@@ -171,6 +174,49 @@ def test_a_proxy_that_refuses_is_named_without_its_password(call, service, monke
 def test_a_proxy_variable_that_cannot_be_used_is_named(call, service, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "htp://user:private-token@127.0.0.1:1")
     assert "HTTP_PROXY" in failure_of(call, service().url)
+
+
+@pytest.mark.parametrize("call", PROXIED)
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxy_that_is_down_is_blamed_and_not_the_far_end(call, scheme, dead_proxy, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", dead_proxy.replace("//", "//user:private-token@"))
+    failure = failure_of(call, f"{scheme}://127.0.0.1:{free_port()}")
+    assert "or ALL_PROXY could not be reached. Could not connect: Connection refused." in failure
+    assert "127.0.0.1" not in failure
+
+
+@on("sqlite")
+def test_the_doctor_blames_the_proxy_too(site, environment, dead_proxy):
+    settings = {"SIGNWATCH_PUBLIC_URL": f"https://127.0.0.1:{free_port()}", "https_proxy": dead_proxy}
+    report = run_command(environment | settings, "doctor").stdout
+    assert "was not checked. The proxy in HTTPS_PROXY" in report
+    assert "Start the server" not in report
+
+
+@pytest.mark.parametrize("call", PROXIED)
+@pytest.mark.parametrize(
+    ("variables", "is_proxied"),
+    [
+        ({"NO_PROXY": "localhost,::1,fd00::/8"}, False),
+        ({"ALL_PROXY": "socks5://{}"}, False),
+        ({"HTTP_PROXY": "http://{}", "NO_PROXY": "127.0.0.0/8"}, False),
+        ({"HTTP_PROXY": "{}", "NO_PROXY": "10.0.0.0/8, fd00::/8", "ALL_PROXY": "socks5://{}"}, True),
+    ],
+)
+def test_every_call_reads_the_proxy_variables_alike(call, variables, is_proxied, service, monkeypatch):
+    server, proxy = service(), service()
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(proxy.url.removeprefix("http://")))
+    call(server.url)
+    assert (len(proxy.accepted), len(server.accepted)) == ((1, 0) if is_proxied else (0, 1))
+
+
+def test_the_heartbeat_follows_a_redirect_only_to_the_same_page(service):
+    server = service()
+    server.send_to_login()
+    assert "redirects to another page" in failure_of(partial(http_client.get, follow_redirects=True), server.url)
+    assert server.accepted == []
+    assert http_client.get(f"{server.url}/login/", follow_redirects=True).body == b"Log in"
 
 
 AS_ON_MACOS = """

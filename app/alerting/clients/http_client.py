@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from app.core.clients import outbound
+from app.errors import SendError
 
 
 class Reply(NamedTuple):
@@ -14,11 +15,10 @@ class Reply(NamedTuple):
     # At most the first 1,024 bytes.
     body: bytes
     certificate_ends_at: datetime | None
-    # Redirects led to another host or path, rather than only from HTTP to HTTPS.
-    was_diverted: bool
 
 
 def get(url: str, *, follow_redirects: bool = False) -> Reply:
+    """Follows a redirect only to the same host and path, as from HTTP to HTTPS."""
     return _request("GET", url, follow_redirects=follow_redirects)
 
 
@@ -27,10 +27,15 @@ def post(url: str, *, headers: dict[str, str], json: object) -> Reply:
 
 
 def _request(method: str, url: str, **options: Any) -> Reply:
-    with outbound.calling(), outbound.client() as client, client.stream(method, url, **options) as response:
-        ends_at = _certificate_end(response)
-        places = {(one.host, one.path.rstrip("/")) for one in (httpx.URL(url), response.url)}
-        return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at, len(places) > 1)
+    def refuse_another_page(request: httpx.Request) -> None:
+        if len({(one.host, one.path.rstrip("/")) for one in (httpx.URL(url), request.url)}) > 1:
+            raise SendError("It redirects to another page, such as a login. Use the check's own URL.")
+
+    with outbound.calling(), outbound.client() as client:
+        client.event_hooks["request"].append(refuse_another_page)
+        with client.stream(method, url, **options) as response:
+            ends_at = _certificate_end(response)
+            return Reply(response.status_code, next(response.iter_raw(1024), b""), ends_at)
 
 
 def _certificate_end(response: httpx.Response) -> datetime | None:

@@ -12,7 +12,8 @@ import httpx
 
 from app.errors import SendError
 
-BAD_PROXY = "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY cannot be used. A proxy looks like http://proxy:3128."
+_PROXY_VARIABLES = "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
+BAD_PROXY = f"{_PROXY_VARIABLES} cannot be used. A proxy looks like http://proxy:3128."
 # OpenSSL's codes for a certificate that leads to no trusted authority.
 _UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)
 _NO_ROUTE = (errno.ECONNREFUSED, errno.EHOSTUNREACH, errno.ENETUNREACH)
@@ -33,6 +34,13 @@ class CallError(SendError):
         self.was_connected = was_connected
 
 
+class UnusableProxyError(CallError):
+    """The call did not get as far as the proxy, so it says nothing about the far end."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, was_connected=False)
+
+
 def explain(error: BaseException, seconds: float) -> CallError:
     """`error` may come from httpx, requests or smtplib."""
     was_connected = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
@@ -41,7 +49,9 @@ def explain(error: BaseException, seconds: float) -> CallError:
     # httpx, requests and urllib3 each have a class of this name.
     if any(type(cause).__name__ == "ProxyError" for cause in causes):
         status = re.search(r"(?:^|Tunnel connection failed: )([45]\d\d) ", str(causes[-1]))
-        reason = f"The proxy did not pass the call on. {bad_status(int(status[1])) if status else reason or ''}".strip()
+        if reason and not status:
+            return UnusableProxyError(f"The proxy in {_PROXY_VARIABLES} could not be reached. {reason}")
+        reason = f"The proxy did not pass the call on. {bad_status(int(status[1])) if status else ''}".strip()
     return CallError(reason or "The connection ended without a proper answer.", was_connected=was_connected)
 
 

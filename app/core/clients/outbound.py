@@ -25,7 +25,8 @@ from typing import Any
 import certifi
 import httpx
 
-from app.core.clients.failures import BAD_PROXY, CallError, explain
+from app.core.clients.failures import explain
+from app.core.clients.proxies import ProxyTransport, proxy_for
 from app.core.concurrency import time_limit
 
 # In seconds. The first is BoldSign's own limit for a webhook; the second is for long lists and for mail servers.
@@ -43,12 +44,11 @@ def client(
     *, timeout: float | None = None, headers: Mapping[str, str] | None = None, use_proxy: bool = True
 ) -> httpx.Client:
     """Follows no redirect unless a request asks to: a login page would seem to have taken the call."""
-    try:
-        http = httpx.Client(
-            headers={"User-Agent": _USER_AGENT}, timeout=timeout or TIMEOUT, verify=tls_context(), trust_env=use_proxy
-        )
-    except (ValueError, ImportError, httpx.InvalidURL):
-        raise CallError(BAD_PROXY, was_connected=False) from None
+    http = httpx.Client(
+        headers={"User-Agent": _USER_AGENT},
+        timeout=timeout or TIMEOUT,
+        transport=ProxyTransport(tls_context()) if use_proxy else httpx.HTTPTransport(verify=tls_context()),
+    )
     http.headers.update(headers or {})
     return http
 
@@ -77,11 +77,18 @@ def authlib_options() -> dict[str, Any]:
 
 @cache
 def set_up_requests() -> None:
-    """Makes every session of requests use `tls_context()`. Apprise and Authlib make theirs out of our reach."""
+    """Makes every session of requests use `tls_context()` and `proxy_for()`. Apprise and Authlib make their own."""
     # Imported on first use, which is after gevent has patched `ssl`.
     import requests.adapters
 
     class Adapter(requests.adapters.HTTPAdapter):
+        def send(self, request: Any, *arguments: Any, **options: Any) -> Any:
+            # After a redirect, requests adds the password of the proxy that it would have chosen.
+            request.headers.pop("Proxy-Authorization", None)
+            proxy = proxy_for(request.url)
+            options["proxies"] = {"all": proxy} if proxy else {}
+            return super().send(request, *arguments, **options)
+
         def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
             host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
             # urllib3 would write `verify=False` or a client's certificate into the shared context.

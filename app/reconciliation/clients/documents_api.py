@@ -10,7 +10,7 @@ import httpx
 from app.boldsign.json_values import Json
 from app.boldsign.payload import parse_json
 from app.core.clients import outbound
-from app.core.clients.failures import CallError, bad_status
+from app.core.clients.failures import CallError, UnusableProxyError, bad_status
 from app.core.clients.retry_after import seconds_to_wait
 from app.core.concurrency import time_limit
 from app.errors import SignwatchError
@@ -63,7 +63,6 @@ class ApiClient(AbstractContextManager["ApiClient"]):
 
     @cached_property
     def _http(self) -> httpx.Client:
-        """Made within the first call, so that an unusable proxy is reported like any other failure."""
         return outbound.client(headers={"X-API-KEY": self.key}, timeout=outbound.LONG_TIMEOUT)
 
     def page_of(self, list_name: str, position: ListCursor) -> ListPage:
@@ -128,6 +127,8 @@ class ApiClient(AbstractContextManager["ApiClient"]):
                     fallback = f"BoldSign's API failed. {bad_status(status)}"
                     raise ApiError((_MESSAGES | messages).get(status, fallback), status)
                 yield response
+        except UnusableProxyError as error:
+            raise ApiError(f"BoldSign's API was not called. {error}") from None
         except CallError as error:
             host = httpx.URL(self.base_url).netloc.decode()
             raise ApiError(f"BoldSign's API could not be reached at {host}. {error}") from None
