@@ -41,6 +41,9 @@ def replacing_atomically(path: Path) -> Iterator[Path]:
         draft.touch(mode=0o600)
         yield draft
         draft.replace(path)
+    # The owner of any other folder has no right to what a backup holds.
+    if path.parent.stat().st_uid == _database().parent.stat().st_uid:
+        give_to_folder_owner(path)
     _sync(path.parent)
 
 
@@ -49,7 +52,6 @@ def keep_before_upgrade(revision: str) -> Path:
     try:
         with replacing_atomically(path) as draft, copies.snapshot(_database()) as source:
             copies.write_backup(source, draft)
-        give_to_folder_owner(path)
     except (OSError, StorageError) as error:
         raise StorageError(
             f"The database was not upgraded, because no copy of it could be kept in {path.parent}. "

@@ -128,9 +128,12 @@ def test_every_door_says_it_in_one_line(site, environment, limited, door):
         ("signwatch:", "signwatch;hunter2", "Check the user and password"),
     ],
 )
-def test_a_url_that_the_server_turns_down_names_the_part(open_site, environment, old, new, remedy):
+@pytest.mark.parametrize("hosts", ["{up}", "{up},{down}", "{down},{up}"])
+def test_a_url_that_the_server_turns_down_names_the_part(open_site, environment, cluster, old, new, remedy, hosts):
+    up, down = f"127.0.0.1:{cluster.port}", f"127.0.0.1:{free_port()}"
+    url = environment["SIGNWATCH_DATABASE_URL"].replace(up, hosts.format(up=up, down=down))
     with pytest.raises(StorageError, match=remedy) as caught:
-        open_site(SIGNWATCH_DATABASE_URL=environment["SIGNWATCH_DATABASE_URL"].replace(old, new))
+        open_site(SIGNWATCH_DATABASE_URL=url.replace(old, new))
     assert "hunter2" not in str(caught.value)
 
 

@@ -32,9 +32,14 @@ _OTHERWISE = "Check that the database is running, has space and is not locked."
 
 
 def reason_of(error: BaseException | None) -> str:
-    line = " ".join(str(error).strip().partition("\n")[0].split()).rstrip(".")
+    # psycopg puts the last host's failure first, and lists every host's below it.
+    lines = re.findall(r"^- host: .*?, hostaddr: (?:None|'.*?'): (.*)", str(error), re.MULTILINE)
+    return "; ".join(dict.fromkeys(map(_tidy, lines or [str(error).strip().partition("\n")[0]])))
+
+
+def _tidy(line: str) -> str:
     # With a mistyped colon in the URL, the user's name includes the password.
-    return re.sub(r'\b(user|role) ".*?"(?=$|[ ,])', r"\1 …", line)
+    return re.sub(r'\b(user|role) ".*?"(?=$|[ ,])', r"\1 …", " ".join(line.split()).rstrip("."))
 
 
 def explain(error: BaseException | None) -> str:
