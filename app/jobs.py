@@ -16,7 +16,7 @@ from flask import Flask
 from app.alerting import confirmation, heartbeat, incidents, probe
 from app.alerting.sender import send_due
 from app.alerting.storage_alarm import storage_alarm
-from app.core import backup_files, job_health
+from app.core import backup_files, job_health, restore_pause
 from app.documents import projector, rederive
 from app.forwarding import sender
 from app.operations import key_check
@@ -52,6 +52,7 @@ JOBS: dict[str, tuple[float, Callable[[], object]]] = {
     "erased bodies": (1, withheld_bodies.edit_withheld),
     "retention": (60, retention_job.tick),
     "key": (10, key_check.tick),
+    "place of the database": (2, restore_pause.keep_place_current),
     "local copies": (60, backup_files.delete_expired),
     "request metrics": (2, lambda: request_metrics().flush()),
     "old attempts": (3600, sender.drop_old_attempts),

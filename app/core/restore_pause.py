@@ -19,7 +19,8 @@ REMEDY = "Once the original has stopped, run `signwatch resume` or use the banne
 
 
 def pause_if_restored(session: Session, *, now: datetime) -> None:
-    is_restored, is_elsewhere = copies.claim_if_copy(session), places.note_arrival(session)
+    is_restored, is_elsewhere = copies.claim_if_copy(session), places.is_copy(session)
+    places.record(session)
     is_declared = settings().signwatch_start_paused and not counters.read(session, Key.RESTORE_PAUSED)
     if is_restored or is_elsewhere or is_declared:
         # Leases in a backup belong to the original's processes.
@@ -29,13 +30,21 @@ def pause_if_restored(session: Session, *, now: datetime) -> None:
         audit.record(session, Action.BACKUP, "Opened a restored copy, with all sending paused")
 
 
+def keep_place_current() -> None:
+    """With a stale record, the original could later pass for a copy, or a copy for the original."""
+    if places.is_outdated(reader()):
+        with write_transaction() as session:
+            places.record(session)
+
+
 def is_paused() -> bool:
     return bool(counters.read(reader(), Key.RESTORE_PAUSED))
 
 
 def is_or_will_be_paused() -> bool:
-    """Also true for a restored backup that is not paused yet, because nothing has opened it for writing."""
-    return is_paused() or settings().signwatch_start_paused or copies.is_unclaimed_copy(reader())
+    """Also true for a copy that is not paused yet, because nothing has opened it for writing."""
+    is_declared = settings().signwatch_start_paused
+    return is_paused() or is_declared or copies.is_unclaimed_copy(reader()) or places.is_copy(reader())
 
 
 def last_restore_at(session: Session) -> datetime:
