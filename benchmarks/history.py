@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 
+import psycopg
+
 from app.boldsign.signature import SignatureMatch
 from app.core.store.transactions import write_transaction
 from app.documents import projector
@@ -69,6 +71,9 @@ def kept(cluster, folder, name, build):
     with fresh_settings(cluster) as settings:
         if cluster:
             timed_command(source, "copy-to", settings["SIGNWATCH_DATABASE_URL"])
+            # Autovacuum would otherwise do this during the first minute of measuring.
+            with psycopg.connect(settings["SIGNWATCH_DATABASE_URL"], autocommit=True) as connection:
+                connection.execute("VACUUM ANALYZE")
         else:
             timed_command(settings, "restore", backup)
             timed_command(settings, "resume")
