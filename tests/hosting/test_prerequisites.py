@@ -111,11 +111,12 @@ def test_every_door_says_it_in_one_line(site, environment, limited, door):
     program, *options = door.split()
     settings, bind = environment | limited(), ("--bind", f"127.0.0.1:{free_port()}")
     if program == "gunicorn":
-        done = run_command(settings, *GUNICORN[1:], *bind, *options, program=GUNICORN[0])
+        # With two workers that fail to boot, what gunicorn itself prints depends on their timing.
+        done = run_command(settings, *GUNICORN[1:], *bind, "--workers", "1", *options, program=GUNICORN[0])
     else:
         done = run_command(settings, *door.split(), *(bind if door == "serve" else ()))
-    # Each of gunicorn's workers says it, among the JSON lines of its log.
-    [line] = {line for line in done.stderr.splitlines() if not line.startswith("{")}
+    # gunicorn's own log is in JSON lines.
+    [line] = [line for line in done.stderr.splitlines() if not line.startswith("{")]
     assert (done.returncode > 0, "GRANT ALL ON ALL TABLES" in line, "hunter2" in done.stderr) == (True, True, False)
 
 
