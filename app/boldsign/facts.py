@@ -71,6 +71,10 @@ class Signer(_Stored, frozen=True):
     # Whether they have passed an identity or knowledge check.
     check_passed: bool = False
 
+    @property
+    def with_members(self) -> tuple["Signer", ...]:
+        return self, *self.members
+
 
 class Snapshot(_Stored, frozen=True):
     """A document, template or sender identity as one event or API reply describes it."""

@@ -50,6 +50,10 @@ def is_bounced(row: Signer) -> bool:
     return all(missed) if any(missed) else row.bounced
 
 
+def is_stuck(row: Signer) -> bool:
+    return is_bounced(row) or row.authentication_failed
+
+
 def has_new_holder(old: Signer, new: Signer, *, is_reassigned: bool = False) -> bool:
     """Whether the row has gone to another person, address or number. An edit of the name alone is a correction."""
     if is_reassigned or new.reassigned > old.reassigned:

@@ -43,7 +43,7 @@ def detail(typed: str, *, cursor: str | None) -> PersonDetail:
     facts = facts_of_documents(reader(), [row.boldsign_id for row in rows])
     involved = {row.id: _involvement(email, row, build_record(facts[row.boldsign_id])) for row in rows}
     signers = [one.progress.signer for one in involved.values() if one.progress]
-    people = [one.person for signer in signers for one in (signer, *signer.members)]
+    people = [one.person for signer in signers for one in signer.with_members]
     return PersonDetail(
         email,
         next((person.name for person in people if person.email.lower() == email), ""),
@@ -54,7 +54,7 @@ def detail(typed: str, *, cursor: str | None) -> PersonDetail:
 
 def _involvement(email: str, row: Document, record: DocumentRecord) -> Involvement:
     snapshot = record.state.snapshot
-    own = [p for p in record.signers if any(one.person.email.lower() == email for one in (p.signer, *p.signer.members))]
+    own = [p for p in record.signers if any(one.person.email.lower() == email for one in p.signer.with_members)]
     if own:
         progress = max(own, key=lambda progress: progress.is_due)
         member = progress.finished_by

@@ -80,7 +80,7 @@ def _infer(fact: Fact, signers: Sequence[Signer], before: Sequence[Signer] | Non
 def _effects(fact: Fact, signer: Signer) -> int:
     """How many of a row and its members show what this type of event does to the one who caused it."""
     has_effect = _EFFECTS.get(fact.type)
-    return sum(map(has_effect, (signer, *signer.members))) if has_effect else 0
+    return sum(map(has_effect, signer.with_members)) if has_effect else 0
 
 
 def _who_could_act(fact: Fact, signers: Sequence[Signer]) -> list[Signer]:

@@ -106,7 +106,7 @@ def _in_person(snapshot: Snapshot) -> list[Signer]:
 
 
 def _is_host(person: Person, snapshot: Snapshot) -> bool:
-    is_signer = (person.address == one.person.address for row in snapshot.signers for one in (row, *row.members))
+    is_signer = (person.address == one.person.address for row in snapshot.signers for one in row.with_members)
     return person.address == snapshot.sender.address and bool(_in_person(snapshot)) and not any(is_signer)
 
 

@@ -9,7 +9,7 @@ from app.boldsign.signer_rows import is_finished
 from app.documents.rules.changes import HANDOVERS
 from app.documents.rules.slots import Slot
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import TimelineEntry, in_order
+from app.documents.rules.timeline import TimelineEntry, has_edit, in_order
 
 FINISHING = ("Signed", "Declined")
 
@@ -27,9 +27,9 @@ class Share:
 def share_out(state: DocumentState, timeline: list[TimelineEntry], slots: list[Slot]) -> dict[Slot, Share]:
     """An entry that could be either of two slots' goes to neither."""
     holders, shares = _Holders(state, timeline, slots), {slot: Share() for slot in slots}
-    is_in_turn = state.snapshot.ordered and not any(
-        entry.type == "Edited" or (entry.type == "Signed" and not entry.actor) for entry in timeline
-    )
+    is_edited = has_edit(timeline)
+    unnamed = [entry for entry in timeline if entry.type == "Signed" and not entry.actor]
+    is_in_turn = state.snapshot.ordered and not (is_edited or unnamed)
     for entry in timeline:
         for recipient in entry.others if entry.type in HANDOVERS else ():
             if len(found := holders.slots_of(recipient, entry.at)) == 1:
@@ -41,12 +41,9 @@ def share_out(state: DocumentState, timeline: list[TimelineEntry], slots: list[S
             if len(found) == 1:
                 shares[found[0]].entries.append(entry)
     # History may list a signature made in person under the host, and it then names no signer.
-    is_edited = any(entry.type == "Edited" for entry in timeline)
-    unnamed = [
-        entry for entry in timeline if is_edited and entry.type == "Signed" and not (entry.actor or entry.event_ids)
-    ]
+    hosted = [entry for entry in unnamed if is_edited and not entry.event_ids]
     for slot, share in shares.items():
-        _note_withdrawn(slot, share, unnamed if slot.row.type is SignerType.IN_PERSON else [])
+        _note_withdrawn(slot, share, hosted if slot.row.type is SignerType.IN_PERSON else [])
     return shares
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from app.boldsign import statuses
 from app.boldsign.facts import Fact, Source
-from app.boldsign.signer_rows import is_bounced, is_finished, is_viewed
+from app.boldsign.signer_rows import is_finished, is_stuck, is_viewed
 from app.documents.rules.api_history import NEARBY
 from app.documents.rules.record import record_from
 from app.documents.rules.signer_progress import STUCK, SignerStage
@@ -87,7 +87,7 @@ def milestone_times(state: DocumentState) -> dict[Milestone, int | None]:
 def problem_of(state: DocumentState) -> Attention | None:
     if state.status == statuses.SEND_FAILED:
         return Attention.SEND_FAILED
-    flagged = any(is_bounced(signer) or signer.authentication_failed for signer in state.snapshot.signers)
+    flagged = any(map(is_stuck, state.snapshot.signers))
     # Building the full record is expensive, and most documents show no sign of a failure.
     if not is_open(state) or not (flagged or any(fact.type in _CHECKS or fact.history for fact in state.facts)):
         return None

@@ -91,7 +91,7 @@ def searched_values(document_id: str, facts: Iterable[Fact]) -> dict[str, Kind]:
         for _, value in snapshot.metadata:
             texts[value] = text
         for signer in snapshot.signers:
-            for one in (signer, *signer.members):
+            for one in signer.with_members:
                 people[one.person.name], people[one.person.email], phones[one.phone] = name, verbatim, phone
         for person in (*snapshot.cc, *fact.changed, snapshot.sender):
             people[person.name], people[person.email] = name, verbatim

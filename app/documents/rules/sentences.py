@@ -61,7 +61,7 @@ def _for_reviewers(entry: TimelineEntry) -> str:
     if entry.type == "Completed":
         return "Everyone has signed or reviewed it" if any(row.type is SignerType.REVIEWER for row in rows) else ""
     if entry.actor:
-        named = [row for row in rows if entry.actor.identity in {one.person.identity for one in (row, *row.members)}]
+        named = [row for row in rows if entry.actor.identity in {one.person.identity for one in row.with_members}]
         rows = tuple([row for row in named if row.person.order == entry.actor.order] or named)
     are_reviewers = {row.type is SignerType.REVIEWER for row in rows if row.status == statuses.COMPLETED}
     if True not in are_reviewers:

@@ -13,7 +13,7 @@ from app.documents.rules.attribution import FINISHING, Share, share_out
 from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
 from app.documents.rules.succession import slots_of
-from app.documents.rules.timeline import TimelineEntry
+from app.documents.rules.timeline import TimelineEntry, has_edit
 from app.documents.rules.turns import Turns
 
 _CHECK_FAILED = {"IdentityVerificationFailed", "KBAFailed"}
@@ -95,7 +95,7 @@ class _Reader:
     def __init__(self, state: DocumentState, timeline: list[TimelineEntry], slots: list[Slot], turns: Turns) -> None:
         self._state = state
         self._turns = turns
-        self._is_edited = any(entry.type == "Edited" for entry in timeline)
+        self._is_edited = has_edit(timeline)
         reported = [fact.snapshot.status for fact in state.complete if fact.source is Source.WEBHOOK]
         self._needs_attention = statuses.NEEDS_ATTENTION in (state.status, *reported[-1:])
         certain = (slot.row.person.order for slot in slots if not (is_finished(slot.row) or slot.is_doubtful))
@@ -121,8 +121,9 @@ class _Reader:
         bounce = _bounce(own, bounced)
         # The flag stays set even if it reaches them another way, such as by a link.
         is_unreached = bool(bounced) and not any(at > bounced[-1].fact.at for at in views)
-        stage = self._stage(slot, _last(own, _CHECKS), has_viewed=bool(has_viewed), is_unreached=is_unreached)
-        failure = bounce if stage is SignerStage.BOUNCED else _last(own, _CHECKS)
+        last_check = _last(own, _CHECKS)
+        stage = self._stage(slot, last_check, has_viewed=bool(has_viewed), is_unreached=is_unreached)
+        failure = bounce if stage is SignerStage.BOUNCED else last_check
         return SignerProgress(
             signer=row,
             position=position,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from app.boldsign import statuses
 from app.boldsign.event_types import EVENT_TYPES, EventGroup, lifecycle_rank
 from app.boldsign.facts import Environment, Fact, Signer, SignerType, Snapshot, Source
-from app.boldsign.signer_rows import has_new_holder, is_bounced, pair_rows
+from app.boldsign.signer_rows import has_new_holder, is_stuck, pair_rows
 
 _PARTIAL_TYPES = {"SendFailed", "EditFailed"} | {
     name for name, known in EVENT_TYPES.items() if known.group in (EventGroup.IDENTITY, EventGroup.TEMPLATES)
@@ -93,7 +93,7 @@ def _progress_key(earlier_addresses: set[str], fact: Fact) -> tuple[bool, bool, 
         # Worth more than the flags that a new holder may start without.
         is_new = bool(earlier_addresses) and signer.person.address not in earlier_addresses
         steps += 3 * (is_new + signer.reassigned + (signer.status in statuses.FINAL))
-        steps += sum(one.viewed + one.bounced for one in (signer, *signer.members))
+        steps += sum(one.viewed + one.bounced for one in signer.with_members)
     is_sent = _status_in(fact) not in statuses.UNSENT
     return is_sent, fact.source is Source.API, steps, lifecycle_rank(fact.type), fact.id
 
@@ -129,7 +129,7 @@ def _still_needs_attention(full: list[Fact]) -> bool:
 
 
 def _flags_someone(fact: Fact) -> bool:
-    return any(is_bounced(signer) or signer.authentication_failed for signer in fact.snapshot.signers)
+    return any(map(is_stuck, fact.snapshot.signers))
 
 
 def _merge(ordered: list[Fact], full: list[Fact], status: str) -> Snapshot:

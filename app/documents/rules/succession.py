@@ -8,7 +8,7 @@ from app.boldsign.facts import Fact, Person
 from app.boldsign.signer_rows import is_finished, is_viewed, pair_rows
 from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import TimelineEntry
+from app.documents.rules.timeline import TimelineEntry, has_edit
 
 
 def slots_of(state: DocumentState, timeline: list[TimelineEntry]) -> list[Slot]:
@@ -51,7 +51,7 @@ class _Handovers:
         self._state = state
         rows, entries = state.snapshot.signers, [entry for entry in timeline if entry.type == "Reassigned"]
         self._finished_order = max((row.person.order for row in rows if is_finished(row)), default=0)
-        self._is_edited = any(entry.type == "Edited" for entry in timeline)
+        self._is_edited = has_edit(timeline)
         self._marked = {row.person.identity for row in rows if row.reassigned}
         self._givers = {event_id: entry.actor for entry in entries for event_id in entry.event_ids}
         self._lagging = {(event_id, entry.actor) for entry in entries if entry.lags for event_id in entry.event_ids}

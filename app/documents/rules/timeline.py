@@ -67,6 +67,10 @@ def _absorb(original: TimelineEntry, duplicate: TimelineEntry) -> None:
         original.others += tuple(other for other in duplicate.others if other not in named)
 
 
+def has_edit(entries: list[TimelineEntry]) -> bool:
+    return any(entry.type == "Edited" for entry in entries)
+
+
 def in_order(entries: list[TimelineEntry]) -> list[TimelineEntry]:
     return sorted(entries, key=lambda entry: (entry.at, lifecycle_rank(entry.type)))
 
@@ -93,7 +97,7 @@ def _dedup_keys(fact: Fact, entry: TimelineEntry) -> list[Hashable]:
 
 
 def _reminded(fact: Fact) -> tuple[Person, ...]:
-    everyone = [one for signer in fact.snapshot.signers for one in (signer, *signer.members)]
+    everyone = [one for signer in fact.snapshot.signers for one in signer.with_members]
     if named := {person.id for person in fact.changed if person.id}:
         return tuple(signer.person for signer in everyone if signer.person.id in named)
     return tuple(

@@ -11,7 +11,7 @@ from app.documents.rules.attribution import Share
 from app.documents.rules.changes import HANDOVERS
 from app.documents.rules.slots import Sighting, Slot
 from app.documents.rules.state import DocumentState
-from app.documents.rules.timeline import TimelineEntry
+from app.documents.rules.timeline import TimelineEntry, has_edit
 
 # Seconds by which a history line may be stamped later than the event that first shows its effect.
 _HISTORY_LAG = 10
@@ -50,7 +50,7 @@ class Turns:
             if not (is_start or (sighting.fact.snapshot.ordered and _may_hide_a_turn(gap))):
                 continue
             # Without the time of their own signature, a later one could pass for the start of their turn.
-            if finished_at is None and is_finished(sighting.row) and any(entry.type == "Edited" for entry in gap):
+            if finished_at is None and is_finished(sighting.row) and has_edit(gap):
                 return None
             earlier = (entry for entry in reversed(gap) if entry.at <= (finished_at or inf))
             causes = list(islice((entry for entry in earlier if self._may_begin(entry, slot, sighting)), 2))
@@ -115,7 +115,7 @@ def _causes_by_snapshot(facts: list[Fact], timeline: list[TimelineEntry]) -> lis
 
 def _may_hide_a_turn(gap: list[TimelineEntry]) -> bool:
     """With an event missed, two changes between snapshots may have ended a turn and begun it again."""
-    return len(gap) > 1 and any(not entry.event_ids for entry in gap) and any(entry.type == "Edited" for entry in gap)
+    return len(gap) > 1 and any(not entry.event_ids for entry in gap) and has_edit(gap)
 
 
 def _shows_missed_event(before: Fact, after: Fact) -> bool:

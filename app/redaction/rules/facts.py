@@ -102,7 +102,7 @@ def completed(earlier: Person, rows: Mapping[str, Person]) -> Person:
 
 
 def _signers(fact: Fact) -> Iterator[Signer]:
-    return (one for signer in fact.snapshot.signers for one in (signer, *signer.members))
+    return (one for signer in fact.snapshot.signers for one in signer.with_members)
 
 
 def _changed(fact: Fact) -> list[Person]:
