@@ -17,7 +17,7 @@ from tests.support.listeners import Listener
 from tests.support.pgbouncer import pgbouncer
 from tests.support.postgresql import Cluster
 from tests.support.server import Server
-from tests.support.site import Site
+from tests.support.site import Site, now
 from tests.support.waiting import PATIENCE
 from tests.support.watching import Watched
 
@@ -154,3 +154,10 @@ def watch(open_site, simulate, listen):
 @pytest.fixture
 def watched(watch):
     return watch()
+
+
+@pytest.fixture
+def clock():
+    """Frozen, so that no test depends on how fast the machine is."""
+    with time_machine.travel(now(), tick=False) as traveller:
+        yield traveller

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-import time_machine
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,12 +14,6 @@ from tests.support.site import now
 DAY, YEAR = timedelta(days=1), timedelta(days=365)
 DELETING = ("forwarding", "notifications", "retention", "expired rejections", "old attempts")
 KEEPING = {"SIGNWATCH_KEEP_BODIES_DAYS": "30", "SIGNWATCH_KEEP_DOCUMENTS_DAYS": "90"}
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(now(), tick=False) as traveller:
-        yield traveller
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
-import time_machine
 
 from app.forwarding import sender
 from app.receiving import webhooks
@@ -21,12 +20,6 @@ from tests.support.waiting import PATIENCE, eventually, reaches
 def receivers():
     with ExitStack() as stack:
         yield lambda *secret: stack.enter_context(Receiver(*secret))
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(now(), tick=False) as traveller:
-        yield traveller
 
 
 def add(site, receiver, name="app", **options):

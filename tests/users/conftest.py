@@ -1,16 +1,8 @@
 import pytest
-import time_machine
 
 from app.simulator import transport
 from tests.support import providers
 from tests.support.remembering_provider import RememberingProvider
-from tests.support.site import now
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(now(), tick=False) as traveller:
-        yield traveller
 
 
 @pytest.fixture
